@@ -1,0 +1,22 @@
+# doctta-platform sweep funsd
+#
+# Adapts a tagger trained on FUNSD's densely filled forms to its 50 sparsest ones, with DocTTA.
+# The preset supplies the backbone and the budget; `--dry-run` prints every setting.
+
+name: funsd
+method: doctta
+seed: 0
+
+data:
+  benchmark: funsd
+  target_pages: 50
+  validation_pages: 10
+
+search:
+  space:
+    learning_rate: {low: 1.0e-5, high: 1.0e-4, log: true}
+    batch_size: [2, 4, 8]
+    # In nats. With 7 tags, 1.95 keeps every pseudo-label.
+    entropy_threshold: {low: 0.1, high: 2.0, log: true}
+    # The paper's is 1. It pulls toward uniform tags, which forms do not have, so 0 is tried too.
+    diversity_weight: [0, 0.1, 1]

@@ -1,0 +1,3 @@
+from doctta_platform.cli.app import main
+
+main()

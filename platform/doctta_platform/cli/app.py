@@ -1,0 +1,68 @@
+"""The command's entry point. Commands import their workflows late, so that `--help` is instant."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from doctta_platform.cli import models
+from doctta_platform.cli.output import printable
+from doctta_platform.cli.predict import predict
+from doctta_platform.cli.sweep import sweep
+from doctta_platform.errors import JobFailedError, UserError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(sweep)
+app.command()(predict)
+app.add_typer(models.app, name="models")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"doctta-platform {version('doctta-platform')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top_level(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Adapt a document model to a tenant's unlabelled pages."""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    try:
+        status = app(list(arguments) or ["--help"], "doctta-platform", standalone_mode=False)
+    except typer.TyperException as error:
+        return _complain(f"{error.format_message()} (see --help)", BAD_INPUT)
+    except UserError as error:
+        return _complain(str(error), BAD_INPUT)
+    except JobFailedError as error:
+        return _complain(str(error), FAILED)
+    except OSError as error:
+        wrong_place = isinstance(error, PermissionError | NotADirectoryError | FileNotFoundError)
+        return _complain(str(error), BAD_INPUT if wrong_place else FAILED)
+    if status == INTERRUPTED:
+        print("Interrupted. Finished work is kept: the same command goes on.", file=sys.stderr)
+    return int(status or 0)
+
+
+def main() -> NoReturn:
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    sys.exit(run(sys.argv[1:]))
+
+
+def _complain(message: str, status: int) -> int:
+    print(f"error: {printable(message)}", file=sys.stderr)
+    return status

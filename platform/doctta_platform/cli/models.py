@@ -1,0 +1,136 @@
+"""`doctta-platform models`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from doctta_platform.cli.options import (
+    DEFAULT_TENANT,
+    JsonOption,
+    ModelArgument,
+    StoreOption,
+    TenantOption,
+    VersionOption,
+)
+from doctta_platform.cli.output import print_json, print_table
+from doctta_platform.errors import UserError
+
+if TYPE_CHECKING:
+    from doctta_platform.store.models import Model, Models, ModelVersion
+
+app = typer.Typer(help="List, inspect, promote and roll back model versions.")
+
+VersionArgument = Annotated[
+    int | None, typer.Argument(metavar="[VERSION]", help="The same as --version.")
+]
+
+
+@app.command("list")
+def list_models(
+    name: Annotated[str | None, typer.Argument(metavar="[MODEL]", help="Only this model.")] = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """List every version, and which one serves."""
+    models = _models(store, tenant)
+    chosen = [models.existing(name)] if name else models.all()
+    versions = [_describe(model, version) for model in chosen for version in model.versions()]
+    if as_json:
+        print_json(versions)
+    elif not versions:
+        print(f"Tenant {tenant} has no models yet. `doctta-platform sweep funsd` makes one.")
+    else:
+        print_table(
+            ["model", "version", "kind", "parent", "valid. F1", "created", "serving"],
+            (
+                [
+                    *(one["model"], one["version"], one["kind"], one["parent"] or ""),
+                    f"{one['metrics']['validation_f1']:.1f}",
+                    one["created"],
+                    "yes" if one["serving"] else "",
+                ]
+                for one in versions
+            ),
+        )
+
+
+@app.command()
+def show(
+    name: ModelArgument,
+    number: VersionArgument = None,
+    version: VersionOption = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Show how a version was made: by default, the one that serves."""
+    import yaml
+
+    model = _models(store, tenant).existing(name)
+    wanted = _one_of(number, version)
+    if wanted is None:
+        wanted = model.serving() or model.versions()[-1].version
+    details = _describe(model, model.version(wanted))
+    if as_json:
+        print_json(details)
+    else:
+        print(yaml.safe_dump(details, sort_keys=False), end="")
+
+
+@app.command()
+def promote(
+    name: ModelArgument,
+    number: VersionArgument = None,
+    version: VersionOption = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a version the one that serves."""
+    model = _models(store, tenant).existing(name)
+    wanted = _one_of(number, version)
+    if wanted is None:
+        raise UserError(f"say which version should serve: models promote {name} VERSION")
+    model.promote(wanted)
+    _print_serving(name, wanted, as_json)
+
+
+@app.command()
+def rollback(
+    name: ModelArgument,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Undo the last promotion."""
+    _print_serving(name, _models(store, tenant).existing(name).roll_back(), as_json)
+
+
+def _models(store: str | None, tenant: str) -> "Models":
+    from doctta_platform.store.tenant import Tenant
+
+    return Tenant.open(store, tenant).models
+
+
+def _one_of(argument: int | None, option: int | None) -> int | None:
+    if None not in (argument, option) and argument != option:
+        raise UserError(f"both version {argument} and --version {option} were given; give one")
+    return option if argument is None else argument
+
+
+def _describe(model: "Model", version: "ModelVersion") -> dict[str, Any]:
+    details = asdict(version)
+    provenance: dict[str, Any] = details.pop("provenance")
+    serving = model.serving() == version.version
+    return (
+        {"model": model.name, "version": version.version, "serving": serving} | provenance | details
+    )
+
+
+def _print_serving(name: str, version: int, as_json: bool) -> None:
+    if as_json:
+        print_json({"model": name, "version": version})
+    else:
+        print(f"{name} version {version} serves.")

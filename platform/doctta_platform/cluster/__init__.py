@@ -1,0 +1,1 @@
+"""Ray Data, Train and Tune. Imported only when a job has work to run."""

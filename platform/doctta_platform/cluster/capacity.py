@@ -1,0 +1,83 @@
+"""Fitting a job to the hardware before asking Ray, which would otherwise wait for ever."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from doctta_platform.errors import UserError
+from doctta_platform.specs.job import ResourceSettings
+
+# Ray's CPUs are bookkeeping. Reading shards and relaying a trial take next to none, so they book
+# little, and even two cores leave them room beside workers that use both.
+READER_CPUS = 0.25
+RELAY_CPUS = 0.001
+_BOOKED_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Node:
+    """What is free on one machine."""
+
+    cpus: float
+    gpus: float = 0
+
+
+@dataclass(frozen=True)
+class Placement:
+    crews: int
+    """Trials that run at once, each on its own crew of workers."""
+    workers: int
+    """In each crew."""
+    threads: int
+    """For each worker."""
+    gpus: float
+    """For each worker."""
+
+    @property
+    def booked_cpus(self) -> float:
+        return _BOOKED_SHARE if self.threads == 1 else self.threads - 1
+
+    def __str__(self) -> str:
+        each = f"{self.gpus:.2g} GPU" if self.gpus else _count(self.threads, "thread")
+        trials, workers = _count(self.crews, "trial"), _count(self.workers, "worker")
+        return f"{trials} at once, on {workers} with {each} each"
+
+
+def place(wanted: ResourceSettings, trials: int, pages: int, nodes: Sequence[Node]) -> Placement:
+    """Run fewer trials at once, or fewer workers than there are pages, rather than wait."""
+    workers = min(wanted.workers_per_trial, pages)
+    use_gpus = any(node.gpus >= 1 for node in nodes)
+    if use_gpus:
+        if workers > 1 and wanted.trials_per_gpu > 1:
+            raise UserError("resources: trials_per_gpu above 1 needs workers_per_trial of 1")
+        nodes = [node for node in nodes if node.gpus >= 1]
+        slots = [min(int(node.gpus) * wanted.trials_per_gpu, int(node.cpus)) for node in nodes]
+    else:
+        slots = [int(node.cpus) for node in nodes]
+    if workers > sum(slots):
+        cpus, gpus = sum(node.cpus for node in nodes), sum(node.gpus for node in nodes)
+        each, free = ("1 CPU", f"{cpus:g} CPUs")
+        if use_gpus:
+            each, free = ("(1 CPU + 1 GPU)", f"{cpus:g} CPUs and {gpus:g} GPUs")
+        raise UserError(
+            f"a trial needs {workers} workers x {each}, but only {free} are free;"
+            " lower resources.workers_per_trial"
+        )
+
+    at_once = wanted.concurrent_trials or (trials if use_gpus else 1)
+    crews = min(at_once, trials, sum(slots) // workers)
+
+    def fits(threads: int) -> bool:
+        room = (
+            min(most, int(node.cpus) // threads) for node, most in zip(nodes, slots, strict=True)
+        )
+        return sum(room) >= crews * workers
+
+    most_useful = 4 if use_gpus else 16
+    threads = max(filter(fits, range(1, most_useful + 1)))
+    # Rounded down, or three thirds would not fit one GPU.
+    share = int(1000 / wanted.trials_per_gpu) / 1000 if use_gpus else 0
+    return Placement(crews, workers, threads, share)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

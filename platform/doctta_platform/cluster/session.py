@@ -1,0 +1,151 @@
+"""A connection to Ray: a running cluster, or a private one that leaves nothing behind."""
+
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+from huggingface_hub.constants import HF_HOME
+
+from doctta_platform.cluster.capacity import Node
+from doctta_platform.errors import UserError
+from doctta_platform.training.hardware import local_gpus
+
+_ALWAYS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_COLOR_PREFIX": "0",
+    "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
+_PRIVATE = {
+    # Despite its name, this is what makes Ray listen on loopback on any system.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_AUTH_MODE": "token",
+    # One for the process, as Ray keeps the first token that it reads.
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
+    # By default Ray's workers yield to every other program, and on a busy laptop never start.
+    "RAY_worker_niceness": "0",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "HF_HOME": HF_HOME,
+    "HF_HUB_OFFLINE": "1",
+}
+
+
+@dataclass(frozen=True)
+class Session:
+    scratch: Path
+    """For Tune's and Train's own state, which is never read back."""
+    nodes: list[Node]
+
+
+def local_node() -> Node:
+    from ray._private.utils import get_num_cpus
+
+    # Ray knows a container's quota, but not which cores this process is pinned to.
+    pinned = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return Node(min(get_num_cpus(override_docker_cpu_warning=True), pinned or 1), local_gpus())
+
+
+@contextmanager
+def ray_session(address: str | None, log: Path) -> Iterator[Session]:
+    """While it is open, whatever Ray prints goes to `log`."""
+    with ExitStack() as stack:
+        stream = stack.enter_context(log.open("a", buffering=1, encoding="utf-8"))
+        stack.enter_context(redirect_stdout(stream))
+        stack.enter_context(redirect_stderr(stream))
+        stack.enter_context(_environment(_ALWAYS))
+        # Ray puts sockets here, and a socket's path may have only about 100 characters.
+        parent = os.environ.get("RAY_TMPDIR", "/tmp")
+        scratch = Path(
+            stack.enter_context(
+                tempfile.TemporaryDirectory(
+                    prefix="doctta-", dir=parent, ignore_cleanup_errors=True
+                )
+            )
+        )
+        import ray
+
+        if not ray.is_initialized():
+            stack.enter_context(_connected(address) if address else _private_ray(scratch))
+        free = ray._private.state.available_resources_per_node().values()
+        yield Session(scratch, [Node(node.get("CPU", 0), node.get("GPU", 0)) for node in free])
+
+
+@contextmanager
+def _connected(address: str) -> Iterator[None]:
+    import ray
+
+    try:
+        ray.init(address, logging_level=logging.WARNING)
+    except (ConnectionError, ValueError, ray.exceptions.AuthenticationError) as error:
+        raise UserError(f"cannot use Ray at {address}: {str(error).splitlines()[0]}") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+@contextmanager
+def _private_ray(scratch: Path) -> Iterator[None]:
+    import ray
+
+    # A starting head node asks three clouds' metadata addresses where it is, unless its home
+    # holds this file. Ray has no switch for that.
+    (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+    node = local_node()
+    others = set(psutil.Process().children(recursive=True))
+    # Ray read this setting when it was imported, which was before we set it.
+    reachable, ray._private.ray_constants.ENABLE_RAY_CLUSTER = (
+        ray._private.ray_constants.ENABLE_RAY_CLUSTER,
+        False,
+    )
+    with _environment(_PRIVATE):
+        try:
+            with _environment({"HOME": str(scratch)}):
+                ray.init(
+                    "local",
+                    num_cpus=int(node.cpus),
+                    num_gpus=int(node.gpus),
+                    include_dashboard=False,
+                    logging_level=logging.WARNING,
+                    _temp_dir=str(scratch),
+                )
+            yield
+        finally:
+            started = set(psutil.Process().children(recursive=True)) - others
+            try:
+                ray.shutdown()
+            finally:
+                _end(started)
+                ray._private.ray_constants.ENABLE_RAY_CLUSTER = reachable
+
+
+def _end(processes: set[psutil.Process]) -> None:
+    """A worker in the middle of a step can outlive Ray's own shutdown."""
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    psutil.wait_procs(processes, timeout=2)
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -1,0 +1,1 @@
+"""The Document, its geometry and its Parquet form."""

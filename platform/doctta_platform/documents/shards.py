@@ -1,0 +1,91 @@
+"""Documents as Parquet shards, all with one explicit schema."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from doctta_platform.documents.document import Document, LabelledDocument, Page
+
+DOCUMENTS_A_SHARD = 256
+
+SCHEMA = pa.schema(
+    [
+        ("id", pa.string()),
+        ("words", pa.list_(pa.string())),
+        ("boxes", pa.list_(pa.list_(pa.float64()))),
+        ("word_pages", pa.list_(pa.int32())),
+        ("pages", pa.list_(pa.struct([("width", pa.float64()), ("height", pa.float64())]))),
+        ("tags", pa.list_(pa.string())),
+    ]
+)
+UNLABELLED_COLUMNS = [name for name in SCHEMA.names if name != "tags"]
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ShardSummary:
+    documents: int
+    blank_documents: int
+    words: int
+    content_fingerprint: str
+    """Of everything but the tags, so what is keyed by it cannot depend on them."""
+    labels_fingerprint: str
+
+
+def write_shards(documents: Iterable[LabelledDocument], folder: Path) -> ShardSummary:
+    """Holds one shard in memory at a time."""
+    content, labels = hashlib.sha256(), hashlib.sha256()
+    count = blank = words = 0
+    remaining = iter(documents)
+    while shard := list(islice(remaining, DOCUMENTS_A_SHARD)):
+        rows = [_row(labelled) for labelled in shard]
+        file = folder / f"shard-{count // DOCUMENTS_A_SHARD:05d}.parquet"
+        pq.write_table(pa.Table.from_pylist(rows, SCHEMA), file, compression="zstd")
+        for row in rows:
+            content.update(json.dumps([row[column] for column in UNLABELLED_COLUMNS]).encode())
+            labels.update(json.dumps(row["tags"]).encode())
+        count += len(shard)
+        blank += sum(not labelled.document.written_words() for labelled in shard)
+        words += sum(len(labelled.tags) for labelled in shard)
+    return ShardSummary(count, blank, words, content.hexdigest(), labels.hexdigest())
+
+
+def read_rows(files: Iterable[Path], columns: Sequence[str] | None = None) -> Iterator[Row]:
+    for file in files:
+        with pq.ParquetFile(file) as parquet:
+            for batch in parquet.iter_batches(batch_size=64, columns=columns, use_threads=False):
+                yield from batch.to_pylist()
+
+
+def document_from(row: Row) -> Document:
+    return Document(
+        id=row["id"],
+        words=tuple(row["words"]),
+        boxes=tuple(map(tuple, row["boxes"])),
+        word_pages=tuple(row["word_pages"]),
+        pages=tuple(Page(**page) for page in row["pages"]),
+    )
+
+
+def labelled_from(row: Row) -> LabelledDocument:
+    return LabelledDocument(document_from(row), tuple(row["tags"]))
+
+
+def _row(labelled: LabelledDocument) -> Row:
+    document = labelled.document
+    return {
+        "id": document.id,
+        "words": document.words,
+        "boxes": document.boxes,
+        "word_pages": document.word_pages,
+        "pages": [vars(page) for page in document.pages],
+        "tags": labelled.tags,
+    }

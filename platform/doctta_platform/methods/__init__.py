@@ -1,0 +1,1 @@
+"""Ways to train a model: one module a method."""

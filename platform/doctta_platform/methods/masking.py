@@ -1,0 +1,40 @@
+"""The corruption that masked visual-language modelling (MVLM) asks a model to undo."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from doctta_platform.models.batch import Batch
+from doctta_platform.models.tagger import Tagger
+
+_BECOME_MASK_TOKEN = 0.8
+
+
+def mask_tokens(
+    batch: Batch, randoms: Sequence[Generator], share: float, tagger: Tagger
+) -> tuple[Batch, Tensor]:
+    """Pick `share` of the text tokens; four in five become the mask, the rest a random token.
+
+    Boxes stay. Returns the corrupted batch and the tokens that were replaced.
+    """
+    draws = [
+        random.random((length, 3), dtype=np.float32)
+        for random, length in zip(randoms, batch.window_lengths, strict=True)
+    ]
+    pick, kind, word = torch.from_numpy(np.concatenate(draws)).to(batch.token_ids.device).T
+    is_text = batch.token_words >= 0
+    picked = ((pick < share) & is_text & batch.owned[batch.token_words]).nonzero().squeeze(1)
+    random_tokens = (word[picked].double() * tagger.network.word_embeddings.num_embeddings).long()
+    mask_token = tagger.config.special_tokens.mask
+    replacements = torch.where(kind[picked] < _BECOME_MASK_TOKEN, mask_token, random_tokens)
+    corrupted = batch.token_ids.index_copy(0, picked, replacements)
+    return replace(batch, token_ids=corrupted, masked_tokens=picked), batch.token_ids[picked]
+
+
+def unmasked_words(batch: Batch) -> Tensor:
+    """The words that count and whose tag is read from a token that was left alone."""
+    return batch.owned & ~torch.isin(batch.first_tokens, batch.masked_tokens)

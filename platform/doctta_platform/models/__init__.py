@@ -1,0 +1,1 @@
+"""The layout graft: its inputs, its network and its files."""

@@ -1,0 +1,118 @@
+"""Attention within each window of a packed batch, biased by distance on the page.
+
+The bias is fixed, not learnt: a mask that needs a gradient rules out PyTorch's fused CPU kernel.
+"""
+
+from itertools import cycle, islice
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.utils.rnn import pad_sequence
+
+from doctta_platform.models.batch import Batch
+
+# What each head pays for (horizontal distance, vertical distance, being in another phrase).
+_HEAD_PENALTIES = (
+    (0.0, 0.0, 0.0),
+    (0.25, 1.5, 0.0),
+    (1.5, 0.25, 0.0),
+    (0.0, 0.0, 0.0),
+    (0.0, 0.0, 3.0),
+    (0.5, 0.5, 0.0),
+    (0.0, 0.0, 0.0),
+    (0.0, 2.0, 0.0),
+    (1.0, 0.0, 0.0),
+    (0.0, 0.0, 0.0),
+    (1.0, 1.0, 0.0),
+    (0.25, 0.25, 1.0),
+)
+_UNSEEN = -1e4
+
+
+def token_places(batch: Batch) -> Tensor:
+    """For each token: its word's box, its phrase, whether it is text, and whether it is seen."""
+    words = batch.token_words
+    seen = torch.ones_like(words).index_fill(0, batch.hidden_tokens, 0)
+    columns = torch.stack([batch.phrases[words], words >= 0, seen], dim=1)
+    return torch.cat([batch.boxes[words], columns], dim=1)  # [tokens, 7]
+
+
+def layout_bias(places: Tensor, heads: int) -> Tensor:
+    """[windows, tokens, 7] to [windows, heads, query, key]. A row of zeros is padding."""
+    left, top, right, bottom, phrase, is_text, seen = places.unbind(-1)
+
+    def difference(query: Tensor, key: Tensor) -> Tensor:
+        return query[:, :, None] - key[:, None, :]
+
+    gap = difference(left, right)
+    middle = (top + bottom) / 2
+    both_text = is_text[:, :, None] * is_text[:, None, :]
+    costs = [
+        torch.maximum(gap, gap.mT).clamp(min=0).log1p() * both_text,
+        difference(middle, middle).abs().log1p() * both_text,
+        difference(phrase, phrase).ne(0) * both_text,
+        (1 - seen)[:, None, :].expand_as(gap),
+    ]
+    rows = islice(cycle(_HEAD_PENALTIES), heads)
+    weights = places.new_tensor([[-cost for cost in row] + [_UNSEEN] for row in rows])
+    return torch.unflatten(weights @ torch.stack(costs, dim=1).flatten(2), 2, gap.shape[1:])
+
+
+class WindowAttention(Protocol):
+    def __call__(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        """All four tensors are [tokens, heads, head size]."""
+
+
+class OneWindowAtATime:
+    """No padding at all: the best on a CPU, where arithmetic is what costs."""
+
+    def __init__(self, batch: Batch, heads: int) -> None:
+        self._lengths = batch.window_lengths
+        windows = torch.split(token_places(batch), list(self._lengths))
+        self._biases = [layout_bias(places[None], heads) for places in windows]
+
+    def __call__(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        by_window = (torch.split(part, list(self._lengths)) for part in (query, key, value))
+        outputs = []
+        for *parts, bias in zip(*by_window, self._biases, strict=True):
+            queries, keys, values = (part[None].transpose(1, 2) for part in parts)
+            output = scaled_dot_product_attention(queries, keys, values, bias, scale=scale)
+            outputs.append(output.transpose(1, 2).squeeze(0))
+        return torch.cat(outputs)
+
+
+class AllWindowsAtOnce:
+    """Pads for attention alone: one kernel a layer, for a GPU, where launches are what costs."""
+
+    def __init__(self, batch: Batch, heads: int) -> None:
+        lengths = list(batch.window_lengths)
+        tokens = torch.arange(len(batch.token_ids), device=batch.token_ids.device)
+        self._padded = pad_sequence(list(torch.split(tokens, lengths)), batch_first=True)
+        window_of_token = (batch.positions == 0).cumsum(0) - 1
+        self._unpadded = (window_of_token, batch.positions)
+        places = pad_sequence(list(torch.split(token_places(batch), lengths)), batch_first=True)
+        self._bias = layout_bias(places, heads)
+
+    def __call__(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        queries, keys, values = (part[self._padded].transpose(1, 2) for part in (query, key, value))
+        bias = self._bias.to(query.dtype)
+        output = scaled_dot_product_attention(queries, keys, values, bias, scale=scale)
+        return output.transpose(1, 2)[self._unpadded]
+
+
+def packed_attention(
+    module: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: None,
+    *,
+    scaling: float,
+    window_attention: WindowAttention,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    """The shape of function that transformers' `AttentionInterface` takes."""
+    query, key, value = (part.squeeze(0).transpose(0, 1) for part in (query, key, value))
+    return window_attention(query, key, value, scaling)[None], None

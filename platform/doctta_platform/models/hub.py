@@ -1,0 +1,48 @@
+"""Finding a pretrained encoder's files, without loading torch."""
+
+import json
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+
+from doctta_platform.errors import UserError
+from doctta_platform.specs.settings import BackboneSettings
+
+ENCODER_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
+
+_FILES = ["config.json", "model.safetensors", "tokenizer*", "special_tokens*", "vocab.*", "merges*"]
+
+
+def fetch_encoder(backbone: BackboneSettings) -> Path:
+    """The folder that holds the encoder, downloaded if need be and checked for what we need."""
+    name = backbone.encoder
+    folder = Path(name) if Path(name).is_dir() else _download(name)
+    for file in ("config.json", "model.safetensors"):
+        if not (folder / file).is_file():
+            raise UserError(f"backbone.encoder: {name} has no {file}")
+    try:
+        config = json.loads((folder / "config.json").read_bytes())
+    except ValueError as error:
+        raise UserError(f"backbone.encoder: {name}/config.json is not JSON: {error}") from None
+    kind = config.get("model_type")
+    if kind not in ENCODER_TYPES:
+        raise UserError(
+            f"backbone.encoder: {name} is a {kind} model; use one of {', '.join(ENCODER_TYPES)}"
+        )
+    longest = config["max_position_embeddings"] - (2 if "roberta" in kind else 0)
+    if backbone.window_tokens > longest:
+        raise UserError(f"backbone.window_tokens: {name} reads at most {longest} tokens")
+    return folder
+
+
+def _download(name: str) -> Path:
+    try:
+        return Path(snapshot_download(name, allow_patterns=_FILES))
+    except HFValidationError:
+        raise UserError(f"backbone.encoder: {name} is neither a folder nor a hub name") from None
+    except LocalEntryNotFoundError:
+        problem = "is not cached, and the Hugging Face hub did not supply it"
+    except HfHubHTTPError as error:
+        problem = f"was refused by the Hugging Face hub (HTTP {error.response.status_code})"
+    raise UserError(f"backbone.encoder: {name} {problem}; check the name and the network")

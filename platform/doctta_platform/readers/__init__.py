@@ -1,0 +1,1 @@
+"""Outside files in, Documents out: one module a format."""

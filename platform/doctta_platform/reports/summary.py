@@ -1,0 +1,62 @@
+"""A finished sweep. Its fields are the keys of `sweep --json`."""
+
+from dataclasses import dataclass
+
+from doctta_platform.selection.trials import Trial
+from doctta_platform.specs.job import Params
+
+
+@dataclass(frozen=True)
+class TrialSummary:
+    number: int
+    params: Params
+    status: str
+    note: str
+    objective: float | None
+    target: float | None
+    kept_share: float | None
+    seconds: float
+
+    @classmethod
+    def of(cls, trial: Trial, target: float | None) -> "TrialSummary":
+        return cls(
+            number=trial.number,
+            params=trial.params,
+            status=trial.status,
+            note=trial.note,
+            objective=trial.objective,
+            target=target,
+            kept_share=trial.kept_share,
+            seconds=round(trial.seconds, 1),
+        )
+
+
+@dataclass(frozen=True)
+class Scores:
+    source: float | None
+    adapted: float | None
+    """The best trial's, whether or not it was promoted. None if no trial finished."""
+
+
+@dataclass(frozen=True)
+class TargetScores(Scores):
+    geometric_order: Scores
+    metric: str = "entity_f1"
+
+
+@dataclass(frozen=True)
+class SweepSummary:
+    job: str
+    tenant: str
+    model: str
+    version: int | None
+    """The version that serves now."""
+    verdict: str
+    reason: str
+    source_version: int
+    source_objective: float
+    best_trial: int | None
+    adapted_version: int | None
+    trials: list[TrialSummary]
+    target: TargetScores | None
+    report: str

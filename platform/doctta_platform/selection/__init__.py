@@ -1,0 +1,1 @@
+"""Choosing a model without the target's labels."""

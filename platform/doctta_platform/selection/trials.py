@@ -1,0 +1,65 @@
+"""What is known of a trial without the target's labels, and which trial is best."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from doctta_platform.specs.job import Params
+from doctta_platform.training.orders import Outcome
+
+MAX_TAG_SHIFT = 0.25
+
+
+@dataclass(frozen=True)
+class Trial:
+    number: int
+    params: Params
+    status: Literal["finished", "stopped", "collapsed", "failed"]
+    objective: float | None
+    """Entity F1 on the source validation split."""
+    note: str
+    """Why a trial that is not `finished` cannot win."""
+    tag_shares: dict[str, float]
+    epochs: list[dict[str, float]]
+    seconds: float
+
+    @property
+    def kept_share(self) -> float | None:
+        """The share of words that kept their pseudo-label, over the whole run."""
+        shares = [epoch["kept_share"] for epoch in self.epochs]
+        return sum(shares) / len(shares) if shares else None
+
+
+def tag_shift(before: Mapping[str, float], after: Mapping[str, float]) -> float:
+    """The least share of words that must change tag to turn one mix into the other."""
+    return sum(abs(before[tag] - after[tag]) for tag in before) / 2
+
+
+def judge_trial(
+    number: int, params: Params, outcome: Outcome, source: Outcome, planned_epochs: int
+) -> Trial:
+    """The validation split cannot see the target, so the target's tag mix is checked too."""
+    status: Literal["finished", "stopped", "collapsed", "failed"] = "finished"
+    note = ""
+    if outcome.failure:
+        status, note = "failed", outcome.failure
+    elif (shift := tag_shift(source.tag_shares, outcome.tag_shares)) > MAX_TAG_SHIFT:
+        status, note = "collapsed", f"the target's tag mix moved by {shift:.0%}"
+    elif len(outcome.epochs) < planned_epochs:
+        status, note = "stopped", f"far below the source after epoch {len(outcome.epochs)}"
+    return Trial(
+        number=number,
+        params=params,
+        status=status,
+        objective=outcome.validation_f1,
+        note=note,
+        tag_shares=outcome.tag_shares,
+        epochs=outcome.epochs,
+        seconds=outcome.seconds,
+    )
+
+
+def best_trial(trials: Iterable[Trial]) -> Trial | None:
+    """The finished trial with the highest objective; of equals, the earliest."""
+    finished = (trial for trial in trials if trial.status == "finished")
+    return max(finished, key=lambda trial: (trial.objective, -trial.number), default=None)

@@ -1,0 +1,44 @@
+"""Whether a sweep's best trial should serve. All scores are F1 on the source validation split."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from doctta_platform.selection.trials import Trial
+
+
+@dataclass(frozen=True)
+class Scored:
+    version: int
+    f1: float
+
+
+@dataclass(frozen=True)
+class Decision:
+    serve: Literal["trial", "source", "unchanged"]
+    save_trial: bool
+    reason: str
+
+
+def decide(best: Trial | None, source: Scored, serving: Scored) -> Decision:
+    """The highest score serves, and a tie leaves things as they are."""
+    trial_f1 = best.objective if best and best.objective is not None else 0.0
+    beats_source = best is not None and trial_f1 > source.f1
+    if best is None:
+        reason = "No trial finished soundly"
+    else:
+        comparison = "beat" if beats_source else "did not beat"
+        reason = (
+            f"The best trial, number {best.number}, {comparison} the source model"
+            f" on the validation split ({trial_f1:.1f} against {source.f1:.1f} F1)"
+        )
+
+    if beats_source and trial_f1 > serving.f1:
+        return Decision("trial", True, f"{reason}.")
+    if serving.version == source.version:
+        return Decision("unchanged", False, f"{reason}, so the source model keeps serving.")
+    incumbent = f"version {serving.version} ({serving.f1:.1f} F1)"
+    if not beats_source and source.f1 > serving.f1:
+        return Decision("source", False, f"{reason}, so the source model replaces {incumbent}.")
+    return Decision(
+        "unchanged", beats_source, f"{reason}; {incumbent} is as good, and keeps serving."
+    )

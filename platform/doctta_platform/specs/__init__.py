@@ -1,0 +1,1 @@
+"""Job specs: what a job may say, its presets and its overrides."""

@@ -1,0 +1,16 @@
+"""The names of tenants, models and jobs, which become parts of paths."""
+
+import re
+
+from doctta_platform.errors import UserError
+
+# Lower case only: on some file systems "Acme" and "acme" would be one folder.
+_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
+
+
+def checked_name(name: str, kind: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise UserError(
+            f"{name!r} cannot name a {kind}: use up to 63 lower-case letters, digits, - and _"
+        )
+    return name

@@ -1,0 +1,89 @@
+"""The settings of a model and of a training run."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+WordOrder = Literal["given", "geometric"]
+
+
+def _refuse_boolean(value: Any) -> Any:
+    # YAML reads "yes" and "off" as booleans, which would otherwise pass for 1 and 0.
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_refuse_boolean)]
+Real = Annotated[float, BeforeValidator(_refuse_boolean)]
+
+
+class Settings(BaseModel):
+    """Immutable and strict: an unknown key is an error."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class BackboneSettings(Settings):
+    encoder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    """A Hugging Face name or folder: BERT, DistilBERT, RoBERTa or XLM-RoBERTa."""
+    window_tokens: Whole = Field(default=512, ge=16)
+    """The most tokens read at once. A longer page becomes several windows."""
+    window_overlap: Whole = Field(default=64, ge=0)
+    """Tokens that neighbouring windows share, so that words at an edge keep their context."""
+    dropout: Real = Field(default=0.0, ge=0, lt=1)
+    """Above 0, steps are slower and results depend on the number of workers."""
+    word_order: WordOrder = "given"
+    """Read words as the file lists them, or sort them into lines by their boxes."""
+
+    @model_validator(mode="after")
+    def _overlap_leaves_room(self) -> Self:
+        if self.window_overlap > self.window_tokens // 2:
+            raise ValueError("window_overlap may be at most half of window_tokens")
+        return self
+
+
+class LoopSettings(Settings):
+    epochs: Whole = Field(default=2, ge=0, le=10_000)
+    """Passes over the pages."""
+    batch_size: Whole = Field(default=4, ge=1, le=4096)
+    """Documents in one optimiser step, over all workers."""
+    learning_rate: Real = Field(default=5e-5, gt=0)
+    """AdamW's peak rate for the pretrained encoder."""
+    new_layer_boost: Real = Field(default=1.0, gt=0)
+    """The rate of the layers that we add to the encoder, as a multiple of `learning_rate`."""
+    weight_decay: Real = Field(default=0.01, ge=0)
+    """AdamW's decay, on matrices only."""
+    schedule: Literal["constant", "linear"] = "constant"
+    """`linear` warms up over a tenth of the steps, then falls to zero."""
+    train_word_embeddings: bool = True
+    """Off, the vocabulary's table stays fixed, which makes a step cheaper."""
+    mask_share: Real = Field(default=0.15, ge=0, lt=1)
+    """The share of text tokens picked for masked visual-language modelling (MVLM)."""
+    mvlm_weight: Real = Field(default=1.0, ge=0)
+    """The weight of the MVLM loss."""
+
+
+class SourceSettings(LoopSettings):
+    epochs: Whole = Field(default=6, ge=1, le=10_000)
+    batch_size: Whole = Field(default=2, ge=1, le=4096)
+    learning_rate: Real = Field(default=2e-4, gt=0)
+    new_layer_boost: Real = Field(default=5.0, gt=0)
+    schedule: Literal["constant", "linear"] = "linear"
+    train_word_embeddings: bool = False
+    mvlm_weight: Real = Field(default=0.1, ge=0)
+    geometric_share: Real = Field(default=0.25, ge=0, le=1)
+    """How often a page is shown in geometric order, which is what OCR gives."""
+    layout_noise: Real = Field(default=0.05, ge=0)
+    """The deviation of the noise added to each word's layout features."""
+
+
+class DocTTASettings(LoopSettings):
+    entropy_threshold: Real = Field(default=1.5, ge=0)
+    """The paper's gamma, in nats: a word keeps its pseudo-label up to this entropy."""
+    diversity_weight: Real = Field(default=1.0, ge=0)
+    """The weight of the loss that pulls the mean prediction toward uniform."""
+    hide_masked: bool = True
+    """As in the paper, no token attends to one that was picked for MVLM."""

@@ -1,0 +1,1 @@
+"""The only state: each tenant's datasets, models and jobs."""

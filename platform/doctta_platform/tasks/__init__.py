@@ -1,0 +1,1 @@
+"""Tagging: windows in, entities out, and how they are scored."""

@@ -1,0 +1,58 @@
+"""What a model says about a document, and its Parquet form."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from doctta_platform.documents.shards import DOCUMENTS_A_SHARD, read_rows
+from doctta_platform.documents.tags import OUTSIDE, Entity
+
+_ENTITY = pa.struct([("label", pa.string()), ("words", pa.list_(pa.int32()))])
+_SCHEMA = pa.schema(
+    [
+        ("id", pa.string()),
+        ("entities", pa.list_(_ENTITY)),
+        ("confidences", pa.list_(pa.float64())),
+        ("words_read", pa.int32()),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    id: str
+    entities: tuple[Entity, ...]
+    confidences: tuple[float, ...]
+    """For each entity, the probability of its least certain tag. Not calibrated."""
+    words_read: int
+
+    def tag_counts(self) -> Counter[str]:
+        counts = Counter({OUTSIDE: self.words_read})
+        for entity in self.entities:
+            counts[f"B-{entity.label}"] += 1
+            counts[f"I-{entity.label}"] += len(entity.words) - 1
+            counts[OUTSIDE] -= len(entity.words)
+        return counts
+
+
+def write_predictions(predictions: Iterable[Prediction], file: Path) -> Counter[str]:
+    """Streams them to the file, and returns how often each tag was predicted."""
+    counts: Counter[str] = Counter()
+    remaining = iter(predictions)
+    with pq.ParquetWriter(file, _SCHEMA, compression="zstd") as writer:
+        while group := list(islice(remaining, DOCUMENTS_A_SHARD)):
+            writer.write_table(pa.Table.from_pylist([asdict(one) for one in group], _SCHEMA))
+            for prediction in group:
+                counts.update(prediction.tag_counts())
+    return counts
+
+
+def read_predictions(files: Iterable[Path]) -> Iterator[Prediction]:
+    for row in read_rows(files):
+        entities = (Entity(entity["label"], tuple(entity["words"])) for entity in row["entities"])
+        yield Prediction(row["id"], tuple(entities), tuple(row["confidences"]), row["words_read"])

@@ -1,0 +1,1 @@
+"""The one training loop, and prediction. Nothing here needs Ray."""

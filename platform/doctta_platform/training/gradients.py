@@ -1,0 +1,64 @@
+"""The gradient of a whole batch's loss, from parts spread over workers and rounds."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from doctta_platform.methods.method import Lesson, Loss, Method, Total
+from doctta_platform.training.team import Team
+
+
+def accumulate_gradients(
+    network: nn.Module, method: Method, lessons: Sequence[Lesson], team: Team, seed: int
+) -> Loss:
+    """Leave on the weights the gradient that one worker with unlimited memory would get.
+
+    A loss such as diversity is not a sum over pages, so with several rounds the batch's totals
+    are first measured by a pass without gradients.
+    """
+
+    def loss_of(round_number: int, total: Total) -> Loss:
+        # Both passes over a lesson must drop the same units.
+        torch.manual_seed(hash((seed, team.rank, round_number)))
+        with team.autocast():
+            logits = network(lessons[round_number].batch)
+        return method.loss(logits, lessons[round_number], total)
+
+    def measure(round_number: int) -> list[Tensor]:
+        sums: list[Tensor] = []
+
+        def record(local: Tensor) -> Tensor:
+            sums.append(local)
+            return local
+
+        with torch.no_grad():
+            loss_of(round_number, record)
+        return sums
+
+    totals: list[Tensor] = []
+    if len(lessons) > 1:
+        by_round = [measure(round_number) for round_number in range(len(lessons))]
+        totals = [team.sum(torch.stack(sums).sum(dim=0)) for sums in zip(*by_round, strict=True)]
+
+    for round_number in range(len(lessons)):
+        more_to_come = round_number < len(lessons) - 1
+        waits = more_to_come and isinstance(network, DistributedDataParallel)
+        with network.no_sync() if waits else nullcontext():  # type: ignore[operator]
+            loss = loss_of(round_number, _whole_batch(totals, team))
+            # DDP averages the workers' gradients, but ours are shares of one sum.
+            (loss.value * team.size).backward()
+    return loss
+
+
+def _whole_batch(measured: Sequence[Tensor], team: Team) -> Total:
+    """A total with the whole batch's value and the local part's gradient."""
+    remaining = iter(measured)
+
+    def total(local: Tensor) -> Tensor:
+        whole = next(remaining) if measured else team.sum(local)
+        return whole + (local - local.detach())
+
+    return total

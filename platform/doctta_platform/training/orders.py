@@ -1,0 +1,83 @@
+"""What a worker can be asked to do, and what it answers. Importing this does not load torch."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from doctta_platform.specs.settings import (
+    BackboneSettings,
+    DocTTASettings,
+    SourceSettings,
+    WordOrder,
+)
+
+Split = Literal["train", "validation", "target"]
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """Where one order leaves its files."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def model(self) -> Path:
+        return self.path / "model"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.path / "checkpoint.safetensors"
+
+    def predictions_part(self, rank: int) -> Path:
+        return self.path / f"predictions-{rank:03d}.parquet"
+
+    def predictions(self) -> list[Path]:
+        return sorted(self.path.glob("predictions-*.parquet"))
+
+
+@dataclass(frozen=True)
+class TrainSource:
+    run: RunFolder
+    backbone: BackboneSettings
+    tags: tuple[str, ...]
+    settings: SourceSettings
+    seed: int
+
+
+@dataclass(frozen=True)
+class Adapt:
+    """Adapt a model to the target, then assess it."""
+
+    run: RunFolder
+    model: Path
+    settings: DocTTASettings
+    seed: int
+    give_up_under: float = 0.0
+    """Stop after an epoch whose validation F1 is below this."""
+
+
+@dataclass(frozen=True)
+class Assess:
+    """Score a model on the validation split, and write its predictions for the target."""
+
+    run: RunFolder
+    model: Path
+    word_order: WordOrder | None = None
+
+
+Order = TrainSource | Adapt | Assess
+
+
+@dataclass(frozen=True)
+class Outcome:
+    validation_f1: float | None = None
+    tag_shares: dict[str, float] = field(default_factory=dict)
+    """The share of the target's words that got each tag."""
+    epochs: list[dict[str, float]] = field(default_factory=list)
+    """Each epoch's mean losses."""
+    failure: str | None = None
+    seconds: float = 0.0

@@ -1,0 +1,51 @@
+"""Items on local disk: written once, read in any order, never all in memory."""
+
+import pickle
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Generic, TypeVar
+
+from doctta_platform.models.encoding import EncodedDocument
+
+T = TypeVar("T")
+
+
+class Spool(Generic[T]):
+    """Items in the order of their ids, whatever order they arrived in.
+
+    The file has no name, so nothing else can write what is unpickled here, and the system
+    removes it however the process ends.
+    """
+
+    def __init__(self, items_by_id: Iterable[tuple[str, T]]) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the spool
+        weakref.finalize(self, self._file.close)
+        places = []
+        for item_id, item in items_by_id:
+            places.append((item_id, self._file.tell()))
+            pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+        self._offsets = [offset for _, offset in sorted(places)]
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __getitem__(self, index: int) -> T:
+        self._file.seek(self._offsets[index])
+        item: T = pickle.load(self._file)
+        return item
+
+    def __iter__(self) -> Iterator[T]:
+        return self.share(rank=0, size=1)
+
+    def share(self, rank: int, size: int) -> Iterator[T]:
+        """One worker's part. Parts may be uneven: nothing is dropped."""
+        return (self[index] for index in range(rank, len(self), size))
+
+
+EncodedSpool = Spool[EncodedDocument]
+
+
+def spool_documents(documents: Iterable[EncodedDocument]) -> EncodedSpool:
+    """Blank documents are left out: there is nothing in them to learn from or to tag."""
+    return Spool((document.id, document) for document in documents if document.windows)

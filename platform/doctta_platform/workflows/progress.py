@@ -1,0 +1,14 @@
+"""How a workflow tells its caller what is happening."""
+
+
+class Progress:
+    """Says nothing. Subclass it to show something; calls may come from another thread."""
+
+    def note(self, text: str) -> None:
+        """A line worth keeping on the screen."""
+
+    def stage(self, name: str) -> None:
+        """The previous stage is over and this one begins."""
+
+    def advance(self, done: float, detail: str = "") -> None:
+        """The share of the current stage that is done, from 0 to 1."""

@@ -1,0 +1,124 @@
+"""The real command in a process of its own, starting and ending its own Ray."""
+
+import ipaddress
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support.sweeps import write_job
+
+pytestmark = pytest.mark.ray
+
+
+@pytest.fixture
+def start(tmp_path, forms, tiny_encoder):
+    job = write_job(tmp_path / "job.yaml", forms, tiny_encoder)
+    command = [sys.executable, "-m", "doctta_platform", "sweep", job, "--json", "--preset=laptop"]
+    # Trials long enough to be interrupted.
+    command += [
+        "--store",
+        tmp_path / "store",
+        "--set=adapt.epochs=25",
+        "--set=search.stop_below=100",
+    ]
+    started = []
+
+    def start():
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        started.append(subprocess.Popen(command, **pipes, text=True, start_new_session=True))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.terminate()
+        process.communicate()
+
+
+def trial_records(tmp_path):
+    return {file.name: file.read_text() for file in tmp_path.glob("store/*/*/jobs/*/trials/0*")}
+
+
+def family_after_trials(process, tmp_path, count):
+    deadline = time.monotonic() + 240
+    while len(trial_records(tmp_path)) < count:
+        assert process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return psutil.Process(process.pid).children(recursive=True)
+
+
+def each(processes, look):
+    found = []
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            found.append(look(process))
+    return found
+
+
+def assert_all_ended(family):
+    assert set(each(family, psutil.Process.status)) <= {psutil.STATUS_ZOMBIE}
+
+
+def assert_private(family):
+    listening = [
+        ipaddress.ip_address(connection.laddr.ip)
+        for connections in each(family, psutil.Process.net_connections)
+        for connection in connections
+        if connection.status == psutil.CONN_LISTEN
+    ]
+    assert listening
+    assert [ip for ip in listening if not (getattr(ip, "ipv4_mapped", 0) or ip).is_loopback] == []
+
+    # Ray's head probes cloud metadata addresses unless its home has this file.
+    (head,) = (one for one in family if "dashboard.py" in "".join(each([one], cmdline)))
+    assert Path(head.environ()["HOME"], "ray_bootstrap_config.yaml").is_file()
+    assert head.environ()["RAY_USAGE_STATS_ENABLED"] == "0"
+
+
+def cmdline(process):
+    return " ".join(process.cmdline())
+
+
+def test_after_ctrl_c_or_a_dead_worker_nothing_lingers_and_the_same_command_goes_on(
+    start, tmp_path
+):
+    first = start()
+    family = family_after_trials(first, tmp_path, 2)
+    assert_private(family)
+    os.killpg(first.pid, signal.SIGINT)
+    out, err = first.communicate(timeout=60)
+    assert (first.returncode, out) == (130, "")
+    assert "the same command goes on" in err
+    assert "Traceback" not in err
+    assert_all_ended(family)
+    before = trial_records(tmp_path)
+    assert 2 <= len(before) < 5
+
+    second = start()
+    family = family_after_trials(second, tmp_path, len(before) + 1)
+    (worker,) = (one for one in family if "ray::RayTrainWorker" in "".join(each([one], cmdline)))
+    worker.kill()
+    _, err = second.communicate(timeout=120)
+    assert second.returncode == 1
+    assert err.splitlines()[-1].startswith("error: a worker failed")
+    assert "Traceback" not in err
+    assert_all_ended(family)
+
+    third = start()
+    out, err = third.communicate(timeout=240)
+    assert third.returncode == 0, err
+    assert "Reusing the source model" in err
+    assert "pid=" not in err
+    summary = json.loads(out)
+    assert summary.keys() >= {"job", "model", "verdict", "trials", "report", "target"}
+    assert [trial["number"] for trial in summary["trials"]] == [1, 2, 3, 4, 5, 6]
+    assert len({str(trial["params"]) for trial in summary["trials"]}) == 6
+    assert trial_records(tmp_path).items() >= before.items()

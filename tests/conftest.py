@@ -1,0 +1,73 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from doctta_platform.cli.app import run
+from doctta_platform.models.tagger import Tagger
+from doctta_platform.specs.settings import BackboneSettings
+from support.encoders import write_tiny_encoder
+from support.forms import write_benchmark
+from support.training import TAGS, train_source
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+_REAL_DATA = os.environ.get("DOCTTA_DATA")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_environment(tmp_path_factory):
+    """No test reads or writes the developer's store, data or cluster."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("DOCTTA_DATA", "DOCTTA_TENANT", "RAY_ADDRESS"):
+            patch.delenv(name, raising=False)
+        patch.setenv("DOCTTA_STORE", str(tmp_path_factory.mktemp("default-store")))
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_funsd():
+    if not _REAL_DATA or not Path(_REAL_DATA, "funsd").is_dir():
+        pytest.skip("needs the real FUNSD forms: set DOCTTA_DATA to the folder that holds funsd/")
+    return Path(_REAL_DATA, "funsd")
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    return write_tiny_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def tiny_backbone(tiny_encoder):
+    return BackboneSettings(encoder=str(tiny_encoder), window_tokens=64, window_overlap=16)
+
+
+@pytest.fixture
+def untrained(tiny_backbone):
+    return Tagger.from_pretrained(tiny_backbone, TAGS, seed=0)
+
+
+@pytest.fixture(scope="session")
+def forms(tmp_path_factory):
+    return write_benchmark(tmp_path_factory.mktemp("forms"))
+
+
+@pytest.fixture(scope="session")
+def source_model(tmp_path_factory, tiny_backbone):
+    """The folder of a tiny model that has learnt the made-up forms."""
+    return train_source(tmp_path_factory.mktemp("source"), tiny_backbone)
+
+
+@pytest.fixture
+def cli(capfd):
+    """Run a command line in this process; gives (status, stdout, stderr)."""
+
+    def run_command(*arguments):
+        capfd.readouterr()
+        status = run([str(argument) for argument in arguments])
+        return status, *capfd.readouterr()
+
+    return run_command

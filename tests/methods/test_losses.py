@@ -1,0 +1,126 @@
+"""Each expected value is worked by hand from the paper's formulas."""
+
+from dataclasses import replace
+from math import log
+
+import numpy as np
+import pytest
+import torch
+
+from doctta_platform.methods.doctta import DocTTA, diversity_loss, pseudo_labels
+from doctta_platform.methods.method import Lesson, mean_cross_entropy
+from doctta_platform.methods.supervised import Supervised
+from doctta_platform.models.batch import pack
+from doctta_platform.models.graft import Logits
+from doctta_platform.specs.settings import DocTTASettings, SourceSettings
+from support.forms import document_of
+
+
+def alone(local):
+    return local
+
+
+def logits_of(*probabilities):
+    return torch.tensor(probabilities).log()
+
+
+def test_cross_entropy_is_the_mean_over_the_places_that_count():
+    loss = mean_cross_entropy(logits_of([0.5, 0.5], [0.25, 0.75]), torch.tensor([0, 0]), alone)
+    assert loss.item() == pytest.approx((log(2) + log(4)) / 2)
+
+
+def test_with_no_place_the_loss_is_zero_and_can_still_be_differentiated():
+    logits = torch.zeros(3, 2, requires_grad=True)
+    loss = mean_cross_entropy(logits[:0], torch.zeros(0, dtype=torch.long), alone)
+    loss.backward()
+    assert loss.item() == 0
+    assert not logits.grad.any()
+
+
+@pytest.mark.parametrize(
+    ("threshold", "expected"),
+    [(0.32, [False, False]), (0.33, [True, False]), (0.67, [True, False]), (0.68, [True, True])],
+)
+def test_a_pseudo_label_is_kept_up_to_the_threshold_in_nats(threshold, expected):
+    # H(0.9, 0.1) = 0.325 and H(0.4, 0.6) = 0.673 nats.
+    labels, kept = pseudo_labels(logits_of([0.9, 0.1], [0.4, 0.6]), threshold)
+    assert labels.tolist() == [0, 1]
+    assert kept.tolist() == expected
+
+
+def test_diversity_is_the_negative_entropy_of_the_mean_prediction():
+    loss = diversity_loss(logits_of([0.9, 0.1], [0.6, 0.4]), alone)
+    assert loss.item() == pytest.approx(0.75 * log(0.75) + 0.25 * log(0.25))
+
+
+def test_diversity_is_least_for_a_uniform_mean_however_sure_each_word_is():
+    loss = diversity_loss(torch.tensor([[200.0, 0], [0, 200.0]]), alone)
+    assert loss.item() == pytest.approx(-log(2))
+
+
+@pytest.fixture
+def three_words(untrained):
+    """The last word is masked; of the others, only the first is taught."""
+    windows = untrained.encoder.encode(document_of(["date", "today", "paper"])).windows
+    batch = replace(pack(windows, torch.device("cpu")), masked_tokens=torch.tensor([3]))
+    lesson = Lesson(
+        batch, torch.tensor([0, 0, 1]), torch.tensor([True, False, False]), torch.tensor([2])
+    )
+    logits = Logits(
+        tags=logits_of([0.8, 0.2], [0.4, 0.6], [0.01, 0.99]),
+        vocabulary=logits_of([0.5, 0.4, 0.1]),
+    )
+    return logits, lesson
+
+
+@pytest.mark.parametrize(("mvlm_weight", "diversity_weight"), [(1, 1), (0.1, 0), (0, 0.5)])
+def test_doctta_adds_its_three_losses(untrained, three_words, mvlm_weight, diversity_weight):
+    settings = DocTTASettings(mvlm_weight=mvlm_weight, diversity_weight=diversity_weight)
+    loss = DocTTA(untrained, settings).loss(*three_words, alone)
+    mvlm, pseudo_label, diversity = log(10), -log(0.8), 0.6 * log(0.6) + 0.4 * log(0.4)
+    assert {name: value.item() for name, value in loss.parts.items()} == pytest.approx(
+        {"mvlm": mvlm, "pseudo_label": pseudo_label, "diversity": diversity, "kept_share": 0.5}
+    )
+    expected = mvlm_weight * mvlm + pseudo_label + diversity_weight * diversity
+    assert loss.value.item() == pytest.approx(expected, abs=1e-6)
+
+
+def test_source_training_adds_a_tenth_of_mvlm_to_the_tag_loss(untrained, three_words):
+    loss = Supervised(untrained, SourceSettings()).loss(*three_words, alone)
+    assert loss.value.item() == pytest.approx(-log(0.8) + 0.1 * log(10))
+
+
+@pytest.fixture
+def long_lesson(untrained):
+    windows = untrained.encoder.encode(document_of(["paper"] * 6000)).windows
+    randoms = [np.random.default_rng(number) for number in range(len(windows))]
+    with torch.no_grad():
+        lesson = DocTTA(untrained, DocTTASettings(entropy_threshold=2)).prepare(windows, randoms)
+    return pack(windows, torch.device("cpu")), lesson
+
+
+def test_mvlm_picks_fifteen_in_a_hundred_and_masks_four_in_five_of_them(untrained, long_lesson):
+    clean, lesson = long_lesson
+    picked = lesson.batch.masked_tokens
+    became_mask = lesson.batch.token_ids[picked] == untrained.config.special_tokens.mask
+    assert len(picked) / 6000 == pytest.approx(0.15, abs=0.015)
+    assert became_mask.float().mean() == pytest.approx(0.8, abs=0.04)
+    assert len(lesson.batch.token_ids[picked][~became_mask].unique()) > 50
+    assert (clean.token_words[picked] >= 0).all()
+    assert torch.equal(lesson.true_tokens, clean.token_ids[picked])
+    assert torch.equal(lesson.batch.boxes, clean.boxes)
+
+
+def test_masked_words_get_no_pseudo_label_and_are_hidden(long_lesson):
+    _, lesson = long_lesson
+    masked_words = lesson.batch.token_words[lesson.batch.masked_tokens]
+    assert not lesson.taught[masked_words].any()
+    assert lesson.taught.sum() == 6000 - len(masked_words)
+    assert torch.equal(lesson.batch.hidden_tokens, lesson.batch.masked_tokens)
+
+
+def test_pseudo_labels_come_from_the_page_before_masking(untrained, long_lesson):
+    clean, lesson = long_lesson
+    with torch.no_grad():
+        assert torch.equal(lesson.tag_ids, untrained.network(clean).tags.argmax(-1))
+        assert not torch.equal(lesson.tag_ids, untrained.network(lesson.batch).tags.argmax(-1))

@@ -1,0 +1,132 @@
+"""Neither workers nor accumulation may change the mathematics."""
+
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from doctta_platform.methods.doctta import DocTTA
+from doctta_platform.models.tagger import Tagger
+from doctta_platform.specs.settings import DocTTASettings, SourceSettings
+from doctta_platform.tasks.predictions import read_predictions
+from doctta_platform.training.batching import SeededWindow, deal
+from doctta_platform.training.gradients import accumulate_gradients
+from doctta_platform.training.orders import Adapt, RunFolder, TrainSource
+from doctta_platform.training.team import Team
+from support.training import TAGS, make_worker, pages, weights
+
+
+@pytest.fixture(scope="module")
+def windows(source_model):
+    encoder = Tagger.load(source_model).encoder
+    documents = [pages(1, lines, first=lines)[0].document for lines in range(1, 10)]
+    return [window for document in documents for window in encoder.encode(document).windows]
+
+
+@given(st.integers(1, 9), st.integers(1, 4), st.integers(16, 300))
+def test_dealing_uses_each_window_once_and_gives_all_workers_equal_rounds(
+    windows, count, workers, budget
+):
+    batch = [SeededWindow(window, (number,)) for number, window in enumerate(windows[:count])]
+    hands = deal(batch, workers, budget)
+    parts = [part for hand in hands for part in hand]
+    counted = [item.seed for part in parts for item in part if item.window.owned.any()]
+    assert sorted(counted) == [item.seed for item in batch]
+    assert len(hands) == workers
+    assert len({len(hand) for hand in hands}) == 1
+    for part in parts:
+        assert 0 < sum(len(item.window.token_ids) for item in part) <= budget + 64
+
+
+def test_accumulated_rounds_give_the_gradient_of_the_whole_batch(source_model, windows):
+    tagger = Tagger.load(source_model)
+    method = DocTTA(tagger, DocTTASettings(entropy_threshold=0.1, diversity_weight=3))
+
+    def lesson(numbers):
+        with torch.no_grad():
+            randoms = [np.random.default_rng(number) for number in numbers]
+            return method.prepare([windows[number] for number in numbers], randoms)
+
+    whole = lesson(range(6))
+    expected = method.loss(tagger.network(whole.batch), whole, lambda local: local)
+    gradients = torch.autograd.grad(expected.value, list(tagger.network.parameters()))
+    assert 0 < expected.parts["kept_share"] < 1
+
+    rounds = [lesson([0]), lesson([1, 2, 3]), lesson([4, 5])]
+    loss = accumulate_gradients(tagger.network, method, rounds, Team(), seed=0)
+    torch.testing.assert_close(loss.value, expected.value)
+    accumulated = tuple(weight.grad for weight in tagger.network.parameters())
+    torch.testing.assert_close(accumulated, gradients, atol=1e-6, rtol=1e-4)
+
+
+def uneven_target():
+    """An odd number of pages, one of them several windows long."""
+    return [*pages(10), *pages(1, lines=45, first=50)]
+
+
+def orders(folder, backbone, source):
+    def adapt(name, **settings):
+        settings = DocTTASettings(epochs=2, learning_rate=1e-3, **settings)
+        return Adapt(RunFolder(folder / name), source, settings, seed=0)
+
+    return {
+        "source": TrainSource(RunFolder(folder / "s"), backbone, TAGS, SourceSettings(epochs=1), 0),
+        "batches": adapt("batches", batch_size=4, entropy_threshold=0.1),
+        "one worker idle": adapt("idle", batch_size=1),
+        "accumulated": adapt("accumulated", batch_size=64),
+        "nothing kept": adapt("nothing-kept", entropy_threshold=0),
+    }
+
+
+def work_as_one_of_two(rank, folder, backbone, source):
+    from doctta_platform.cluster.loopback import join_on_loopback
+
+    torch.set_num_threads(1)
+    join_on_loopback("gloo", (folder / "rendezvous").as_uri(), rank, 2)
+    worker = make_worker(uneven_target(), Team(rank, 2), token_budget=100)
+    outcomes = {
+        name: worker.carry_out(one) for name, one in orders(folder, backbone, source).items()
+    }
+    (folder / f"outcomes-{rank}").write_bytes(pickle.dumps(outcomes))
+    torch.distributed.destroy_process_group()
+
+
+@pytest.fixture(scope="module")
+def two_workers(tmp_path_factory, tiny_backbone, source_model):
+    folder = tmp_path_factory.mktemp("two")
+    arguments = (folder, tiny_backbone, source_model)
+    torch.multiprocessing.spawn(work_as_one_of_two, arguments, nprocs=2)
+    outcomes = [pickle.loads((folder / f"outcomes-{rank}").read_bytes()) for rank in range(2)]
+    return orders(*arguments), outcomes
+
+
+@pytest.mark.parametrize("case", ["source", "batches", "one worker idle", "accumulated"])
+def test_two_workers_match_one(tmp_path, tiny_backbone, source_model, two_workers, case):
+    shared_orders, outcomes = two_workers
+    order = orders(tmp_path, tiny_backbone, source_model)[case]
+    alone = make_worker(uneven_target()).carry_out(order)
+
+    for outcome in (by_case[case] for by_case in outcomes):
+        assert outcome.validation_f1 == alone.validation_f1
+        assert outcome.tag_shares == alone.tag_shares
+        assert outcome.epochs == [pytest.approx(epoch, rel=1e-4) for epoch in alone.epochs]
+    # Adam scales up the rounding of gradients that are next to zero, hence the norms.
+    difference = weights(shared_orders[case].run.model) - weights(order.run.model)
+    assert difference.norm() < 0.005 * (weights(order.run.model) - weights(source_model)).norm()
+
+
+def test_two_workers_predict_every_page_of_an_odd_number(two_workers):
+    run = two_workers[0]["batches"].run
+    predicted = sorted(prediction.id for prediction in read_predictions(run.predictions()))
+    assert predicted == [page.document.id for page in uneven_target()]
+
+
+def test_when_no_pseudo_label_passes_every_worker_still_steps(two_workers, source_model):
+    shared_orders, outcomes = two_workers
+    for by_case in outcomes:
+        epochs = by_case["nothing kept"].epochs
+        assert [(epoch["pseudo_label"], epoch["kept_share"]) for epoch in epochs] == [(0, 0)] * 2
+    assert not torch.equal(weights(shared_orders["nothing kept"].run.model), weights(source_model))

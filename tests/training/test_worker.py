@@ -1,0 +1,109 @@
+from dataclasses import replace
+
+import pytest
+import torch
+
+from doctta_platform.models.tagger import Tagger
+from doctta_platform.selection.trials import best_trial, judge_trial
+from doctta_platform.specs.settings import DocTTASettings, SourceSettings
+from doctta_platform.tasks.predictions import read_predictions
+from doctta_platform.training.orders import Adapt, Assess, RunFolder, TrainSource
+from support.forms import labelled_of
+from support.training import TAGS, make_worker, pages, train_source, weights
+
+
+@pytest.fixture
+def adapt(tmp_path, source_model):
+    def order(name, seed=0, give_up_under=0.0, **settings):
+        settings = DocTTASettings(**{"epochs": 2, "learning_rate": 1e-3} | settings)
+        return Adapt(RunFolder(tmp_path / name), source_model, settings, seed, give_up_under)
+
+    return order
+
+
+def weights_after(order, worker=None):
+    (worker or make_worker()).carry_out(order)
+    return weights(order.run.model)
+
+
+def test_source_training_learns_the_forms(tmp_path, source_model):
+    assert make_worker().carry_out(Assess(RunFolder(tmp_path), source_model)).validation_f1 > 90
+
+
+def test_the_same_seed_gives_the_same_source_model(tmp_path, tiny_backbone, source_model):
+    assert torch.equal(weights(train_source(tmp_path, tiny_backbone)), weights(source_model))
+
+
+def test_the_seed_alone_decides_an_adaptation(adapt):
+    first = weights_after(adapt("first"))
+    assert torch.equal(
+        first, weights_after(adapt("arrives-reversed"), make_worker(pages(10)[::-1]))
+    )
+    assert not torch.equal(first, weights_after(adapt("other-seed", seed=1)))
+
+
+def test_doctta_moves_every_weight(adapt, source_model):
+    order = adapt("all", weight_decay=0)
+    make_worker().carry_out(order)
+    before, after = (
+        Tagger.load(one).network.state_dict() for one in (source_model, order.run.model)
+    )
+    assert [name for name in before if torch.equal(before[name], after[name])] == []
+
+
+def test_a_warm_worker_carries_nothing_from_one_trial_to_the_next(adapt):
+    warm = make_worker()
+    warm.carry_out(adapt("wild", learning_rate=1000))
+    warm.carry_out(adapt("frozen", train_word_embeddings=False, seed=5))
+    assert torch.equal(weights_after(adapt("warm"), warm), weights_after(adapt("cold")))
+
+
+def test_a_run_resumed_after_an_epoch_ends_with_the_same_weights(tmp_path, tiny_backbone):
+    backbone = tiny_backbone.model_copy(update={"dropout": 0.1})
+    order = TrainSource(RunFolder(tmp_path / "broken"), backbone, TAGS, SourceSettings(epochs=4), 0)
+
+    def interrupt(done):
+        if done > 0.6:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        make_worker(checkpoint_seconds=0).carry_out(order, interrupt)
+    progress = []
+    make_worker().carry_out(order, progress.append)
+    assert 0.5 < progress[0] < 0.6
+    unbroken = replace(order, run=RunFolder(tmp_path / "unbroken"))
+    assert torch.equal(weights(order.run.model), weights_after(unbroken))
+
+
+def test_blank_pages_are_skipped(adapt):
+    blanks = [labelled_of([], [], "empty"), labelled_of([" ", ""], ["O", "O"], "spaces")]
+    order = adapt("with-blanks")
+    with_blanks = weights_after(order, make_worker(blanks + pages(10)))
+    assert torch.equal(with_blanks, weights_after(adapt("without")))
+    assert len(list(read_predictions(order.run.predictions()))) == 10
+
+
+def judged(order, worker):
+    source = worker.carry_out(Assess(RunFolder(order.run.path.parent / "source"), order.model))
+    return judge_trial(1, {}, worker.carry_out(order), source, order.settings.epochs)
+
+
+def test_a_learning_rate_of_1000_fails_and_cannot_win(adapt):
+    order = adapt("wild", learning_rate=1000)
+    trial = judged(order, make_worker())
+    assert (trial.status, trial.objective) == ("failed", None)
+    assert best_trial([trial]) is None
+    assert not order.run.model.exists()
+
+
+def test_a_collapse_is_seen_although_the_model_is_sure_of_itself(adapt):
+    order = adapt("hot", epochs=30, learning_rate=0.1, diversity_weight=0, entropy_threshold=2)
+    trial = judged(order, make_worker(pages(20)))
+    assert trial.epochs[-1]["pseudo_label"] < 0.1
+    assert trial.status == "collapsed"
+    assert best_trial([trial]) is None
+
+
+def test_a_trial_far_below_the_source_stops_after_one_epoch(adapt):
+    trial = judged(adapt("hopeless", epochs=5, give_up_under=101), make_worker())
+    assert (trial.status, len(trial.epochs)) == ("stopped", 1)
