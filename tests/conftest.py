@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 from doctta_platform.cli.app import run
@@ -13,6 +14,9 @@ from support.training import TAGS, train_source
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+# Tiny models gain nothing from threads, and on a busy machine threads make them crawl.
+torch.set_num_threads(1)
 
 _REAL_DATA = os.environ.get("DOCTTA_DATA")
 

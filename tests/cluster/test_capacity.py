@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from doctta_platform.cluster.capacity import READER_CPUS, RELAY_CPUS, Node, Placement, place
+from doctta_platform.cluster.capacity import Node, Placement, place
 from doctta_platform.errors import UserError
 from doctta_platform.specs.job import ResourceSettings
 
@@ -32,9 +32,7 @@ def test_a_trial_that_can_never_fit_is_refused_with_the_sum():
 
 
 @given(st.integers(1, 64), st.integers(1, 8), st.integers(1, 100))
-def test_the_bookings_always_leave_room_to_read_shards(cpus, workers, at_once):
+def test_the_workers_never_book_more_cpus_than_there_are(cpus, workers, at_once):
     wanted = ResourceSettings(workers_per_trial=min(workers, cpus), concurrent_trials=at_once)
     placed = place(wanted, trials=100, pages=50, nodes=[Node(cpus)])
-    each_crew = placed.workers * placed.booked_cpus + RELAY_CPUS
-    assert placed.crews * each_crew + READER_CPUS <= cpus
-    assert placed.crews * placed.workers * placed.threads <= cpus
+    assert 0 < placed.crews * placed.workers * placed.threads <= cpus

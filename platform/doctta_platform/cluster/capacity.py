@@ -6,12 +6,6 @@ from dataclasses import dataclass
 from doctta_platform.errors import UserError
 from doctta_platform.specs.job import ResourceSettings
 
-# Ray's CPUs are bookkeeping. Reading shards and relaying a trial take next to none, so they book
-# little, and even two cores leave them room beside workers that use both.
-READER_CPUS = 0.25
-RELAY_CPUS = 0.001
-_BOOKED_SHARE = 0.5
-
 
 @dataclass(frozen=True)
 class Node:
@@ -31,10 +25,6 @@ class Placement:
     """For each worker."""
     gpus: float
     """For each worker."""
-
-    @property
-    def booked_cpus(self) -> float:
-        return _BOOKED_SHARE if self.threads == 1 else self.threads - 1
 
     def __str__(self) -> str:
         each = f"{self.gpus:.2g} GPU" if self.gpus else _count(self.threads, "thread")

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from typing import Any, Literal
 
+from doctta_platform.cluster.feed import Feed
 from doctta_platform.errors import JobFailedError
 from doctta_platform.training.orders import Order, Outcome
 
@@ -20,7 +21,14 @@ class Dispatcher:
         self._answers: dict[str, asyncio.Future[Outcome]] = {}
         self._progress: dict[str, float] = {}
         self._crew_arrived = asyncio.Event()
+        self._feed = asyncio.Future[Feed]()
         self._failure: str | None = None
+
+    async def set_feed(self, feed: Feed) -> None:
+        self._feed.set_result(feed)
+
+    async def feed(self) -> Feed:
+        return await self._feed
 
     async def submit(self, order: Order) -> Outcome:
         if self._failure:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -11,8 +12,9 @@ from ray.exceptions import RayError, RayTaskError
 
 from doctta_platform.cluster.crew import CrewPlan, run_crew
 from doctta_platform.cluster.dispatcher import Dispatcher
+from doctta_platform.cluster.feed import read_shards
 from doctta_platform.errors import JobFailedError
-from doctta_platform.training.orders import Order, Outcome
+from doctta_platform.training.orders import Order, Outcome, Split
 
 _POLL_SECONDS = 0.5
 
@@ -53,14 +55,15 @@ class Pool:
 
 
 @contextmanager
-def warm_pool(plan: CrewPlan) -> Iterator[Pool]:
+def warm_pool(plan: CrewPlan, shards: dict[Split, list[Path]]) -> Iterator[Pool]:
     dispatcher: Any = ray.remote(num_cpus=0)(Dispatcher).remote()
     # A process of its own for each crew, which a later job never gets.
     start = ray.remote(num_cpus=0, max_retries=0, max_calls=1)(run_crew)
     names = [f"crew-{number}" for number in range(plan.placement.crews)]
     crews = [start.remote(plan, name, dispatcher) for name in names]
-    dispatcher.watch.remote(crews)
     try:
+        dispatcher.set_feed.remote(read_shards(shards))
+        dispatcher.watch.remote(crews)
         yield Pool(dispatcher, len(crews))
         if not plan.private:
             # On a shared cluster, hand the resources back before the next job counts them.

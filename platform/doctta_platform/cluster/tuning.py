@@ -7,13 +7,15 @@ from typing import Any
 from ray import tune
 from ray.tune.search import Searcher
 
-from doctta_platform.cluster.capacity import RELAY_CPUS
 from doctta_platform.cluster.pool import Pool
 from doctta_platform.errors import JobFailedError
 from doctta_platform.selection.trials import judge_trial
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.store.jobs import Job
 from doctta_platform.training.orders import Adapt, Outcome
+
+# A relay only waits, so it books no CPU; but Tune insists that a trial book something.
+_RELAY_RESOURCES = {"memory": 2.0**20}
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def run_search(search: Search, scratch: Path) -> None:
         tune.report(_run_trial(search, config))
 
     results = tune.Tuner(
-        tune.with_resources(relay, {"CPU": RELAY_CPUS}),
+        tune.with_resources(relay, tune.PlacementGroupFactory([_RELAY_RESOURCES])),
         tune_config=tune.TuneConfig(
             search_alg=_OptunaFromStore(search, missing),
             num_samples=len(missing),

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, pad
+from torch.nn.functional import embedding, pad
 from transformers import AttentionInterface, AutoConfig, AutoModel
 
 from doctta_platform.models.attention import (
@@ -71,13 +71,16 @@ class LayoutGraft(nn.Module):
         layout = self.layout(batch.measures, batch.flags)  # [words, head width]
         token_layout = _rows_or_zero(self.layout_to_tokens(layout), batch.token_words)
         attention = AllWindowsAtOnce if batch.token_ids.is_cuda else OneWindowAtATime
+        # A sparse gradient is added into the MVLM head's dense one, saving a second whole table.
+        table = self.word_embeddings.weight
+        token_text = embedding(batch.token_ids, table, sparse=not table.is_cuda)
         states = self.encoder(
-            inputs_embeds=(self.word_embeddings(batch.token_ids) + token_layout)[None],
+            inputs_embeds=(token_text + token_layout)[None],
             position_ids=(batch.positions + self.first_position)[None],
             window_attention=attention(batch, self.heads),
         ).last_hidden_state.squeeze(0)  # [tokens, width]
         tags = self.tag_head(states[batch.first_tokens], layout, batch.phrases, batch.neighbours)
-        vocabulary = self.mvlm_head(states[batch.masked_tokens], self.word_embeddings.weight)
+        vocabulary = self.mvlm_head(states[batch.masked_tokens], table)
         return Logits(tags.float(), vocabulary.float())
 
 
@@ -132,7 +135,8 @@ class MVLMHead(nn.Module):
         self.bias = nn.Parameter(torch.zeros(vocabulary_size))
 
     def forward(self, states: Tensor, embedding_table: Tensor) -> Tensor:
-        return linear(self.transform(states), embedding_table, self.bias)
+        # This way round, the table's gradient is no transposed view and is added to in place.
+        return (embedding_table @ self.transform(states).T).T.contiguous() + self.bias
 
 
 def _rows_or_zero(rows: Tensor, indices: Tensor) -> Tensor:

@@ -66,15 +66,15 @@ class SearchSettings(Settings):
     """Trials drawn at random before Optuna starts to follow the results."""
     space: Space = Field(
         default={
-            "learning_rate": {"low": 1e-5, "high": 1e-4, "log": True},
-            "batch_size": [2, 4, 8],
-            "entropy_threshold": {"low": 0.1, "high": 2.0, "log": True},
+            "learning_rate": {"low": 1e-5, "high": 5e-5, "log": True},
+            "batch_size": [4, 8, 16],
+            "entropy_threshold": {"low": 0.3, "high": 2.0},
             "diversity_weight": [0.0, 0.1, 1.0],
         },
         validate_default=True,
     )
     """For keys of `adapt`: an interval, or a list of choices."""
-    stop_below: Real = Field(default=10.0, gt=0)
+    stop_below: Real = Field(default=5.0, gt=0)
     """A trial stops once its validation F1 is this far under the source's. 100 never stops one."""
 
     @field_validator("space", mode="before")

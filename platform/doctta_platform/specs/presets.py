@@ -4,7 +4,7 @@ from typing import Any
 
 PRESETS: dict[str, dict[str, Any]] = {
     "quick": {
-        "source": {"epochs": 2, "batch_size": 1, "learning_rate": 3e-4},
+        "source": {"epochs": 2, "learning_rate": 4e-4},
         "adapt": {"epochs": 1},
         "search": {"trials": 3},
     },

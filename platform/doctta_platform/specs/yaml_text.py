@@ -14,7 +14,7 @@ class _JobLoader(yaml.SafeLoader):
     depth = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        here = self.peek_event().start_mark
+        here = self.peek_event().start_mark  # type: ignore[no-untyped-call]
         if self.check_event(yaml.AliasEvent):
             raise yaml.MarkedYAMLError(problem="aliases (*) are not supported", problem_mark=here)
         if self.depth == MAX_DEPTH:

@@ -1,6 +1,10 @@
 """What this machine has. Importing this does not load torch."""
 
+import ctypes
+import platform
 import shutil
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 def local_gpus() -> int:
@@ -20,3 +24,9 @@ def tune_process(threads: int) -> None:
     torch.set_num_threads(threads)
     # Far-away words get attention weights so small that the processor takes a slow path for them.
     torch.set_flush_denormal(True)
+    if platform.libc_ver()[0] == "glibc":
+        # Keep freed memory for the next step: glibc would hand each large tensor back to the
+        # kernel, and every step would pay to fault the same pages in again.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

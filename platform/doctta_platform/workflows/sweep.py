@@ -60,7 +60,6 @@ def _run_on_ray(plan: SweepPlan, address: str | None, progress: Progress) -> Con
     from doctta_platform.cluster.crew import CrewPlan
     from doctta_platform.cluster.pool import warm_pool
     from doctta_platform.cluster.session import ray_session
-    from doctta_platform.workflows.sweep_stages import SweepStages
 
     resources = plan.spec.resources
     progress.stage("Starting Ray")
@@ -68,9 +67,12 @@ def _run_on_ray(plan: SweepPlan, address: str | None, progress: Progress) -> Con
         placement = place(resources, plan.spec.search.trials, plan.pages, session.nodes)
         progress.note(f"Running {placement}. Ray's log: {plan.job.log}")
         shards = {split: dataset.shards for split, dataset in plan.splits.by_name().items()}
-        crews = CrewPlan(shards, placement, resources.token_budget, session.scratch, not address)
+        crews = CrewPlan(placement, resources.token_budget, session.scratch, not address)
         try:
-            with warm_pool(crews) as pool:
+            with warm_pool(crews, shards) as pool:
+                # Imported only now, while the workers are starting: Tune and Optuna take a while.
+                from doctta_platform.workflows.sweep_stages import SweepStages
+
                 conclusion = SweepStages(plan, pool, session.scratch, progress).run()
                 plan.job.conclude(conclusion)
         except JobFailedError as error:

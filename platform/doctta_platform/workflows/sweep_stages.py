@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from doctta_platform.cluster.pool import Pool
+from doctta_platform.cluster.tuning import Search, run_search
 from doctta_platform.errors import JobFailedError
 from doctta_platform.selection.trials import Trial, best_trial
 from doctta_platform.selection.verdict import Scored, decide
@@ -72,8 +73,6 @@ class SweepStages:
         return plan.model.publish(run.model, provenance).version
 
     def _search(self, source_model: Path, source: Outcome) -> None:
-        from doctta_platform.cluster.tuning import Search, run_search
-
         job, wanted = self.plan.job, self.plan.spec.search.trials
         announced = {trial.number for trial in job.trials()}
         if announced:

@@ -1,0 +1,42 @@
+"""Ray Data reads the shards once for a whole job, and every worker streams the blocks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from doctta_platform.documents.shards import SCHEMA, UNLABELLED_COLUMNS, Row
+from doctta_platform.training.orders import Split
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Blocks in Ray's object store, which spills to disk what does not fit in memory.
+
+    Ray Train's own `datasets=` is not used. Its split drops remainder rows and has no fixed
+    order, and beside running workers its readers can be left with no CPU and wait for ever.
+    """
+
+    blocks: dict[Split, list[Any]]
+
+    def rows(self, split: Split) -> Iterator[Row]:
+        for block in self.blocks[split]:
+            table: Any = ray.get(block)
+            for batch in table.to_batches(max_chunksize=64):
+                yield from batch.to_pylist()
+
+
+def read_shards(shards: dict[Split, list[Path]]) -> Feed:
+    import ray.data
+
+    # The newer reader starts processes for each dataset, which takes seconds on a small machine.
+    ray.data.DataContext.get_current().use_datasource_v2 = False
+    blocks = {}
+    for split, files in shards.items():
+        # The target's labels never reach a worker.
+        columns = UNLABELLED_COLUMNS if split == "target" else SCHEMA.names
+        dataset = ray.data.read_parquet(list(map(str, files)), override_num_blocks=len(files))
+        blocks[split] = dataset.select_columns(columns).materialize().to_arrow_refs()
+    return Feed(blocks)
