@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -7,6 +8,9 @@ import sys
 import pytest
 
 from doctta_platform.cluster import session
+from doctta_platform.errors import UserError
+from doctta_platform.models.hub import fetch_encoder
+from doctta_platform.specs.settings import BackboneSettings
 
 
 @pytest.mark.parametrize(
@@ -59,6 +63,14 @@ def test_an_unreachable_hub_is_one_line_and_status_2(forms, tmp_path):
     assert done.returncode == 2
     (line,) = done.stderr.splitlines()
     assert "Hugging Face hub did not supply it" in line
+
+
+def test_an_encoder_folder_without_a_tokenizer_is_refused(tiny_encoder, tmp_path):
+    shutil.copytree(
+        tiny_encoder, tmp_path / "bare", ignore=shutil.ignore_patterns("tok*", "vocab*")
+    )
+    with pytest.raises(UserError, match="has no tokenizer"):
+        fetch_encoder(BackboneSettings(encoder=str(tmp_path / "bare")))
 
 
 def test_a_dry_run_prints_a_job_that_can_be_run(cli, tmp_path):

@@ -37,6 +37,11 @@ def test_a_trial_must_beat_both_the_source_and_the_serving_version(best, serving
     assert (decision.serve, decision.save_trial) == (serve, saved)
 
 
+def test_the_reason_warns_of_a_serving_version_that_saw_the_validation_pages():
+    decision = decide(trial(1, 75), Scored(3, 70), Scored(2, 95, pages_seen=7))
+    assert "trained on 7 of these validation pages" in decision.reason
+
+
 def search_history(search, seed, objective):
     history = []
     for number in range(1, search.trials + 1):

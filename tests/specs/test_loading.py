@@ -22,6 +22,13 @@ def test_set_overrides_the_file_which_overrides_the_preset(tmp_path):
     assert spec.search.trials == PRESETS["quick"]["search"]["trials"]
 
 
+def test_a_files_own_space_is_the_whole_space_and_an_empty_one_needs_one_trial(tmp_path):
+    file = tmp_path / "job.yaml"
+    file.write_text("search: {trials: 5, space: {epochs: [1, 2]}}")
+    assert load_job(str(file), "laptop").search.space == {"epochs": (1, 2)}
+    assert load_job(str(file), "laptop", ["adapt.epochs=3"]).search.trials == 1
+
+
 def test_a_value_set_under_adapt_is_no_longer_searched():
     spec = load_job("funsd", "laptop", ["adapt.learning_rate=3e-5"])
     assert "learning_rate" not in spec.search.space
@@ -59,6 +66,7 @@ def test_a_searched_setting_can_be_redefined(override, expected):
         ("search.space.learning_rate.low=1", "low may not be above high"),
         ("search.space.hide_masked={low: 0, high: 1}", "needs a list of choices"),
         ("name=../x", "cannot name a job"),
+        ("seed=!!bool x", "not readable as YAML"),
         ("method=tent", "method: should be 'doctta'"),
     ],
 )
@@ -72,6 +80,7 @@ def test_a_wrong_override_is_named(override, message):
     [
         ("seed: 1\nseed: 2", "line 2: seed is given twice"),
         ("seed: 1\nsource: [", "line 2"),
+        ("adapt: {epochs: 2}\nsearch: {space: {epochs: [1]}}", "both fixed"),
         ("- 1", "a job is keys with values"),
         ("Source: {}", "did you mean source"),
         ("a: &x [1]\nb: [*x, *x]", "aliases"),

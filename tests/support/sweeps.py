@@ -13,7 +13,11 @@ def write_job(file, forms, encoder):
         "search": {
             "trials": 6,
             "random_trials": 3,
-            "space": {"learning_rate": {"low": 1e-5, "high": 1e-3}},
+            "space": {
+                "learning_rate": {"low": 1e-5, "high": 1e-3, "log": True},
+                "batch_size": [2, 4],
+                "diversity_weight": [0, 0.1],
+            },
         },
     }
     file.write_text(yaml.safe_dump(job))

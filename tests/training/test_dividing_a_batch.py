@@ -115,7 +115,11 @@ def test_two_workers_match_one(tmp_path, tiny_backbone, source_model, two_worker
         assert outcome.epochs == [pytest.approx(epoch, rel=1e-4) for epoch in alone.epochs]
     # Adam scales up the rounding of gradients that are next to zero, hence the norms.
     difference = weights(shared_orders[case].run.model) - weights(order.run.model)
-    assert difference.norm() < 0.005 * (weights(order.run.model) - weights(source_model)).norm()
+    start = source_model
+    if case == "source":
+        start = tmp_path
+        Tagger.from_pretrained(tiny_backbone, TAGS, seed=0).save(start)
+    assert difference.norm() < 0.005 * (weights(order.run.model) - weights(start)).norm()
 
 
 def test_two_workers_predict_every_page_of_an_odd_number(two_workers):

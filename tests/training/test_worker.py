@@ -7,7 +7,9 @@ from doctta_platform.models.tagger import Tagger
 from doctta_platform.selection.trials import best_trial, judge_trial
 from doctta_platform.specs.settings import DocTTASettings, SourceSettings
 from doctta_platform.tasks.predictions import read_predictions
+from doctta_platform.training.inference import count_entities
 from doctta_platform.training.orders import Adapt, Assess, RunFolder, TrainSource
+from doctta_platform.training.team import Team
 from support.forms import labelled_of
 from support.training import TAGS, make_worker, pages, train_source, weights
 
@@ -73,6 +75,19 @@ def test_a_run_resumed_after_an_epoch_ends_with_the_same_weights(tmp_path, tiny_
     assert 0.5 < progress[0] < 0.6
     unbroken = replace(order, run=RunFolder(tmp_path / "unbroken"))
     assert torch.equal(weights(order.run.model), weights_after(unbroken))
+
+
+def test_a_checkpoint_made_with_other_settings_is_not_resumed(adapt):
+    make_worker(checkpoint_seconds=0).carry_out(adapt("reused", epochs=4))
+    assert adapt("reused").run.checkpoint.exists()
+    assert torch.equal(weights_after(adapt("reused")), weights_after(adapt("fresh")))
+
+
+def test_a_label_that_the_model_lacks_counts_as_missed(source_model):
+    tagger = Tagger.load(source_model)
+    page = tagger.encoder.encode_labelled(labelled_of(["450"], ["B-total"]))
+    counts = count_entities(tagger, [page], Team())
+    assert (counts.true, counts.correct) == (1, 0)
 
 
 def test_blank_pages_are_skipped(adapt):

@@ -118,3 +118,12 @@ def test_a_target_of_only_blank_pages_is_refused(split, tmp_path):
     write_form(folder / "testing_data" / "annotations" / "blank.json", {"form": []})
     with pytest.raises(UserError, match="target split has only blank pages"):
         split(folder, target_pages=1, validation_pages=1)
+
+
+def test_a_validation_split_without_labels_is_refused(split, tmp_path):
+    folder = write_benchmark(tmp_path / "forms", pages=5)
+    unlabelled = {"form": [{"words": [{"text": "a", "box": [1, 1, 9, 9]}]}]}
+    write_form(folder / "testing_data" / "annotations" / "bare.json", unlabelled)
+    files = id_files(tmp_path, train="00001", validation="bare", target="00002")
+    with pytest.raises(UserError, match="validation split has no labelled entity"):
+        split(folder, split_files=files)

@@ -14,8 +14,10 @@ from doctta_platform.readers.funsd import read_funsd
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.tenant import Tenant
+from doctta_platform.workflows.funsd_splits import write_funsd_splits
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.sweep import sweep
+from doctta_platform.workflows.sweep_plan import SweepPlan
 from support.sweeps import write_job
 from support.training import weights
 
@@ -62,7 +64,8 @@ def target_files(forms):
 
 def test_the_best_trial_becomes_the_serving_version(finished):
     store, summary = finished
-    best = max(summary.trials, key=lambda trial: trial.objective)
+    sound = [trial for trial in summary.trials if trial.status == "finished"]
+    best = max(sound, key=lambda trial: trial.objective)
     assert len({str(trial.params) for trial in summary.trials}) == 6
     assert best.objective > summary.source_objective
     assert (summary.verdict, summary.best_trial, summary.version) == ("promoted", best.number, 2)
@@ -132,6 +135,16 @@ def test_a_later_sweep_reuses_the_source_and_failed_trials_change_nothing(copied
     assert (summary.verdict, summary.version, summary.target.adapted) == ("kept-source", 2, None)
     assert len(model_in(copied).versions()) == 2
     assert not (Path(summary.report).parent / "runs" / "source-training").exists()
+
+
+def test_a_serving_version_that_trained_on_a_new_validation_split_is_noticed(copied, job):
+    tenant = Tenant.open(str(copied), "default")
+    seen = []
+    for pages in (4, 7):
+        spec = load_job(str(job), "laptop", [f"data.validation_pages={pages}"])
+        plan = SweepPlan.of(spec, tenant, write_funsd_splits(spec.data, tenant, Progress()))
+        seen.append(plan.validation_pages_seen_by(2))
+    assert seen == [0, 3]
 
 
 def test_two_workers_on_two_cpus_match_one(finished, run_sweep, tmp_path):

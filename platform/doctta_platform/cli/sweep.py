@@ -48,7 +48,7 @@ def sweep(
 
     spec = load_job(job, preset or ("gpu" if local_gpus() else "laptop"), overrides or [])
     if dry_run:
-        settings = spec.model_dump(mode="json")
+        settings = spec.as_job_file()
         if as_json:
             print_json(settings)
         else:

@@ -3,11 +3,13 @@
 import logging
 import os
 import secrets
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO, cast
 
 import psutil
 from huggingface_hub.constants import HF_HOME
@@ -60,6 +62,8 @@ def ray_session(address: str | None, log: Path) -> Iterator[Session]:
     """While it is open, whatever Ray prints goes to `log`."""
     with ExitStack() as stack:
         stream = stack.enter_context(log.open("a", buffering=1, encoding="utf-8"))
+        stack.callback(_send_ray_logs_to, sys.stderr)
+        _send_ray_logs_to(stream)
         stack.enter_context(redirect_stdout(stream))
         stack.enter_context(redirect_stderr(stream))
         stack.enter_context(_environment(_ALWAYS))
@@ -76,8 +80,19 @@ def ray_session(address: str | None, log: Path) -> Iterator[Session]:
 
         if not ray.is_initialized():
             stack.enter_context(_connected(address) if address else _private_ray(scratch))
+        if ray.cluster_resources().get("GPU") and ray.available_resources().get("GPU", 0) < 1:
+            raise UserError("every GPU of the Ray cluster is in use; try again when one is free")
         free = ray._private.state.available_resources_per_node().values()
         yield Session(scratch, [Node(node.get("CPU", 0), node.get("GPU", 0)) for node in free])
+
+
+def _send_ray_logs_to(stream: TextIO) -> None:
+    """Ray's log handlers hold on to whatever stderr was when each was made."""
+    for name in list(logging.root.manager.loggerDict):
+        if name.partition(".")[0] == "ray":
+            for handler in logging.getLogger(name).handlers:
+                if type(handler).__name__ in ("PlainRayHandler", "StreamHandler"):
+                    cast("logging.StreamHandler[TextIO]", handler).stream = stream
 
 
 @contextmanager

@@ -12,7 +12,13 @@ from tokenizers import Tokenizer
 
 from doctta_platform.documents.document import Document, LabelledDocument
 from doctta_platform.documents.reading_order import reading_order
-from doctta_platform.documents.tags import entities_of, tags_in_order
+from doctta_platform.documents.tags import (
+    OUTSIDE,
+    Entity,
+    entities_in_order,
+    entities_of,
+    tags_in_order,
+)
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.models.layout import Indices, Layout, describe_layout, in_line_heights
 from doctta_platform.specs.settings import WordOrder
@@ -36,6 +42,7 @@ class EncodedDocument:
     id: str
     windows: tuple[Window, ...]
     """Empty for a blank document."""
+    true_entities: tuple[Entity, ...] = ()
 
     def order(self) -> list[int]:
         """The indices of the words that are read, in the order of reading."""
@@ -72,9 +79,11 @@ class DocumentEncoder:
         order = encoded.order()
         tag_ids = np.zeros(len(labelled.tags), dtype=np.intp)
         tags = tags_in_order(entities_of(labelled.tags), order)
-        tag_ids[order] = [self._config.tags.index(tag) for tag in tags]
+        # A label that the model lacks cannot be taught, but still counts against it in scoring.
+        known = self._config.tags
+        tag_ids[order] = [known.index(tag if tag in known else OUTSIDE) for tag in tags]
         windows = (replace(window, tag_ids=tag_ids[window.words]) for window in encoded.windows)
-        return replace(encoded, windows=tuple(windows))
+        return EncodedDocument(encoded.id, tuple(windows), tuple(entities_in_order(tags, order)))
 
     def _encode_page(
         self, texts: list[str], boxes: NDArray[np.float64], words: Indices

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, pad
+from torch.nn.functional import linear, pad
 from transformers import AttentionInterface, AutoConfig, AutoModel
 
 from doctta_platform.models.attention import (
@@ -71,9 +71,7 @@ class LayoutGraft(nn.Module):
         layout = self.layout(batch.measures, batch.flags)  # [words, head width]
         token_layout = _rows_or_zero(self.layout_to_tokens(layout), batch.token_words)
         attention = AllWindowsAtOnce if batch.token_ids.is_cuda else OneWindowAtATime
-        # A sparse gradient is added into the MVLM head's dense one, saving a second whole table.
-        table = self.word_embeddings.weight
-        token_text = embedding(batch.token_ids, table, sparse=not table.is_cuda)
+        token_text, table = _TiedLookup.apply(self.word_embeddings.weight, batch.token_ids)  # type: ignore[no-untyped-call]
         states = self.encoder(
             inputs_embeds=(token_text + token_layout)[None],
             position_ids=(batch.positions + self.first_position)[None],
@@ -135,8 +133,24 @@ class MVLMHead(nn.Module):
         self.bias = nn.Parameter(torch.zeros(vocabulary_size))
 
     def forward(self, states: Tensor, embedding_table: Tensor) -> Tensor:
-        # This way round, the table's gradient is no transposed view and is added to in place.
-        return (embedding_table @ self.transform(states).T).T.contiguous() + self.bias
+        return linear(self.transform(states), embedding_table, self.bias)
+
+
+class _TiedLookup(torch.autograd.Function):
+    """Looks tokens up, and passes the table on to the MVLM head.
+
+    The few rows' gradient is then added into the head's, where autograd would fill a second
+    gradient of the whole table and add the two into a third.
+    """
+
+    @staticmethod
+    def forward(context: Any, table: Tensor, token_ids: Tensor) -> tuple[Tensor, Tensor]:
+        context.save_for_backward(token_ids)
+        return table.index_select(0, token_ids), table.view_as(table)
+
+    @staticmethod
+    def backward(context: Any, of_rows: Tensor, of_table: Tensor) -> tuple[Tensor, None]:
+        return of_table.index_add_(0, context.saved_tensors[0], of_rows), None
 
 
 def _rows_or_zero(rows: Tensor, indices: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
-from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
 from doctta_platform.errors import UserError
 from doctta_platform.specs.settings import BackboneSettings
@@ -21,6 +21,8 @@ def fetch_encoder(backbone: BackboneSettings) -> Path:
     for file in ("config.json", "model.safetensors"):
         if not (folder / file).is_file():
             raise UserError(f"backbone.encoder: {name} has no {file}")
+    if not (folder / "tokenizer.json").is_file() and not any(folder.glob("vocab.*")):
+        raise UserError(f"backbone.encoder: {name} has no tokenizer.json or vocabulary")
     try:
         config = json.loads((folder / "config.json").read_bytes())
     except ValueError as error:
@@ -41,8 +43,12 @@ def _download(name: str) -> Path:
         return Path(snapshot_download(name, allow_patterns=_FILES))
     except HFValidationError:
         raise UserError(f"backbone.encoder: {name} is neither a folder nor a hub name") from None
-    except LocalEntryNotFoundError:
-        problem = "is not cached, and the Hugging Face hub did not supply it"
     except HfHubHTTPError as error:
         problem = f"was refused by the Hugging Face hub (HTTP {error.response.status_code})"
+    except (
+        Exception
+    ) as error:  # The hub's client passes on whatever a proxy or its transport raises.
+        problem = (
+            f"is not cached, and the Hugging Face hub did not supply it ({type(error).__name__})"
+        )
     raise UserError(f"backbone.encoder: {name} {problem}; check the name and the network")

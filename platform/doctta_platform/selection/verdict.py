@@ -10,6 +10,8 @@ from doctta_platform.selection.trials import Trial
 class Scored:
     version: int
     f1: float
+    pages_seen: int = 0
+    """Validation pages that this version was trained on, under another split."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ def decide(best: Trial | None, source: Scored, serving: Scored) -> Decision:
     incumbent = f"version {serving.version} ({serving.f1:.1f} F1)"
     if not beats_source and source.f1 > serving.f1:
         return Decision("source", False, f"{reason}, so the source model replaces {incumbent}.")
-    return Decision(
-        "unchanged", beats_source, f"{reason}; {incumbent} is as good, and keeps serving."
-    )
+    reason = f"{reason}; {incumbent} scores as well, and keeps serving."
+    if serving.pages_seen:
+        reason += (
+            f" It was trained on {serving.pages_seen} of these validation pages, which flatters"
+            " it: use `models promote` to replace it all the same."
+        )
+    return Decision("unchanged", beats_source, reason)

@@ -42,6 +42,12 @@ class DataSettings(Settings):
     split_files: SplitFiles | None = None
     """Name the three splits' documents instead of splitting by rule."""
 
+    @model_validator(mode="after")
+    def _one_way_of_splitting(self) -> Self:
+        if self.split_files and self.development_pages:
+            raise ValueError("give split_files or development_pages, not both")
+        return self
+
 
 class Interval(Settings):
     low: Real
@@ -76,6 +82,14 @@ class SearchSettings(Settings):
     """For keys of `adapt`: an interval, or a list of choices."""
     stop_below: Real = Field(default=5.0, gt=0)
     """A trial stops once its validation F1 is this far under the source's. 100 never stops one."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_trial_if_nothing_varies(cls, settings: Any) -> Any:
+        space = settings.get("space") if isinstance(settings, dict) else None
+        if isinstance(space, dict) and all(axis is None for axis in space.values()):
+            return settings | {"trials": 1}
+        return settings
 
     @field_validator("space", mode="before")
     @classmethod
@@ -135,6 +149,10 @@ class JobSpec(Settings):
     @classmethod
     def _is_a_name(cls, name: str) -> str:
         return checked_name(name, "job")
+
+    def as_job_file(self) -> dict[str, Any]:
+        """Every setting, with the searched ones under `search.space` only."""
+        return self.model_dump(mode="json", exclude={"adapt": set(self.search.space)})
 
     def trial_settings(self, params: Params) -> DocTTASettings:
         return DocTTASettings.model_validate(self.adapt.model_dump() | params)

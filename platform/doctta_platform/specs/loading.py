@@ -25,14 +25,17 @@ def load_job(job: str, preset: str, overrides: Sequence[str] = ()) -> JobSpec:
     if preset not in PRESETS:
         raise UserError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
     file = _job_file(job)
-    defaults = {
-        "name": file.stem.lower(),
-        "search": {"space": SearchSettings().model_dump()["space"]},
-    }
     from_file = _read_job_file(file)
     _refuse_unknown_keys(from_file, JobSpec, str(file))
 
-    merged = _apply(_apply(defaults, PRESETS[preset]), from_file)
+    defaults: Layer = {"name": file.stem.lower()}
+    if "space" not in _section(from_file, "search"):
+        defaults["search"] = {"space": SearchSettings().model_dump()["space"]}
+    for key in _section(from_file, "adapt"):
+        if _section(_section(from_file, "search"), "space").get(key) is not None:
+            raise UserError(f"{file}: {key} is both fixed under adapt and in search.space")
+
+    merged = _apply(_merge(defaults, PRESETS[preset]), from_file)
     for override in overrides:
         layer = _parse_override(override)
         _refuse_unknown_keys(layer, JobSpec, "--set")
@@ -89,12 +92,18 @@ def _refuse_unknown_keys(layer: Layer, model: type[BaseModel], where: str, path:
 
 def _apply(base: Layer, layer: Layer) -> Layer:
     """Merge a layer. A value that it gives under `adapt` is fixed, and no longer searched."""
-    if isinstance(layer.get("adapt"), dict):
-        base = _merge(base, {"search": {"space": dict.fromkeys(layer["adapt"])}})
+    if fixed := _section(layer, "adapt"):
+        base = _merge(base, {"search": {"space": dict.fromkeys(fixed)}})
     # A section with all its lines commented out reads as null, and changes nothing.
     empty = [key for key, value in layer.items() if value is None and key in _SECTIONS]
     merged: Layer = _merge(base, {key: layer[key] for key in layer if key not in empty})
     return merged
+
+
+def _section(layer: Layer, key: str) -> Layer:
+    """Whatever else stands under the key is left for validation to name."""
+    section = layer.get(key)
+    return section if isinstance(section, dict) else {}
 
 
 def _merge(base: Any, change: Any) -> Any:

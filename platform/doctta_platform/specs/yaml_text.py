@@ -43,5 +43,6 @@ def parse_yaml(content: bytes, where: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f" line {error.problem_mark.line + 1}:" if error.problem_mark else ""
         raise UserError(f"{where}:{line} {error.problem}") from None
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        # PyYAML raises the last three for a value that does not fit its type, such as a 13th month.
         raise UserError(f"{where}: not readable as YAML: {str(error).splitlines()[0]}") from None

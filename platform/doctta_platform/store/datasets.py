@@ -49,6 +49,9 @@ class Dataset:
     def shards(self) -> list[Path]:
         return [self.folder / name for name in self.manifest.files]
 
+    def ids(self) -> set[str]:
+        return {row["id"] for row in read_rows(self.shards, ["id"])}
+
     def labelled_documents(self) -> Iterator[LabelledDocument]:
         return map(labelled_from, read_rows(self.shards))
 
@@ -56,6 +59,10 @@ class Dataset:
 @dataclass(frozen=True)
 class Datasets:
     folder: Path
+
+    def find(self, name: str, fingerprint: str) -> Dataset | None:
+        folder = self.folder / checked_name(name, "dataset") / fingerprint
+        return Dataset.open(folder) if folder.is_dir() else None
 
     def write(self, name: str, documents: Iterable[LabelledDocument]) -> Dataset:
         """Store the documents, unless exactly these are stored under the name already."""

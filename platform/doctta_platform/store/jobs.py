@@ -100,5 +100,8 @@ class Job:
 
     def conclude(self, conclusion: Conclusion) -> None:
         write_record(self.folder / "conclusion.json", conclusion)
+
+    def drop_all_weights(self) -> None:
+        """For a concluded job: what deserved keeping is a model version by now."""
         for run in (self.folder / "runs").iterdir():
             self.drop_weights(RunFolder(run))

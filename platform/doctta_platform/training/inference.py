@@ -46,9 +46,7 @@ def count_entities(tagger: Tagger, labelled: Iterable[EncodedDocument], team: Te
     counts = EntityCounts()
     documents, to_predict = tee(labelled)
     for document, prediction in zip(documents, predict(tagger, to_predict, team), strict=True):
-        tag_ids = [i for w in document.windows for i in np.asarray(w.tag_ids)[w.owned]]
-        true = entities_in_order([tagger.config.tags[tag] for tag in tag_ids], document.order())
-        counts += EntityCounts.compare(prediction.entities, true)
+        counts += EntityCounts.compare(prediction.entities, document.true_entities)
     return counts
 
 

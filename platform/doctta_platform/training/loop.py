@@ -43,6 +43,7 @@ class Trainer:
         self._settings, self._seed = settings, seed
         self._team, self._token_budget = team, token_budget
         self._steps_an_epoch = pages.steps_an_epoch(settings.batch_size)
+        self._recipe = f"{seed} {settings.model_dump_json()}"
         self.epochs: Epochs = []
 
         network.word_embeddings.requires_grad_(settings.train_word_embeddings)
@@ -97,10 +98,10 @@ class Trainer:
             group["lr"] = group["peak_lr"] * scale
 
     def save(self, file: Path) -> None:
-        save_checkpoint(file, self._network, self._optimiser, self.epochs)
+        save_checkpoint(file, self._network, self._optimiser, self._recipe, self.epochs)
 
     def resume(self, file: Path) -> None:
-        self.epochs = load_checkpoint(file, self._network, self._optimiser)
+        self.epochs = load_checkpoint(file, self._network, self._optimiser, self._recipe)
 
 
 def _make_optimiser(network: LayoutGraft, settings: LoopSettings) -> torch.optim.AdamW:

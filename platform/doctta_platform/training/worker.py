@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
+import torch
+
 from doctta_platform.documents.shards import Row, document_from, labelled_from
 from doctta_platform.methods.doctta import DocTTA
 from doctta_platform.methods.method import Method
@@ -63,6 +65,10 @@ class Worker:
                     outcome = self._assess(self._fresh(order.model), order.run, order.word_order)
         except DivergedError as error:
             outcome = Outcome(failure=str(error))
+        except torch.OutOfMemoryError:
+            if self._team.size > 1:
+                raise  # The others are waiting for this worker's gradients.
+            outcome = Outcome(failure="out of GPU memory; lower resources.token_budget")
         return replace(outcome, seconds=time.monotonic() - started)
 
     def _train_source(self, order: TrainSource, on_progress: OnProgress) -> Outcome:

@@ -43,6 +43,10 @@ class Splits:
         return tag_set(entity.label for page in pages for entity in entities_of(page.tags))
 
 
+def dataset_name(split: Split) -> str:
+    return f"funsd-{split}"
+
+
 def write_funsd_splits(data: DataSettings, tenant: Tenant, progress: Progress) -> Splits:
     files = find_annotations(data, progress)
     if data.split_files:
@@ -61,13 +65,13 @@ def write_funsd_splits(data: DataSettings, tenant: Tenant, progress: Progress) -
             tags = tags_in_order(entities_of(page.tags), written)
             yield LabelledDocument(page.document.select(written), tuple(tags))
 
-    datasets = {s: tenant.datasets.write(f"funsd-{s}", without_blank_words(s)) for s in ids}
+    datasets = {s: tenant.datasets.write(dataset_name(s), without_blank_words(s)) for s in ids}
     splits = Splits(datasets["train"], datasets["validation"], datasets["target"], repairs)
     for split, dataset in datasets.items():
         if not dataset.summary.words:
             raise UserError(f"the {split} split has only blank pages; there is nothing to read")
-    if len(splits.tags()) == 1:
-        raise UserError("the source pages have no labelled entity; there is nothing to learn")
+        if split != "target" and not any(map(_has_entity, dataset.labelled_documents())):
+            raise UserError(f"the {split} split has no labelled entity; source pages need labels")
     return splits
 
 
@@ -113,6 +117,10 @@ def _listed_splits(lists: SplitFiles, known: Mapping[str, Path]) -> dict[Split, 
         if split not in split_of.values():
             raise UserError(f"{file} lists no page")
     return {split: [name for name in split_of if split_of[name] == split] for split in files}
+
+
+def _has_entity(page: LabelledDocument) -> bool:
+    return bool(entities_of(page.tags))
 
 
 def _describe(split: Split, dataset: Dataset) -> str:

@@ -29,7 +29,7 @@ def sweep(spec: JobSpec, tenant: Tenant, address: str | None, progress: Progress
     }
     if job.conclusion() is None:
         _check_before_ray(plan, address)
-    with job.running(spec.model_dump(mode="json"), datasets):
+    with job.running(spec.as_job_file(), datasets):
         conclusion = job.conclusion()
         where = f"Ray at {address}" if address else "a private local Ray"
         state = "has already finished" if conclusion else f"runs on {where}"
@@ -38,6 +38,7 @@ def sweep(spec: JobSpec, tenant: Tenant, address: str | None, progress: Progress
             progress.note(line)
         if conclusion is None:
             conclusion = _run_on_ray(plan, address, progress)
+        job.drop_all_weights()
         summary = _summarise(plan, conclusion)
         write_report(summary, job.report)
     return summary

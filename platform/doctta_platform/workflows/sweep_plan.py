@@ -10,7 +10,7 @@ from doctta_platform.store.files import checksum, key_of
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Model, ModelVersion
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.funsd_splits import Splits
+from doctta_platform.workflows.funsd_splits import Splits, dataset_name
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,11 @@ class SweepPlan:
             if version := model.made_by(self.source_recipe):
                 return model, version
         return None
+
+    def validation_pages_seen_by(self, version: int) -> int:
+        fingerprint = self.model.version(version).provenance.data["train"]
+        trained_on = self.tenant.datasets.find(dataset_name("train"), fingerprint)
+        return len(trained_on.ids() & self.splits.validation.ids()) if trained_on else 0
 
     def fingerprints(self) -> dict[str, str]:
         return {

@@ -114,9 +114,10 @@ class SweepStages:
     def _score(self, version: int, source: Scored) -> Scored:
         if version == source.version:
             return source
-        files = self.plan.model.verified_folder(version)
-        outcome = self._once(Assess(self.plan.job.run(f"version-{version}"), files))
-        return Scored(version, outcome.validation_f1 or 0.0)
+        plan = self.plan
+        run, files = plan.job.run(f"version-{version}"), plan.model.verified_folder(version)
+        outcome = self._once(Assess(run, files, plan.spec.backbone.word_order))
+        return Scored(version, outcome.validation_f1 or 0.0, plan.validation_pages_seen_by(version))
 
     def _publish(self, trial: Trial, parent: int) -> int:
         plan = self.plan

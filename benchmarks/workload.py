@@ -1,0 +1,58 @@
+"""What the speed benchmarks run on: the default FUNSD job and its source model."""
+
+import multiprocessing
+import platform
+import shutil
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+
+from doctta_platform.cli.display import LineProgress
+from doctta_platform.specs.job import JobSpec
+from doctta_platform.specs.loading import load_job
+from doctta_platform.store.tenant import Tenant
+from doctta_platform.workflows.funsd_splits import Splits, write_funsd_splits
+from doctta_platform.workflows.sweep import sweep
+from doctta_platform.workflows.sweep_plan import SweepPlan
+
+
+@dataclass(frozen=True)
+class Workload:
+    spec: JobSpec
+    splits: Splits
+    source_model: Path
+
+    @classmethod
+    def prepare(cls, store: str, overrides: list[str]) -> "Workload":
+        """Trains the source model if the store does not have it."""
+        tenant, progress = Tenant.open(store, "default"), LineProgress()
+        spec = load_job("funsd", "laptop", overrides)
+        plan = SweepPlan.of(spec, tenant, write_funsd_splits(spec.data, tenant, progress))
+        if plan.stored_source() is None:
+            only_source = [*overrides, "search.trials=1", "adapt.epochs=0"]
+            sweep(load_job("funsd", "laptop", only_source), tenant, None, progress)
+        model, source = plan.stored_source()
+        return cls(spec, plan.splits, model.verified_folder(source.version))
+
+    def store_with_source(self, folder: Path) -> Path:
+        """A store that holds the source model and nothing else."""
+        model = Tenant.open(str(folder), "default").models.named(self.spec.name)
+        source = model.folder / "versions" / "1"
+        shutil.copytree(self.source_model, source)
+        manifest = source / "manifest.json"
+        number = f'"version": {self.source_model.name},'
+        manifest.write_text(manifest.read_text().replace(number, '"version": 1,'))
+        return folder
+
+
+def own_process() -> ProcessPoolExecutor:
+    """So that one side's process settings and memory cannot help or hinder the other."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def machine() -> dict[str, object]:
+    libraries = {name: version(name) for name in ("torch", "transformers", "ray")}
+    return {"cores": psutil.cpu_count(), "python": platform.python_version(), **libraries}
