@@ -73,7 +73,7 @@ def measure_steps(workload: Workload) -> dict[str, object]:
 def run_ours(workload: Workload, settings: DocTTASettings | SourceSettings, seed: int) -> dict:
     tagger, pages = Tagger.load(workload.source_model), _pages(workload, settings)
     started = time.perf_counter()
-    _our_trainer(tagger, pages, settings, seed).train_epoch()
+    our_trainer(tagger, pages, settings, seed).train_epoch()
     return _result(workload, tagger, len(pages) / (time.perf_counter() - started))
 
 
@@ -105,13 +105,12 @@ def matmul_peak() -> float:
 
 def flops_a_page(workload: Workload, settings: DocTTASettings) -> float:
     """The matrix products of an epoch, counted by torch. Fused attention's are left out."""
-    from torch.utils.flop_counter import FlopCounterMode
-
     pages = _pages(workload, settings)
-    trainer = _our_trainer(Tagger.load(workload.source_model), pages, settings, seed=0)
-    with FlopCounterMode(display=False) as counter:
+    trainer = our_trainer(Tagger.load(workload.source_model), pages, settings, seed=0)
+    with torch.profiler.profile(with_flops=True) as profile:
         trainer.train_epoch()
-    return counter.get_total_flops() / len(pages)
+    products = (event.flops for event in profile.key_averages() if event.key.endswith("mm"))
+    return sum(products) / len(pages)
 
 
 def _pages(workload: Workload, settings: DocTTASettings | SourceSettings) -> list:
@@ -126,7 +125,7 @@ def _encode(tagger: Tagger, page: LabelledDocument, settings: DocTTASettings | S
     return tagger.encoder.encode_labelled(page)
 
 
-def _our_trainer(
+def our_trainer(
     tagger: Tagger, pages: list, settings: DocTTASettings | SourceSettings, seed: int
 ) -> Trainer:
     method = (DocTTA if isinstance(settings, DocTTASettings) else Supervised)(tagger, settings)

@@ -20,7 +20,8 @@ pytestmark = pytest.mark.ray
 
 @pytest.fixture
 def start(tmp_path, forms, tiny_encoder):
-    job = write_job(tmp_path / "job.yaml", forms, tiny_encoder)
+    # Relative to where the command is typed, which is not where its workers run.
+    job = write_job(tmp_path / "job.yaml", forms, os.path.relpath(tiny_encoder))
     command = [sys.executable, "-m", "doctta_platform", "sweep", job, "--json", "--preset=laptop"]
     # Trials long enough to be interrupted.
     command += [

@@ -14,10 +14,16 @@ ENCODER_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
 _FILES = ["config.json", "model.safetensors", "tokenizer*", "special_tokens*", "vocab.*", "merges*"]
 
 
-def fetch_encoder(backbone: BackboneSettings) -> Path:
+def local_folder(backbone: BackboneSettings, start_in: Path = Path()) -> Path | None:
+    """None if the encoder is named as on the hub. A relative folder is looked for in `start_in`."""
+    folder = start_in / Path(backbone.encoder).expanduser()
+    return folder if folder.is_dir() else None
+
+
+def fetch_encoder(backbone: BackboneSettings, start_in: Path = Path()) -> Path:
     """The folder that holds the encoder, downloaded if need be and checked for what we need."""
     name = backbone.encoder
-    folder = Path(name) if Path(name).is_dir() else _download(name)
+    folder = local_folder(backbone, start_in) or _download(name)
     for file in ("config.json", "model.safetensors"):
         if not (folder / file).is_file():
             raise UserError(f"backbone.encoder: {name} has no {file}")

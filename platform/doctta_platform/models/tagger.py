@@ -29,10 +29,10 @@ class Tagger:
 
     @classmethod
     def from_pretrained(
-        cls, backbone: BackboneSettings, tags: Sequence[str], seed: int
+        cls, backbone: BackboneSettings, tags: Sequence[str], seed: int, start_in: Path = Path()
     ) -> "Tagger":
         """Graft untrained layout layers and heads onto a pretrained encoder."""
-        folder = fetch_encoder(backbone)
+        folder = fetch_encoder(backbone, start_in)
         pretrained = AutoModel.from_pretrained(folder, use_safetensors=True)
         words = AutoTokenizer.from_pretrained(folder, add_prefix_space=True)
         tokenizer = Tokenizer.from_str(words.backend_tokenizer.to_str())

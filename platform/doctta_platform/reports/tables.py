@@ -39,7 +39,7 @@ def _change(scores: Scores) -> str:
     if scores.source is None or scores.adapted is None:
         return f"source {_f1(scores.source)}"
     gain = scores.adapted - scores.source
-    return f"source {_f1(scores.source)}, best trial {_f1(scores.adapted)} ({gain:+.1f})"
+    return f"source {_f1(scores.source)}, best trial {_f1(scores.adapted)} ({gain:+z.1f})"
 
 
 def _f1(score: float | None) -> str:

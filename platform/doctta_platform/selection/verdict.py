@@ -31,14 +31,14 @@ def decide(best: Trial | None, source: Scored, serving: Scored) -> Decision:
         comparison = "beat" if beats_source else "did not beat"
         reason = (
             f"The best trial, number {best.number}, {comparison} the source model"
-            f" on the validation split ({trial_f1:.1f} against {source.f1:.1f} F1)"
+            f" on the validation split ({trial_f1:.2f} against {source.f1:.2f} F1)"
         )
 
     if beats_source and trial_f1 > serving.f1:
         return Decision("trial", True, f"{reason}.")
     if serving.version == source.version:
         return Decision("unchanged", False, f"{reason}, so the source model keeps serving.")
-    incumbent = f"version {serving.version} ({serving.f1:.1f} F1)"
+    incumbent = f"version {serving.version} ({serving.f1:.2f} F1)"
     if not beats_source and source.f1 > serving.f1:
         return Decision("source", False, f"{reason}, so the source model replaces {incumbent}.")
     reason = f"{reason}; {incumbent} scores as well, and keeps serving."

@@ -46,6 +46,8 @@ class TrainSource:
     tags: tuple[str, ...]
     settings: SourceSettings
     seed: int
+    start_in: Path = field(default_factory=Path.cwd)
+    """Where the user is, and so where a relative encoder folder starts; workers are elsewhere."""
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ class Worker:
         return replace(outcome, seconds=time.monotonic() - started)
 
     def _train_source(self, order: TrainSource, on_progress: OnProgress) -> Outcome:
-        tagger = Tagger.from_pretrained(order.backbone, order.tags, order.seed)
+        tagger = Tagger.from_pretrained(order.backbone, order.tags, order.seed, order.start_in)
         tagger.network.to(self._team.device)
         pages = TrainingPages(
             self._documents(tagger, "train"),

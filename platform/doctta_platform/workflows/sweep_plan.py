@@ -1,10 +1,10 @@
 """What a sweep will work on, and the keys under which its finished work is found again."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from doctta_platform.models.config import ARCHITECTURE
+from doctta_platform.models.hub import fetch_encoder, local_folder
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.store.files import checksum, key_of
 from doctta_platform.store.jobs import Job
@@ -23,11 +23,11 @@ class SweepPlan:
 
     @classmethod
     def of(cls, spec: JobSpec, tenant: Tenant, splits: Splits) -> "SweepPlan":
-        local_weights = Path(spec.backbone.encoder) / "model.safetensors"
+        folder = local_folder(spec.backbone)
         source_recipe = key_of(
             ARCHITECTURE,
             spec.model_dump(mode="json", include={"backbone", "source", "seed"}),
-            checksum(local_weights) if local_weights.is_file() else None,
+            checksum(fetch_encoder(spec.backbone) / "model.safetensors") if folder else None,
             splits.train.fingerprint,
             splits.tags(),
         )

@@ -1,0 +1,74 @@
+"""Stores that earlier releases wrote must keep opening. Add a fixture; never rewrite one.
+
+Each is a tiny sweep over the made-up forms of `support.forms`, beside what it then predicted.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from doctta_platform.store.datasets import Dataset
+from doctta_platform.store.files import FORMAT_VERSION
+from doctta_platform.store.jobs import Job
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1), ids="format-{}".format)
+def released(request, tmp_path):
+    return shutil.copytree(FIXTURES / f"format-{request.param}", tmp_path / "released")
+
+
+@pytest.fixture
+def command(cli, released):
+    def command(*arguments):
+        status, out, err = cli(*arguments, "--store", released / "store", "--json")
+        assert status == 0, err
+        return json.loads(out)
+
+    return command
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_version_predicts_what_it_did(command, released, version):
+    (expected,) = json.loads((released / f"predicted-by-{version}.json").read_bytes())
+    (found,) = command("predict", "forms", released / "page.json", "--version", version)
+    assert found["tags"] == expected["tags"]
+    for entity, before in zip(found["entities"], expected["entities"], strict=True):
+        assert entity == before | {"confidence": pytest.approx(before["confidence"], abs=1e-3)}
+
+
+def test_its_versions_can_be_listed_shown_rolled_back_and_promoted(command):
+    listed = [(one["version"], one["kind"], one["serving"]) for one in command("models", "list")]
+    assert listed == [(1, "source", False), (2, "adapted", True)]
+    assert command("models", "show", "forms")["parent"] == 1
+    assert command("models", "rollback", "forms")["version"] == 1
+    assert command("models", "show", "forms")["kind"] == "source"
+    assert command("models", "promote", "forms", "--version", 2)["version"] == 2
+    assert command("models", "show", "forms")["version"] == 2
+    assert command("models", "promote", "forms", 1)["version"] == 1
+
+
+def test_its_datasets_and_jobs_open_whole(released):
+    tenant = released / "store" / "tenants" / "default"
+    datasets = [Dataset.open(file.parent) for file in sorted(tenant.glob("datasets/*/*/manifest*"))]
+    assert [len(list(dataset.labelled_documents())) for dataset in datasets] == [10, 16, 4]
+
+    (job,) = map(Job, tenant.glob("jobs/*"))
+    assert [trial.number for trial in job.trials()] == [1, 2, 3, 4, 5, 6]
+    assert job.conclusion().verdict == "promoted"
+    assert job.outcome(job.run("source")).validation_f1 == job.conclusion().source_objective
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["models", "list"]], ids=" ".join)
+def test_quick_commands_import_neither_torch_nor_ray(released, arguments, monkeypatch):
+    monkeypatch.setenv("DOCTTA_STORE", str(released / "store"))
+    python = [sys.executable, "-X", "importtime", "-m", "doctta_platform"]
+    done = subprocess.run([*python, *arguments], capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"torch", "ray", "transformers"}
