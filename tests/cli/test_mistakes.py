@@ -21,6 +21,7 @@ from doctta_platform.specs.settings import BackboneSettings
         ("sweep funsd --set search.trails=2", "did you mean search.trials?"),
         ("sweep funsd --set search.trials=-1", "search.trials: should be greater"),
         ("sweep funsd --set data.folder=/no/such/folder", "no folder /no/such/folder"),
+        ("sweep funsd --set data.folder=~nobody-at-all/x", "no folder ~nobody-at-all/x"),
         ("sweep funsd {data} --set data.target_pages=40", "found 30 pages"),
         ("sweep funsd {data} --set backbone.encoder=/no/such/encoder", "neither a folder nor"),
         ("sweep funsd {data} --set backbone.encoder={forms}", "has no config.json"),

@@ -60,6 +60,7 @@ def test_a_file_saved_by_a_windows_editor_reads_the_same(tmp_path, encoding):
         ('{"form": [{"words": [{"text": "a", "box": [1, 2, 3]}]}]}', r"words\[0\].box"),
         ('{"form": [{"words": [{"text": "a", "box": [NaN, 2, 3, 4]}]}]}', r"word 0 \('a'\)"),
         ('{"form": [{"words": [{"text": "\\ud800", "box": [1, 2, 3, 4]}]}]}', r"words\[0\].text"),
+        ('{"form": [{"words": [{"text": "a", "box": [1, 2, 1e308, 4]}]}]}', "sane size"),
         ('{"form": [], "width": 0, "height": 1}', "width: should be greater than 0"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
         pytest.param(" " * (MAX_FILE_BYTES + 1), "larger than the limit", id="large"),

@@ -24,7 +24,7 @@ class Feed:
     def rows(self, split: Split) -> Iterator[Row]:
         for block in self.blocks[split]:
             table: Any = ray.get(block)
-            for batch in table.to_batches(max_chunksize=64):
+            for batch in table.to_batches(max_chunksize=32):
                 yield from batch.to_pylist()
 
 

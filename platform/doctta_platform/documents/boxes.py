@@ -1,11 +1,12 @@
 """The one rule for boxes that come from outside."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from doctta_platform.documents.document import BOX_SCALE, Box, Page
 from doctta_platform.errors import UserError
+
+MAX_COORDINATE = 1e9
 
 
 @dataclass
@@ -24,8 +25,8 @@ def normalise_box(corners: Sequence[float], page: Page, place: str, repairs: Box
 
     `place` names the document and word for the error that a hopeless box raises.
     """
-    if not all(math.isfinite(value) for value in corners):
-        raise UserError(f"{place}: the box {list(corners)} is not four finite numbers")
+    if not all(abs(value) <= MAX_COORDINATE for value in corners):
+        raise UserError(f"{place}: the box {list(corners)} is not four numbers of a sane size")
     left, right = sorted((corners[0], corners[2]))
     top, bottom = sorted((corners[1], corners[3]))
     if right < 0 or bottom < 0 or left > page.width or top > page.height:

@@ -4,9 +4,9 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from doctta_platform.documents.document import Document, LabelledDocument, Page
 
 DOCUMENTS_A_SHARD = 256
+_DOCUMENTS_A_ROW_GROUP = 32
 
 SCHEMA = pa.schema(
     [
@@ -28,6 +29,7 @@ SCHEMA = pa.schema(
 UNLABELLED_COLUMNS = [name for name in SCHEMA.names if name != "tags"]
 
 Row = dict[str, Any]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -41,21 +43,28 @@ class ShardSummary:
 
 
 def write_shards(documents: Iterable[LabelledDocument], folder: Path) -> ShardSummary:
-    """Holds one shard in memory at a time."""
+    """Holds one row group in memory at a time."""
     content, labels = hashlib.sha256(), hashlib.sha256()
     count = blank = words = 0
-    remaining = iter(documents)
-    while shard := list(islice(remaining, DOCUMENTS_A_SHARD)):
-        rows = [_row(labelled) for labelled in shard]
-        file = folder / f"shard-{count // DOCUMENTS_A_SHARD:05d}.parquet"
-        pq.write_table(pa.Table.from_pylist(rows, SCHEMA), file, compression="zstd")
-        for row in rows:
-            content.update(json.dumps([row[column] for column in UNLABELLED_COLUMNS]).encode())
-            labels.update(json.dumps(row["tags"]).encode())
-        count += len(shard)
-        blank += sum(not labelled.document.written_words() for labelled in shard)
-        words += sum(len(labelled.tags) for labelled in shard)
+    for shard, numbered in groupby(enumerate(documents), lambda pair: pair[0] // DOCUMENTS_A_SHARD):
+        file = folder / f"shard-{shard:05d}.parquet"
+        with pq.ParquetWriter(file, SCHEMA, compression="zstd") as writer:
+            for group in row_groups(labelled for _, labelled in numbered):
+                rows = [_row(labelled) for labelled in group]
+                writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
+                for row in rows:
+                    content.update(json.dumps([row[name] for name in UNLABELLED_COLUMNS]).encode())
+                    labels.update(json.dumps(row["tags"]).encode())
+                count += len(group)
+                blank += sum(not labelled.document.written_words() for labelled in group)
+                words += sum(len(labelled.tags) for labelled in group)
     return ShardSummary(count, blank, words, content.hexdigest(), labels.hexdigest())
+
+
+def row_groups(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while group := list(islice(remaining, _DOCUMENTS_A_ROW_GROUP)):
+        yield group
 
 
 def read_rows(files: Iterable[Path], columns: Sequence[str] | None = None) -> Iterator[Row]:

@@ -7,6 +7,7 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
 from doctta_platform.errors import UserError
+from doctta_platform.specs.names import user_path
 from doctta_platform.specs.settings import BackboneSettings
 
 ENCODER_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
@@ -16,7 +17,7 @@ _FILES = ["config.json", "model.safetensors", "tokenizer*", "special_tokens*", "
 
 def local_folder(backbone: BackboneSettings, start_in: Path = Path()) -> Path | None:
     """None if the encoder is named as on the hub. A relative folder is looked for in `start_in`."""
-    folder = start_in / Path(backbone.encoder).expanduser()
+    folder = start_in / user_path(backbone.encoder)
     return folder if folder.is_dir() else None
 
 

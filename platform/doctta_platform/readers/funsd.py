@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from PIL import Image, UnidentifiedImageError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from doctta_platform.documents.boxes import BoxRepairs, normalise_box
+from doctta_platform.documents.boxes import MAX_COORDINATE, BoxRepairs, normalise_box
 from doctta_platform.documents.document import Document, LabelledDocument, Page
 from doctta_platform.documents.tags import Entity, tags_in_order
 from doctta_platform.errors import UserError
@@ -17,7 +17,7 @@ MAX_FILE_BYTES = 20_000_000
 MAX_WORDS = 50_000
 MAX_WORD_CHARACTERS = 10_000
 
-_Side = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+_Side = Annotated[float, Field(gt=0, le=MAX_COORDINATE)]
 
 
 class _Word(BaseModel):
@@ -99,6 +99,6 @@ def _page_size(file: Path, form: _Form, words: list[_Word]) -> Page:
 
     def reach(axis: int) -> float:
         values = (value for word in words for value in word.box[axis::2])
-        return max((value for value in values if 1 < value < float("inf")), default=1.0)
+        return max((value for value in values if 1 < value <= MAX_COORDINATE), default=1.0)
 
     return Page(reach(0), reach(1))

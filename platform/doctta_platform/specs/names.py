@@ -1,6 +1,8 @@
-"""The names of tenants, models and jobs, which become parts of paths."""
+"""Names and paths as users type them."""
 
+import os
 import re
+from pathlib import Path
 
 from doctta_platform.errors import UserError
 
@@ -14,3 +16,8 @@ def checked_name(name: str, kind: str) -> str:
             f"{name!r} cannot name a {kind}: use up to 63 lower-case letters, digits, - and _"
         )
     return name
+
+
+def user_path(text: str) -> Path:
+    # Path.expanduser would raise for an unknown "~user", where a shell leaves it as it is.
+    return Path(os.path.expanduser(text))  # noqa: PTH111

@@ -6,7 +6,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from doctta_platform.errors import UserError
-from doctta_platform.specs.names import checked_name
+from doctta_platform.specs.names import checked_name, user_path
 from doctta_platform.store.datasets import Datasets
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Models
@@ -22,7 +22,7 @@ class Tenant:
         """Creates nothing: folders appear when something is first stored."""
         if store and "://" in store:
             raise UserError(f"the store {store} is not a folder; object storage is not supported")
-        root = Path(store).expanduser().resolve() if store else user_data_path("doctta-platform")
+        root = user_path(store).resolve() if store else user_data_path("doctta-platform")
         if root.exists() and not root.is_dir():
             raise UserError(f"the store {root} is a file; give a folder")
         return cls(root, checked_name(name, "tenant"))

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from doctta_platform.documents.shards import DOCUMENTS_A_SHARD, read_rows
+from doctta_platform.documents.shards import read_rows, row_groups
 from doctta_platform.documents.tags import OUTSIDE, Entity
 
 _ENTITY = pa.struct([("label", pa.string()), ("words", pa.list_(pa.int32()))])
@@ -43,9 +42,8 @@ class Prediction:
 def write_predictions(predictions: Iterable[Prediction], file: Path) -> Counter[str]:
     """Streams them to the file, and returns how often each tag was predicted."""
     counts: Counter[str] = Counter()
-    remaining = iter(predictions)
     with pq.ParquetWriter(file, _SCHEMA, compression="zstd") as writer:
-        while group := list(islice(remaining, DOCUMENTS_A_SHARD)):
+        for group in row_groups(predictions):
             writer.write_table(pa.Table.from_pylist([asdict(one) for one in group], _SCHEMA))
             for prediction in group:
                 counts.update(prediction.tag_counts())

@@ -1,6 +1,7 @@
 """What this machine has. Importing this does not load torch."""
 
 import ctypes
+import os
 import platform
 import shutil
 
@@ -20,6 +21,8 @@ def tune_process(threads: int) -> None:
     """Set up a process that will do nothing but train."""
     import torch
 
+    # Packed batches almost never repeat a shape, so oneDNN's caches of kernels would only fill up.
+    os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = os.environ["LRU_CACHE_CAPACITY"] = "16"
     # Ray would leave torch with as many threads as the worker booked CPUs.
     torch.set_num_threads(threads)
     # Far-away words get attention weights so small that the processor takes a slow path for them.

@@ -9,6 +9,7 @@ from platformdirs import user_cache_path
 
 from doctta_platform.errors import UserError
 from doctta_platform.specs.job import DataSettings
+from doctta_platform.specs.names import user_path
 from doctta_platform.store.files import key_of, staging_folder
 from doctta_platform.workflows.progress import Progress
 
@@ -21,9 +22,9 @@ LICENCE = (
 def find_annotations(data: DataSettings, progress: Progress) -> dict[str, Path]:
     """Each page's annotation file, by document id."""
     if data.folder:
-        folder, origin = Path(data.folder).expanduser(), "data.folder"
+        folder, origin = user_path(data.folder), "data.folder"
     elif root := os.environ.get("DOCTTA_DATA"):
-        folder, origin = Path(root).expanduser() / "funsd", "DOCTTA_DATA"
+        folder, origin = user_path(root) / "funsd", "DOCTTA_DATA"
     else:
         folder, origin = _download(data, progress), "the download"
     if not folder.is_dir():

@@ -12,6 +12,7 @@ from doctta_platform.documents.tags import entities_of, tag_set, tags_in_order
 from doctta_platform.errors import UserError
 from doctta_platform.readers.funsd import read_funsd
 from doctta_platform.specs.job import DataSettings, SplitFiles
+from doctta_platform.specs.names import user_path
 from doctta_platform.store.datasets import Dataset
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.training.orders import Split
@@ -106,7 +107,7 @@ def _listed_splits(lists: SplitFiles, known: Mapping[str, Path]) -> dict[Split, 
     split_of: dict[str, Split] = {}
     for split, file in files.items():
         try:
-            lines = Path(file).expanduser().read_text(encoding="utf-8-sig").splitlines()
+            lines = user_path(file).read_text(encoding="utf-8-sig").splitlines()
         except (OSError, UnicodeDecodeError) as error:
             raise UserError(f"data.split_files.{split}: cannot read {file}: {error}") from None
         for number, name in enumerate(map(str.strip, lines), start=1):
