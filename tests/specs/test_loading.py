@@ -29,6 +29,11 @@ def test_a_files_own_space_is_the_whole_space_and_an_empty_one_needs_one_trial(t
     assert load_job(str(file), "laptop", ["adapt.epochs=3"]).search.trials == 1
 
 
+def test_letter_case_does_not_matter_in_a_choice():
+    typed = load_job("FUNSD", "Quick", ["method=DocTTA", "source.schedule=Linear"])
+    assert typed == load_job("funsd", "quick")
+
+
 def test_a_value_set_under_adapt_is_no_longer_searched():
     spec = load_job("funsd", "laptop", ["adapt.learning_rate=3e-5"])
     assert "learning_rate" not in spec.search.space

@@ -1,11 +1,13 @@
 """A sweep job: its data, its source model, what is searched, and on what hardware."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
+from doctta_platform.errors import UserError
 from doctta_platform.specs.names import checked_name
 from doctta_platform.specs.settings import (
+    AnyCase,
     BackboneSettings,
     DocTTASettings,
     Real,
@@ -28,7 +30,7 @@ class SplitFiles(Settings):
 
 
 class DataSettings(Settings):
-    benchmark: Literal["funsd"] = "funsd"
+    benchmark: Annotated[Literal["funsd"], AnyCase] = "funsd"
     folder: str | None = None
     """A folder in FUNSD's layout. Without it: `DOCTTA_DATA`, else a download of `url`."""
     url: str = "https://guillaumejaume.github.io/FUNSD/dataset.zip"
@@ -136,7 +138,7 @@ class ResourceSettings(Settings):
 class JobSpec(Settings):
     name: str
     """The job's name, and that of the model which it makes."""
-    method: Literal["doctta"] = "doctta"
+    method: Annotated[Literal["doctta"], AnyCase] = "doctta"
     seed: Whole = Field(default=0, ge=0, lt=2**32)
     data: DataSettings = DataSettings()
     backbone: BackboneSettings = BackboneSettings()
@@ -148,7 +150,10 @@ class JobSpec(Settings):
     @field_validator("name")
     @classmethod
     def _is_a_name(cls, name: str) -> str:
-        return checked_name(name, "job")
+        try:
+            return checked_name(name, "job")
+        except UserError as error:
+            raise ValueError(str(error)) from None
 
     def as_job_file(self) -> dict[str, Any]:
         """Every setting, with the searched ones under `search.space` only."""

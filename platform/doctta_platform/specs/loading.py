@@ -22,6 +22,7 @@ _SECTIONS = ("data", "backbone", "source", "adapt", "search", "resources")
 
 
 def load_job(job: str, preset: str, overrides: Sequence[str] = ()) -> JobSpec:
+    preset = preset.lower()
     if preset not in PRESETS:
         raise UserError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
     file = _job_file(job)
@@ -48,8 +49,8 @@ def load_job(job: str, preset: str, overrides: Sequence[str] = ()) -> JobSpec:
 
 def _job_file(job: str) -> Path:
     shipped = {file.stem: file for file in sorted(_SHIPPED_JOBS.glob("*.yaml"))}
-    if job in shipped:
-        return shipped[job]
+    if job.lower() in shipped:
+        return shipped[job.lower()]
     if Path(job).is_file():
         return Path(job)
     raise UserError(f"there is no job {job!r}; give a YAML file or one of: {', '.join(shipped)}")

@@ -15,7 +15,9 @@ def _refuse_boolean(value: Any) -> Any:
 
 
 Whole = Annotated[int, BeforeValidator(_refuse_boolean)]
+AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Real = Annotated[float, BeforeValidator(_refuse_boolean)]
+Schedule = Annotated[Literal["constant", "linear"], AnyCase]
 
 
 class Settings(BaseModel):
@@ -35,7 +37,7 @@ class BackboneSettings(Settings):
     """Tokens that neighbouring windows share, so that words at an edge keep their context."""
     dropout: Real = Field(default=0.0, ge=0, lt=1)
     """Above 0, steps are slower and results depend on the number of workers."""
-    word_order: WordOrder = "given"
+    word_order: Annotated[WordOrder, AnyCase] = "given"
     """Read words as the file lists them, or sort them into lines by their boxes."""
 
     @model_validator(mode="after")
@@ -56,7 +58,7 @@ class LoopSettings(Settings):
     """The rate of the layers that we add to the encoder, as a multiple of `learning_rate`."""
     weight_decay: Real = Field(default=0.01, ge=0)
     """AdamW's decay, on matrices only."""
-    schedule: Literal["constant", "linear"] = "constant"
+    schedule: Schedule = "constant"
     """`linear` warms up over a tenth of the steps, then falls to zero."""
     train_word_embeddings: bool = True
     """Off, the vocabulary's table stays fixed, which makes a step cheaper."""
@@ -71,7 +73,7 @@ class SourceSettings(LoopSettings):
     batch_size: Whole = Field(default=2, ge=1, le=4096)
     learning_rate: Real = Field(default=2e-4, gt=0)
     new_layer_boost: Real = Field(default=5.0, gt=0)
-    schedule: Literal["constant", "linear"] = "linear"
+    schedule: Schedule = "linear"
     train_word_embeddings: bool = False
     mvlm_weight: Real = Field(default=0.1, ge=0)
     geometric_share: Real = Field(default=0.25, ge=0, le=1)

@@ -36,7 +36,8 @@ class Splits:
     def describe(self) -> list[str]:
         pages = ", ".join(_describe(*item) for item in self.by_name().items())
         boxes = [f"Boxes: {self.repairs}"] if self.repairs != BoxRepairs() else []
-        return [LICENCE, f"Pages: {pages}", *boxes]
+        labels = ", ".join(tag[2:] for tag in self.tags() if tag.startswith("B-"))
+        return [LICENCE, f"Pages: {pages}. Labels: {labels}", *boxes]
 
     def tags(self) -> tuple[str, ...]:
         """From the source's labels alone."""
