@@ -25,8 +25,10 @@ def print_json_list(items: Iterable[Any]) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    columns = (Column(name, overflow="fold") for name in header)
-    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    columns = (Column(name.replace(" ", "\n"), overflow="fold") for name in header)
+    table = Table(
+        *columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
+    )
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
     console = Console()
