@@ -17,11 +17,9 @@ from statistics import mean
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.training.inference import count_entities
-from doctta_platform.training.team import Team
 from doctta_platform.workflows.funsd_splits import write_funsd_splits
 from doctta_platform.workflows.progress import Progress
-from steps import SEEDS, our_trainer
+from steps import SEEDS, our_trainer, target_f1
 
 
 def main(sweep_json: Path) -> None:
@@ -41,8 +39,7 @@ def main(sweep_json: Path) -> None:
             trainer = our_trainer(tagger, pages, spec.trial_settings(params), seed)
             while not trainer.finished:
                 trainer.train_epoch()
-            encoded = map(tagger.encoder.encode_labelled, target)
-            scores.append(count_entities(tagger, encoded, Team()).f1)
+            scores.append(target_f1(tagger, splits))
         result[name] = {"mean": mean(scores), "scores": scores}
     print(json.dumps(result, indent=1))
 

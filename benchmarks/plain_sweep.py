@@ -1,7 +1,7 @@
-"""The baseline sweep, nested as Ray's guide shows: each Tune trial starts a Train run of its own.
+"""The baseline sweep, nested in the usual way: each Tune trial starts a Train run of its own.
 
 A trial does what ours does: adapt, score the validation split, tag the target, save the weights.
-Unlike the guide's default of one CPU, its worker gets every core.
+Its worker gets every core, where Ray Train's default is one.
 """
 
 import json

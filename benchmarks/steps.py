@@ -20,6 +20,7 @@ from doctta_platform.training.inference import count_entities
 from doctta_platform.training.loop import Trainer
 from doctta_platform.training.spool import spool_documents
 from doctta_platform.training.team import Team
+from doctta_platform.workflows.funsd_splits import Splits
 from workload import Workload, own_process
 
 SEEDS = (0, 1, 2)
@@ -135,6 +136,10 @@ def our_trainer(
     )
 
 
+def target_f1(tagger: Tagger, splits: Splits) -> float:
+    target = map(tagger.encoder.encode_labelled, splits.target.labelled_documents())
+    return count_entities(tagger, target, Team()).f1
+
+
 def _result(workload: Workload, tagger: Tagger, pages_a_second: float) -> dict:
-    target = map(tagger.encoder.encode_labelled, workload.splits.target.labelled_documents())
-    return {"pages_a_second": pages_a_second, "f1": count_entities(tagger, target, Team()).f1}
+    return {"pages_a_second": pages_a_second, "f1": target_f1(tagger, workload.splits)}

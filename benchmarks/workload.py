@@ -2,7 +2,6 @@
 
 import multiprocessing
 import platform
-import shutil
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -13,6 +12,7 @@ import psutil
 from doctta_platform.cli.display import LineProgress
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.loading import load_job
+from doctta_platform.store.models import Provenance
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.funsd_splits import Splits, write_funsd_splits
 from doctta_platform.workflows.sweep import sweep
@@ -24,6 +24,7 @@ class Workload:
     spec: JobSpec
     splits: Splits
     source_model: Path
+    source_provenance: Provenance
 
     @classmethod
     def prepare(cls, store: str, overrides: list[str]) -> "Workload":
@@ -35,16 +36,12 @@ class Workload:
             only_source = [*overrides, "search.trials=1", "adapt.epochs=0"]
             sweep(load_job("funsd", "laptop", only_source), tenant, None, progress)
         model, source = plan.stored_source()
-        return cls(spec, plan.splits, model.verified_folder(source.version))
+        return cls(spec, plan.splits, model.verified_folder(source.version), source.provenance)
 
     def store_with_source(self, folder: Path) -> Path:
         """A store that holds the source model and nothing else."""
         model = Tenant.open(str(folder), "default").models.named(self.spec.name)
-        source = model.folder / "versions" / "1"
-        shutil.copytree(self.source_model, source)
-        manifest = source / "manifest.json"
-        number = f'"version": {self.source_model.name},'
-        manifest.write_text(manifest.read_text().replace(number, '"version": 1,'))
+        model.publish(self.source_model, self.source_provenance)
         return folder
 
 

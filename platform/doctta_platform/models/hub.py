@@ -52,9 +52,8 @@ def _download(name: str) -> Path:
         raise UserError(f"backbone.encoder: {name} is neither a folder nor a hub name") from None
     except HfHubHTTPError as error:
         problem = f"was refused by the Hugging Face hub (HTTP {error.response.status_code})"
-    except (
-        Exception
-    ) as error:  # The hub's client passes on whatever a proxy or its transport raises.
+    except Exception as error:
+        # The hub's client passes on whatever a proxy or its transport raises.
         problem = (
             f"is not cached, and the Hugging Face hub did not supply it ({type(error).__name__})"
         )

@@ -23,7 +23,7 @@ def tune_process(threads: int) -> None:
 
     # Packed batches almost never repeat a shape, so oneDNN's caches of kernels would only fill up.
     os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = os.environ["LRU_CACHE_CAPACITY"] = "16"
-    # Ray would leave torch with as many threads as the worker booked CPUs.
+    # Ray sets the threads only where OMP_NUM_THREADS is unset.
     torch.set_num_threads(threads)
     # Far-away words get attention weights so small that the processor takes a slow path for them.
     torch.set_flush_denormal(True)

@@ -3,7 +3,6 @@
 import random
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 from doctta_platform.documents.boxes import BoxRepairs
@@ -28,6 +27,8 @@ class Splits:
     train: Dataset
     validation: Dataset
     target: Dataset
+    labels: tuple[str, ...]
+    """From the source's pages alone."""
     repairs: BoxRepairs
 
     def by_name(self) -> dict[Split, Dataset]:
@@ -36,13 +37,10 @@ class Splits:
     def describe(self) -> list[str]:
         pages = ", ".join(_describe(*item) for item in self.by_name().items())
         boxes = [f"Boxes: {self.repairs}"] if self.repairs != BoxRepairs() else []
-        labels = ", ".join(tag[2:] for tag in self.tags() if tag.startswith("B-"))
-        return [LICENCE, f"Pages: {pages}. Labels: {labels}", *boxes]
+        return [LICENCE, f"Pages: {pages}. Labels: {', '.join(self.labels)}", *boxes]
 
     def tags(self) -> tuple[str, ...]:
-        """From the source's labels alone."""
-        pages = chain(self.train.labelled_documents(), self.validation.labelled_documents())
-        return tag_set(entity.label for page in pages for entity in entities_of(page.tags))
+        return tag_set(self.labels)
 
 
 def dataset_name(split: Split) -> str:
@@ -68,13 +66,14 @@ def write_funsd_splits(data: DataSettings, tenant: Tenant, progress: Progress) -
             yield LabelledDocument(page.document.select(written), tuple(tags))
 
     datasets = {s: tenant.datasets.write(dataset_name(s), without_blank_words(s)) for s in ids}
-    splits = Splits(datasets["train"], datasets["validation"], datasets["target"], repairs)
+    labels: set[str] = set()
     for split, dataset in datasets.items():
         if not dataset.summary.words:
             raise UserError(f"the {split} split has only blank pages; there is nothing to read")
-        if split != "target" and not any(map(_has_entity, dataset.labelled_documents())):
-            raise UserError(f"the {split} split has no labelled entity; source pages need labels")
-    return splits
+        if split != "target":
+            labels |= _source_labels(split, dataset)
+    train, validation, target = datasets["train"], datasets["validation"], datasets["target"]
+    return Splits(train, validation, target, tuple(sorted(labels)), repairs)
 
 
 def split_by_rule(word_counts: Mapping[str, int], data: DataSettings) -> dict[Split, list[str]]:
@@ -121,8 +120,12 @@ def _listed_splits(lists: SplitFiles, known: Mapping[str, Path]) -> dict[Split, 
     return {split: [name for name in split_of if split_of[name] == split] for split in files}
 
 
-def _has_entity(page: LabelledDocument) -> bool:
-    return bool(entities_of(page.tags))
+def _source_labels(split: Split, dataset: Dataset) -> set[str]:
+    pages = dataset.labelled_documents()
+    labels = {entity.label for page in pages for entity in entities_of(page.tags)}
+    if not labels:
+        raise UserError(f"the {split} split has no labelled entity; source pages need labels")
+    return labels
 
 
 def _describe(split: Split, dataset: Dataset) -> str:
