@@ -20,8 +20,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from doctta_platform.methods.doctta import DocTTA
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.specs.settings import DocTTASettings
-from doctta_platform.training.batching import TrainingPages
+from doctta_platform.specs.methods import DocTTASettings
+from doctta_platform.training.courses import Examples
 from doctta_platform.training.inference import predict
 from doctta_platform.training.loop import Trainer
 from doctta_platform.training.spool import spool_documents
@@ -91,9 +91,7 @@ def pages_a_second(source: Tagger, device: torch.device, batch_size: int, pages:
     settings = DocTTASettings(batch_size=batch_size, entropy_threshold=2)
     spool = spool_documents(tagger.encoder.encode(page.document) for page in random_pages(pages))
     options = {"seed": 0, "team": Team(device=device), "token_budget": 16384}
-    trainer = Trainer(
-        tagger.network, DocTTA(tagger, settings), TrainingPages(spool), settings, **options
-    )
+    trainer = Trainer(DocTTA(tagger, settings), Examples.of(spool), **options)
     trainer.train_epoch()
     with tempfile.TemporaryDirectory() as folder:
         trainer.save(Path(folder, "checkpoint"))

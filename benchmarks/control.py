@@ -17,7 +17,7 @@ from statistics import mean
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.funsd_splits import write_funsd_splits
+from doctta_platform.workflows.corpora.splits import write_splits
 from doctta_platform.workflows.progress import Progress
 from steps import SEEDS, our_trainer, target_f1
 
@@ -25,7 +25,7 @@ from steps import SEEDS, our_trainer, target_f1
 def main(sweep_json: Path) -> None:
     summary, spec = json.loads(sweep_json.read_bytes()), load_job("funsd", "laptop")
     tenant = Tenant.open(os.environ.get("DOCTTA_STORE"), summary["tenant"])
-    splits = write_funsd_splits(spec.data, tenant, Progress())
+    splits = write_splits(spec.data, tenant, Progress())
     folder = tenant.models.existing(summary["model"]).verified_folder(summary["source_version"])
     params = summary["trials"][summary["best_trial"] - 1]["params"]
     target = list(splits.target.labelled_documents())

@@ -15,9 +15,10 @@ from transformers import AutoConfig, AutoModel
 
 from doctta_platform.models.attention import layout_bias, token_places
 from doctta_platform.models.batch import Batch, pack
-from doctta_platform.models.encoding import Window
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.specs.settings import DocTTASettings, LoopSettings, SourceSettings
+from doctta_platform.models.window import Window
+from doctta_platform.specs.methods import DocTTASettings
+from doctta_platform.specs.settings import LoopSettings, SourceSettings
 
 IGNORED = -100
 
@@ -62,7 +63,7 @@ class PlainModel(nn.Module):
     def forward(self, batch: Padded, token_ids: Tensor) -> tuple[Tensor, Tensor]:
         """The words' tag logits, and every position's final state."""
         graft, words = self.graft, batch.words
-        layout = graft.layout(words.measures, words.flags)
+        layout = graft.layout(words.layout.measures, words.layout.flags)
         is_text = (batch.token_words >= 0)[..., None]
         token_layout = graft.layout_to_tokens(layout)[batch.token_words] * is_text
         states = graft.encoder(
@@ -70,7 +71,8 @@ class PlainModel(nn.Module):
             attention_mask=layout_bias(batch.places, graft.heads),
         ).last_hidden_state
         first = states[batch.real][words.first_tokens]
-        return graft.tag_head(first, layout, words.phrases, words.neighbours), states
+        features = graft.tag_head(first, layout, words.layout.phrases, words.layout.neighbours)
+        return graft.classifier(features), states
 
     def mvlm_loss(self, states: Tensor, targets: Tensor) -> Tensor:
         head = self.graft.mvlm_head

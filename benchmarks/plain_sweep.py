@@ -11,8 +11,9 @@ import time
 from pathlib import Path
 
 from doctta_platform.cluster.session import local_node, ray_session
-from doctta_platform.specs.job import JobSpec, Params
-from doctta_platform.workflows.funsd_splits import Splits
+from doctta_platform.specs.job import JobSpec
+from doctta_platform.specs.search import Params
+from doctta_platform.workflows.corpora.splits import Splits
 
 
 def plain_sweep(
@@ -79,7 +80,7 @@ def train_loop(config: dict) -> None:
 
     import plain
     from doctta_platform.documents.shards import document_from, labelled_from
-    from doctta_platform.training.inference import count_entities
+    from doctta_platform.training.inference import tally
     from doctta_platform.training.team import Team
 
     def batches(split: str, size: int, **options):
@@ -100,7 +101,7 @@ def train_loop(config: dict) -> None:
 
     def f1(split: str) -> float:
         pages = (labelled_from(row) for rows in batches(split, 8) for row in rows)
-        return count_entities(tagger, map(encoder.encode_labelled, pages), Team()).f1
+        return tally(tagger, pages, Team()).score
 
     metrics = {"objective": f1("validation"), "target": f1("target")}
     with tempfile.TemporaryDirectory() as folder:

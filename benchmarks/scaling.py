@@ -54,7 +54,7 @@ def predict_and_adapt(folder: Path, target: Dataset, model: Path) -> list[tuple[
     from doctta_platform.cluster.pool import warm_pool
     from doctta_platform.cluster.session import ray_session
     from doctta_platform.specs.job import ResourceSettings
-    from doctta_platform.specs.settings import DocTTASettings
+    from doctta_platform.specs.methods import DocTTASettings
     from doctta_platform.training.orders import Adapt, Assess, RunFolder
 
     validation = Tenant.open(str(folder), "default").datasets.write("check", random_pages(2))

@@ -10,17 +10,16 @@ from torch.utils.data import DataLoader
 
 import plain
 from doctta_platform.documents.document import LabelledDocument
-from doctta_platform.methods.doctta import DocTTA
-from doctta_platform.methods.supervised import Supervised
+from doctta_platform.methods.registry import make_method
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.specs.settings import DocTTASettings, SourceSettings
-from doctta_platform.training.batching import TrainingPages
+from doctta_platform.specs.methods import DocTTASettings
+from doctta_platform.specs.settings import SourceSettings
+from doctta_platform.training.courses import Examples
 from doctta_platform.training.hardware import tune_process
-from doctta_platform.training.inference import count_entities
+from doctta_platform.training.inference import tally
 from doctta_platform.training.loop import Trainer
-from doctta_platform.training.spool import spool_documents
 from doctta_platform.training.team import Team
-from doctta_platform.workflows.funsd_splits import Splits
+from doctta_platform.workflows.corpora.splits import Splits
 from workload import Workload, own_process
 
 SEEDS = (0, 1, 2)
@@ -129,16 +128,13 @@ def _encode(tagger: Tagger, page: LabelledDocument, settings: DocTTASettings | S
 def our_trainer(
     tagger: Tagger, pages: list, settings: DocTTASettings | SourceSettings, seed: int
 ) -> Trainer:
-    method = (DocTTA if isinstance(settings, DocTTASettings) else Supervised)(tagger, settings)
-    spool = TrainingPages(spool_documents(_encode(tagger, page, settings) for page in pages))
-    return Trainer(
-        tagger.network, method, spool, settings, seed=seed, team=Team(), token_budget=4096
-    )
+    examples = Examples.of(_encode(tagger, page, settings) for page in pages)
+    method = make_method(tagger, settings)
+    return Trainer(method, examples, seed=seed, team=Team(), token_budget=4096)
 
 
 def target_f1(tagger: Tagger, splits: Splits) -> float:
-    target = map(tagger.encoder.encode_labelled, splits.target.labelled_documents())
-    return count_entities(tagger, target, Team()).f1
+    return tally(tagger, splits.target.labelled_documents(), Team()).score
 
 
 def _result(workload: Workload, tagger: Tagger, pages_a_second: float) -> dict:

@@ -10,9 +10,10 @@ from statistics import mean
 
 import yaml
 
-from doctta_platform.specs.job import JobSpec, SplitFiles
+from doctta_platform.specs.data import SplitFiles
+from doctta_platform.specs.job import JobSpec
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.funsd_splits import write_funsd_splits
+from doctta_platform.workflows.corpora.splits import write_splits
 from doctta_platform.workflows.progress import Progress
 from plain_sweep import plain_sweep
 from workload import Workload, own_process
@@ -77,7 +78,7 @@ def _both_sweeps(workload: Workload, spec: JobSpec, plain_trials: int) -> tuple[
         for trial, record in zip(ours["trials"], records, strict=True):
             trial["ended"] = record.stat().st_mtime
 
-        splits = write_funsd_splits(spec.data, Tenant.open(str(store), "default"), Progress())
+        splits = write_splits(spec.data, Tenant.open(str(store), "default"), Progress())
         points = [trial["params"] for trial in ours["trials"][:plain_trials]]
         started = time.perf_counter()
         with own_process() as process:

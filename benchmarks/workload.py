@@ -14,7 +14,8 @@ from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.models import Provenance
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.funsd_splits import Splits, write_funsd_splits
+from doctta_platform.workflows.corpora.splits import Splits
+from doctta_platform.workflows.preparation import prepare_data
 from doctta_platform.workflows.sweep import sweep
 from doctta_platform.workflows.sweep_plan import SweepPlan
 
@@ -31,7 +32,7 @@ class Workload:
         """Trains the source model if the store does not have it."""
         tenant, progress = Tenant.open(store, "default"), LineProgress()
         spec = load_job("funsd", "laptop", overrides)
-        plan = SweepPlan.of(spec, tenant, write_funsd_splits(spec.data, tenant, progress))
+        plan = SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, progress))
         if plan.stored_source() is None:
             only_source = [*overrides, "search.trials=1", "adapt.epochs=0"]
             sweep(load_job("funsd", "laptop", only_source), tenant, None, progress)

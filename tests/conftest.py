@@ -8,6 +8,7 @@ from hypothesis import settings
 from doctta_platform.cli.app import run
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.settings import BackboneSettings
+from support.bench import Bench
 from support.encoders import write_tiny_encoder
 from support.forms import write_benchmark
 from support.training import TAGS, train_source
@@ -33,10 +34,20 @@ def _own_environment(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def real_funsd():
-    if not _REAL_DATA or not Path(_REAL_DATA, "funsd").is_dir():
-        pytest.skip("needs the real FUNSD forms: set DOCTTA_DATA to the folder that holds funsd/")
-    return Path(_REAL_DATA, "funsd")
+def real_data():
+    """Gives a real benchmark's folder, by name."""
+
+    def folder_of(name):
+        if not _REAL_DATA or not Path(_REAL_DATA, name).is_dir():
+            pytest.skip(f"needs the real data: set DOCTTA_DATA to the folder that holds {name}/")
+        return Path(_REAL_DATA, name)
+
+    return folder_of
+
+
+@pytest.fixture(scope="session")
+def bench(tmp_path_factory, tiny_encoder):
+    return Bench(tmp_path_factory.mktemp("bench"), tiny_encoder)
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ import torch
 import plain
 from doctta_platform.methods.doctta import DocTTA
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.specs.settings import DocTTASettings
+from doctta_platform.specs.methods import DocTTASettings
 from support.training import pages
 
 

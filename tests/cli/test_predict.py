@@ -7,7 +7,7 @@ import sys
 import pytest
 import torch
 
-from doctta_platform.models.graft import LayoutGraft, Logits
+from doctta_platform.models.network import Logits, Network
 from doctta_platform.store.models import Provenance
 from doctta_platform.store.tenant import Tenant
 from support.forms import make_form, write_form
@@ -73,11 +73,11 @@ def test_a_page_of_3000_words_gets_3000_tags(predict):
 def test_an_entity_at_the_end_or_across_windows_comes_out_once(predict, monkeypatch, span):
     def tag_by_spelling(_, batch):
         # Stands in for a perfect model: the entity is the run of digits, begun by a capital.
-        title, digits = batch.flags[:, 10].long(), batch.flags[:, 13].long()
+        title, digits = batch.layout.flags[:, [10, 13]].long().T
         tags = title * TAGS.index("B-answer") + digits * TAGS.index("I-answer")
-        return Logits(9.0 * torch.eye(len(TAGS))[tags], torch.zeros(0))
+        return Logits(9.0 * torch.eye(len(TAGS))[tags], torch.zeros(0), torch.zeros(0))
 
-    monkeypatch.setattr(LayoutGraft, "forward", tag_by_spelling)
+    monkeypatch.setattr(Network, "forward", tag_by_spelling)
     texts = ["paper"] * 1500
     texts[span.start : span.stop] = ["Total"] + ["450"] * (len(span) - 1)
     (result,) = predict(form_of(texts))

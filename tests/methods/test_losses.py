@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 import torch
 
-from doctta_platform.methods.doctta import DocTTA, diversity_loss, pseudo_labels
-from doctta_platform.methods.method import Lesson, mean_cross_entropy
+from doctta_platform.methods.doctta import DocTTA, pseudo_labels
+from doctta_platform.methods.losses import diversity_loss, mean_cross_entropy
+from doctta_platform.methods.method import Lesson
 from doctta_platform.methods.supervised import Supervised
 from doctta_platform.models.batch import pack
-from doctta_platform.models.graft import Logits
-from doctta_platform.specs.settings import DocTTASettings, SourceSettings
+from doctta_platform.models.network import Logits
+from doctta_platform.specs.methods import DocTTASettings
+from doctta_platform.specs.settings import SourceSettings
 from support.forms import document_of
 
 
@@ -43,9 +45,26 @@ def test_with_no_place_the_loss_is_zero_and_can_still_be_differentiated():
 )
 def test_a_pseudo_label_is_kept_up_to_the_threshold_in_nats(threshold, expected):
     # H(0.9, 0.1) = 0.325 and H(0.4, 0.6) = 0.673 nats.
-    labels, kept = pseudo_labels(logits_of([0.9, 0.1], [0.4, 0.6]), threshold)
+    labels, kept = pseudo_labels(
+        logits_of([0.9, 0.1], [0.4, 0.6]), DocTTASettings(entropy_threshold=threshold)
+    )
     assert labels.tolist() == [0, 1]
     assert kept.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("keep_by", "expected"),
+    [
+        ("entropy", [True, True, False]),
+        ("confidence", [True, False, True]),
+        ("both", [True, False, False]),
+    ],
+)
+def test_the_ablations_keep_by_confidence_or_by_both(keep_by, expected):
+    # Entropies of 0.11, 0.69 and 0.94 nats.
+    logits = logits_of([0.98, 0.01, 0.01], [0.55, 0.45, 0.0001], [0.6, 0.2, 0.2])
+    settings = DocTTASettings(keep_by=keep_by, entropy_threshold=0.8, confidence_threshold=0.58)
+    assert pseudo_labels(logits, settings)[1].tolist() == expected
 
 
 def test_diversity_is_the_negative_entropy_of_the_mean_prediction():
@@ -69,19 +88,21 @@ def three_words(untrained):
     logits = Logits(
         tags=logits_of([0.8, 0.2], [0.4, 0.6], [0.01, 0.99]),
         vocabulary=logits_of([0.5, 0.4, 0.1]),
+        features=torch.zeros(3, 0),
     )
     return logits, lesson
 
 
-@pytest.mark.parametrize(("mvlm_weight", "diversity_weight"), [(1, 1), (0.1, 0), (0, 0.5)])
-def test_doctta_adds_its_three_losses(untrained, three_words, mvlm_weight, diversity_weight):
-    settings = DocTTASettings(mvlm_weight=mvlm_weight, diversity_weight=diversity_weight)
+@pytest.mark.parametrize("weights", [(1, 1, 1), (0, 1, 0.5), (0.1, 0, 1), (1, 2, 0)])
+def test_doctta_adds_its_three_losses(untrained, three_words, weights):
+    names = ("mvlm_weight", "pseudo_label_weight", "diversity_weight")
+    settings = DocTTASettings(**dict(zip(names, weights, strict=True)))
     loss = DocTTA(untrained, settings).loss(*three_words, alone)
     mvlm, pseudo_label, diversity = log(10), -log(0.8), 0.6 * log(0.6) + 0.4 * log(0.4)
     assert {name: value.item() for name, value in loss.parts.items()} == pytest.approx(
         {"mvlm": mvlm, "pseudo_label": pseudo_label, "diversity": diversity, "kept_share": 0.5}
     )
-    expected = mvlm_weight * mvlm + pseudo_label + diversity_weight * diversity
+    expected = np.dot(weights, [mvlm, pseudo_label, diversity])
     assert loss.value.item() == pytest.approx(expected, abs=1e-6)
 
 
@@ -108,7 +129,7 @@ def test_mvlm_picks_fifteen_in_a_hundred_and_masks_four_in_five_of_them(untraine
     assert len(lesson.batch.token_ids[picked][~became_mask].unique()) > 50
     assert (clean.token_words[picked] >= 0).all()
     assert torch.equal(lesson.true_tokens, clean.token_ids[picked])
-    assert torch.equal(lesson.batch.boxes, clean.boxes)
+    assert torch.equal(lesson.batch.layout.boxes, clean.layout.boxes)
 
 
 def test_masked_words_get_no_pseudo_label_and_are_hidden(long_lesson):

@@ -5,15 +5,14 @@ import pytest
 import torch
 from transformers import AutoModel
 
-from doctta_platform.models import graft
 from doctta_platform.models.attention import (
     AllWindowsAtOnce,
     OneWindowAtATime,
     layout_bias,
     token_places,
 )
+from doctta_platform.models.backbones import text
 from doctta_platform.models.batch import pack
-from doctta_platform.models.hub import ENCODER_TYPES
 from doctta_platform.models.layout import describe_layout
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.settings import BackboneSettings
@@ -32,7 +31,7 @@ def uneven_windows(tagger):
     return windows_of(tagger, *(pages(1, lines)[0].document for lines in (1, 5, 2)))
 
 
-@pytest.mark.parametrize("kind", ENCODER_TYPES)
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "xlm-roberta"])
 def test_packed_windows_match_transformers_own_attention_on_each_alone(tmp_path, kind):
     folder = write_tiny_encoder(tmp_path, kind)
     tagger = Tagger.from_pretrained(BackboneSettings(encoder=str(folder)), TAGS, seed=0)
@@ -54,7 +53,7 @@ def test_the_gpus_padded_attention_gives_the_same_logits_and_gradients(untrained
     batch = replace(pack(uneven_windows(untrained), CPU), hidden_tokens=torch.tensor([2, 20]))
     results = []
     for attention in (OneWindowAtATime, AllWindowsAtOnce):
-        monkeypatch.setattr(graft, "OneWindowAtATime", attention)
+        monkeypatch.setattr(text, "OneWindowAtATime", attention)
         logits = untrained.network(batch).tags
         table = untrained.network.word_embeddings.weight
         results.append((logits, torch.autograd.grad(logits.square().sum(), table)))

@@ -9,7 +9,8 @@ from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.document import Page
 from doctta_platform.documents.tags import entities_of
 from doctta_platform.errors import UserError
-from doctta_platform.readers.funsd import MAX_FILE_BYTES, MAX_WORDS, read_funsd
+from doctta_platform.readers.files import MAX_FILE_BYTES, MAX_WORDS
+from doctta_platform.readers.funsd import read_funsd
 from support.forms import make_form, write_form
 
 
@@ -92,8 +93,8 @@ def test_any_values_give_a_sound_page_or_a_clear_error(tmp_path_factory, words, 
     assert all(0 <= value <= 1000 for box in page.document.boxes for value in box)
 
 
-def test_the_real_forms_have_the_published_counts(real_funsd):
-    files = list(real_funsd.glob("*/annotations/*.json"))
+def test_the_real_forms_have_the_published_counts(real_data):
+    files = list(real_data("funsd").glob("*/annotations/*.json"))
     pages = [read(file) for file in files]
     assert len(pages) == 199
     assert sum(len(page.document.words) for page in pages) == 31_485

@@ -3,7 +3,7 @@ import pytest
 from doctta_platform.selection.search import propose
 from doctta_platform.selection.trials import Trial, best_trial, tag_shift
 from doctta_platform.selection.verdict import Scored, decide
-from doctta_platform.specs.job import SearchSettings
+from doctta_platform.specs.search import SearchSettings
 
 
 def trial(number, objective, status="finished", params=None):

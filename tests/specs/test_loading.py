@@ -1,13 +1,12 @@
 import pytest
 
 from doctta_platform.errors import UserError
-from doctta_platform.specs.job import Interval
 from doctta_platform.specs.loading import load_job
-from doctta_platform.specs.presets import PRESETS
+from doctta_platform.specs.search import Interval
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_every_preset_searches_the_four_settings(preset):
+@pytest.mark.parametrize("preset", ["quick", "laptop", "gpu"])
+def test_each_of_our_presets_searches_the_four_settings(preset):
     assert set(load_job("funsd", preset).search.space) == {
         *("learning_rate", "batch_size", "entropy_threshold", "diversity_weight")
     }
@@ -19,7 +18,7 @@ def test_set_overrides_the_file_which_overrides_the_preset(tmp_path):
     spec = load_job(str(file), "quick", ["seed=4", " source.learning_rate = 1e-4"])
     assert (spec.name, spec.seed, spec.source.epochs) == ("forms", 4, 7)
     assert spec.source.learning_rate == 0.0001
-    assert spec.search.trials == PRESETS["quick"]["search"]["trials"]
+    assert spec.search.trials == 3
 
 
 def test_a_files_own_space_is_the_whole_space_and_an_empty_one_needs_one_trial(tmp_path):
@@ -72,7 +71,12 @@ def test_a_searched_setting_can_be_redefined(override, expected):
         ("search.space.hide_masked={low: 0, high: 1}", "needs a list of choices"),
         ("name=../x", "cannot name a job"),
         ("seed=!!bool x", "not readable as YAML"),
-        ("method=tent", "method: should be 'doctta'"),
+        ("method=mean-teacher", "there is no method 'mean-teacher'; choose from source-only"),
+        ("data.benchmark=cord", "there is no benchmark 'cord'"),
+        ("data=3", "data: should be keys with values"),
+        ("data.source_domain=E", "unknown key data.source_domain"),
+        ("adapt.stages=2", "unknown key adapt.stages"),
+        ("search.sampler=grid", "a grid needs a list for learning_rate"),
     ],
 )
 def test_a_wrong_override_is_named(override, message):
@@ -86,6 +90,10 @@ def test_a_wrong_override_is_named(override, message):
         ("seed: 1\nseed: 2", "line 2: seed is given twice"),
         ("seed: 1\nsource: [", "line 2"),
         ("adapt: {epochs: 2}\nsearch: {space: {epochs: [1]}}", "both fixed"),
+        ("when: {method: tent}", "when: should be a list of cases"),
+        ("when: [{method: tnet}]", "case 1 of when: there is no method 'tnet'"),
+        ("when: [{method: tent, adapt: {stages: 2}}]", "case 1 of when: unknown key adapt.stages"),
+        ("search: {space: {stages: [2]}}", "unknown key search.space.stages"),
         ("- 1", "a job is keys with values"),
         ("Source: {}", "did you mean source"),
         ("a: &x [1]\nb: [*x, *x]", "aliases"),

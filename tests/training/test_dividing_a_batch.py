@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from doctta_platform.methods.doctta import DocTTA
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.specs.settings import DocTTASettings, SourceSettings
+from doctta_platform.specs.methods import DocTTASettings
+from doctta_platform.specs.settings import SourceSettings
 from doctta_platform.tasks.predictions import read_predictions
 from doctta_platform.training.batching import SeededWindow, deal
-from doctta_platform.training.gradients import accumulate_gradients
+from doctta_platform.training.gradients import Learner, accumulate_gradients
 from doctta_platform.training.orders import Adapt, RunFolder, TrainSource
 from doctta_platform.training.team import Team
 from support.training import TAGS, make_worker, pages, weights
@@ -55,8 +56,11 @@ def test_accumulated_rounds_give_the_gradient_of_the_whole_batch(source_model, w
     gradients = torch.autograd.grad(expected.value, list(tagger.network.parameters()))
     assert 0 < expected.parts["kept_share"] < 1
 
-    rounds = [lesson([0]), lesson([1, 2, 3]), lesson([4, 5])]
-    loss = accumulate_gradients(tagger.network, method, rounds, Team(), seed=0)
+    def round_of(part):
+        return lambda total: method.loss(tagger.network(part.batch), part, total)
+
+    rounds = [round_of(lesson(numbers)) for numbers in ([0], [1, 2, 3], [4, 5])]
+    loss = accumulate_gradients(Learner(tagger.network, method.extras), rounds, Team(), seed=0)
     torch.testing.assert_close(loss.value, expected.value)
     accumulated = tuple(weight.grad for weight in tagger.network.parameters())
     torch.testing.assert_close(accumulated, gradients, atol=1e-6, rtol=1e-4)

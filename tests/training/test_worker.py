@@ -5,9 +5,10 @@ import torch
 
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.selection.trials import best_trial, judge_trial
-from doctta_platform.specs.settings import DocTTASettings, SourceSettings
+from doctta_platform.specs.methods import DocTTASettings
+from doctta_platform.specs.settings import SourceSettings
 from doctta_platform.tasks.predictions import read_predictions
-from doctta_platform.training.inference import count_entities
+from doctta_platform.training.inference import tally
 from doctta_platform.training.orders import Adapt, Assess, RunFolder, TrainSource
 from doctta_platform.training.team import Team
 from support.forms import labelled_of
@@ -85,8 +86,8 @@ def test_a_checkpoint_made_with_other_settings_is_not_resumed(adapt):
 
 def test_a_label_that_the_model_lacks_counts_as_missed(source_model):
     tagger = Tagger.load(source_model)
-    page = tagger.encoder.encode_labelled(labelled_of(["450"], ["B-total"]))
-    counts = count_entities(tagger, [page], Team())
+    page = labelled_of(["450"], ["B-total"])
+    counts = tally(tagger, [page], Team())
     assert (counts.true, counts.correct) == (1, 0)
 
 

@@ -7,11 +7,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from doctta_platform.errors import UserError
-from doctta_platform.specs.job import DataSettings
+from doctta_platform.specs.data import FunsdData
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows import funsd_files
-from doctta_platform.workflows.funsd_files import find_annotations
-from doctta_platform.workflows.funsd_splits import write_funsd_splits
+from doctta_platform.workflows.corpora import funsd_files
+from doctta_platform.workflows.corpora.funsd_files import find_annotations
+from doctta_platform.workflows.corpora.splits import write_splits
 from doctta_platform.workflows.progress import Progress
 from support.forms import write_benchmark, write_form
 
@@ -33,7 +33,7 @@ def publisher(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/dataset.zip"
-        yield DataSettings(url=url, sha256=digest), requests
+        yield FunsdData(url=url, sha256=digest), requests
         server.shutdown()
 
 
@@ -65,8 +65,8 @@ def test_a_bad_download_is_refused_and_not_cached(publisher, tmp_path):
 @pytest.fixture
 def split(tmp_path):
     def split(folder, **settings):
-        data = DataSettings(folder=str(folder), **settings)
-        splits = write_funsd_splits(data, Tenant.open(str(tmp_path / "store"), "a"), Progress())
+        data = FunsdData(folder=str(folder), **settings)
+        splits = write_splits(data, Tenant.open(str(tmp_path / "store"), "a"), Progress())
         return {
             name: {page.document.id: len(page.tags) for page in dataset.labelled_documents()}
             for name, dataset in splits.by_name().items()
@@ -75,8 +75,8 @@ def split(tmp_path):
     return split
 
 
-def test_the_real_target_is_the_fifty_sparsest_forms(split, real_funsd):
-    train, validation, target = split(real_funsd).values()
+def test_the_real_target_is_the_fifty_sparsest_forms(split, real_data):
+    train, validation, target = split(real_data("funsd")).values()
     assert (len(train), len(validation), len(target)) == (139, 10, 50)
     assert len(train | validation | target) == 199
     assert max(target.values()) <= min((train | validation).values())

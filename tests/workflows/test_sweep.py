@@ -14,7 +14,7 @@ from doctta_platform.readers.funsd import read_funsd
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.funsd_splits import write_funsd_splits
+from doctta_platform.workflows.preparation import prepare_data
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.sweep import sweep
 from doctta_platform.workflows.sweep_plan import SweepPlan
@@ -142,7 +142,7 @@ def test_a_serving_version_that_trained_on_a_new_validation_split_is_noticed(cop
     seen = []
     for pages in (4, 7):
         spec = load_job(str(job), "laptop", [f"data.validation_pages={pages}"])
-        plan = SweepPlan.of(spec, tenant, write_funsd_splits(spec.data, tenant, Progress()))
+        plan = SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, Progress()))
         seen.append(plan.validation_pages_seen_by(2))
     assert seen == [0, 3]
 

@@ -8,6 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from doctta_platform.cli import models
+from doctta_platform.cli.compare import compare
 from doctta_platform.cli.output import printable
 from doctta_platform.cli.predict import predict
 from doctta_platform.cli.sweep import sweep
@@ -17,6 +18,7 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(sweep)
+app.command()(compare)
 app.command()(predict)
 app.add_typer(models.app, name="models")
 

@@ -43,11 +43,11 @@ def list_models(
         print(f"Tenant {tenant} has no models yet. `doctta-platform sweep funsd` makes one.")
     else:
         print_table(
-            ["model", "version", "kind", "parent", "valid. F1", "created", "serving"],
+            ["model", "version", "kind", "parent", "validation", "created", "serving"],
             (
                 [
                     *(one["model"], one["version"], one["kind"], one["parent"] or ""),
-                    f"{one['metrics']['validation_f1']:.1f}",
+                    *(f"{score:.1f}" for score in one["metrics"].values()),
                     one["created"],
                     "yes" if one["serving"] else "",
                 ]

@@ -21,5 +21,27 @@ ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="The model's
 VersionOption = Annotated[
     int | None, typer.Option("--version", help="A version's number.", show_default=False)
 ]
+JobArgument = Annotated[
+    str, typer.Argument(help="funsd, sroie, docvqa, semeval-time, or a YAML file.")
+]
+PresetOption = Annotated[
+    str | None,
+    typer.Option(
+        "--preset", help="quick, laptop, gpu or paper.", show_default="gpu with a GPU, else laptop"
+    ),
+]
+OverridesOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override a field of the job. Repeatable."),
+]
+AddressOption = Annotated[
+    str | None,
+    typer.Option(
+        "--address",
+        envvar="RAY_ADDRESS",
+        help="A running Ray cluster whose nodes all see the store's folder.",
+        show_default="a private local Ray",
+    ),
+]
 
 DEFAULT_TENANT = "default"

@@ -4,31 +4,27 @@ from typing import Annotated
 
 import typer
 
-from doctta_platform.cli.options import DEFAULT_TENANT, JsonOption, StoreOption, TenantOption
+from doctta_platform.cli.options import (
+    DEFAULT_TENANT,
+    AddressOption,
+    JobArgument,
+    JsonOption,
+    OverridesOption,
+    PresetOption,
+    StoreOption,
+    TenantOption,
+)
 from doctta_platform.cli.output import print_json, print_table
 
 
 def sweep(
-    job: Annotated[str, typer.Argument(help="A shipped job's name (funsd), or a YAML file.")],
-    preset: Annotated[
-        str | None,
-        typer.Option(help="quick, laptop or gpu.", show_default="gpu with a GPU, else laptop"),
-    ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Override a field of the job. Repeatable."),
-    ] = None,
+    job: JobArgument,
+    preset: PresetOption = None,
+    overrides: OverridesOption = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the job with every setting, and stop.")
     ] = False,
-    address: Annotated[
-        str | None,
-        typer.Option(
-            envvar="RAY_ADDRESS",
-            help="A running Ray cluster whose nodes all see the store's folder.",
-            show_default="a private local Ray",
-        ),
-    ] = None,
+    address: AddressOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
@@ -43,10 +39,10 @@ def sweep(
     from doctta_platform.reports.tables import findings, trial_table
     from doctta_platform.specs.loading import load_job
     from doctta_platform.store.tenant import Tenant
-    from doctta_platform.training.hardware import local_gpus
+    from doctta_platform.training.hardware import default_preset
     from doctta_platform.workflows import sweep as workflow
 
-    spec = load_job(job, preset or ("gpu" if local_gpus() else "laptop"), overrides or [])
+    spec = load_job(job, preset or default_preset(), overrides or [])
     if dry_run:
         settings = spec.as_job_file()
         if as_json:

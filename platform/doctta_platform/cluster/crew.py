@@ -64,17 +64,17 @@ def _take_orders(plan: CrewPlan, feed: Feed, dispatcher: Any) -> None:
     worker = Worker(feed.rows, team, plan.token_budget)
     reported_at = 0.0
 
-    def report(name: str, done: float) -> None:
+    def report(run: Path, done: float) -> None:
         nonlocal reported_at
         if team.leads and time.monotonic() - reported_at > _PROGRESS_SECONDS:
             reported_at = time.monotonic()
-            dispatcher.note_progress.remote(name, done)
+            dispatcher.note_progress.remote(run, done)
 
     while True:
         order: Any = team.gather(ray.get(dispatcher.take.remote()) if team.leads else None)[0]
         if order == "stop":
             return
         if order != "idle":
-            outcome = worker.carry_out(order, partial(report, order.run.name))
+            outcome = worker.carry_out(order, partial(report, order.run.path))
             if team.leads:
-                ray.get(dispatcher.answer.remote(order.run.name, outcome))
+                ray.get(dispatcher.answer.remote(order.run.path, outcome))

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Literal
 
 from doctta_platform.cluster.feed import Feed
@@ -18,8 +19,8 @@ class Dispatcher:
 
     def __init__(self) -> None:
         self._waiting: asyncio.Queue[Order | Literal["stop"]] = asyncio.Queue()
-        self._answers: dict[str, asyncio.Future[Outcome]] = {}
-        self._progress: dict[str, float] = {}
+        self._answers: dict[Path, asyncio.Future[Outcome]] = {}
+        self._progress: dict[Path, float] = {}
         self._crew_arrived = asyncio.Event()
         self._feed = asyncio.Future[Feed]()
         self._failure: str | None = None
@@ -33,7 +34,7 @@ class Dispatcher:
     async def submit(self, order: Order) -> Outcome:
         if self._failure:
             raise JobFailedError(self._failure)
-        answer = self._answers[order.run.name] = asyncio.Future[Outcome]()
+        answer = self._answers[order.run.path] = asyncio.Future[Outcome]()
         self._waiting.put_nowait(order)
         return await answer
 
@@ -44,16 +45,16 @@ class Dispatcher:
                 return await self._waiting.get()
         return "idle"
 
-    async def note_progress(self, name: str, done: float) -> None:
-        if name in self._answers:
-            self._progress[name] = done
+    async def note_progress(self, run: Path, done: float) -> None:
+        if run in self._answers:
+            self._progress[run] = done
 
-    async def answer(self, name: str, outcome: Outcome) -> None:
-        self._progress.pop(name, None)
-        if answer := self._answers.pop(name, None):
+    async def answer(self, run: Path, outcome: Outcome) -> None:
+        self._progress.pop(run, None)
+        if answer := self._answers.pop(run, None):
             answer.set_result(outcome)
 
-    async def progress(self) -> dict[str, float]:
+    async def progress(self) -> dict[Path, float]:
         """For each order under way, the share that is done."""
         return self._progress
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet as pq
 import ray
 
-from doctta_platform.documents.shards import SCHEMA, UNLABELLED_COLUMNS, Row
+from doctta_platform.documents.shards import UNLABELLED_COLUMNS, Row
 from doctta_platform.training.orders import Split
 
 
@@ -35,8 +36,10 @@ def read_shards(shards: dict[Split, list[Path]]) -> Feed:
     ray.data.DataContext.get_current().use_datasource_v2 = False
     blocks = {}
     for split, files in shards.items():
-        # The target's labels never reach a worker.
-        columns = UNLABELLED_COLUMNS if split == "target" else SCHEMA.names
         dataset = ray.data.read_parquet(list(map(str, files)), override_num_blocks=len(files))
-        blocks[split] = dataset.select_columns(columns).materialize().to_arrow_refs()
+        if split == "target":
+            # The target's labels never reach a worker.
+            stored = pq.read_schema(files[0]).names
+            dataset = dataset.select_columns([one for one in stored if one in UNLABELLED_COLUMNS])
+        blocks[split] = dataset.materialize().to_arrow_refs()
     return Feed(blocks)

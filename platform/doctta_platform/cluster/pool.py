@@ -36,7 +36,7 @@ class Pool:
         return outcome
 
     @contextmanager
-    def watched(self, on_progress: Callable[[dict[str, float]], None]) -> Iterator[None]:
+    def watched(self, on_progress: Callable[[dict[Path, float]], None]) -> Iterator[None]:
         """Call back, from another thread, with the share done of each order under way."""
         finished = threading.Event()
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from doctta_platform.documents.document import BOX_SCALE, Box, Page
 from doctta_platform.errors import UserError
 
@@ -18,6 +20,12 @@ class BoxRepairs:
 
     def __str__(self) -> str:
         return f"{self.clipped} clipped to the page, {self.reordered} with their corners swapped"
+
+
+def box_around(points: Sequence[float]) -> Box:
+    """The upright box of x, y, x, y and so on. A NaN stays, for `normalise_box` to refuse."""
+    across, down = np.array(points[0::2]), np.array(points[1::2])
+    return float(across.min()), float(down.min()), float(across.max()), float(down.max())
 
 
 def normalise_box(corners: Sequence[float], page: Page, place: str, repairs: BoxRepairs) -> Box:

@@ -1,7 +1,7 @@
 """A document as every layer sees it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ BOX_SCALE = 1000
 
 Box = tuple[float, float, float, float]
 """x0, y0, x1, y1, from the top left corner."""
+Characters = tuple[int, int]
+"""A start and an end in a document's text."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,12 @@ class Page:
 
     width: float
     height: float
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,23 @@ class Document:
     word_pages: tuple[int, ...]
     """Each word's index into `pages`."""
     pages: tuple[Page, ...]
+    """Empty for plain text, which has no boxes either."""
+    images: tuple[bytes, ...] = ()
+    """Each page's image file, where a backbone reads it."""
+    text: str = ""
+    """Plain text as it was written."""
+    offsets: tuple[Characters, ...] = ()
+    """Each word's place in `text`."""
+    questions: tuple[Question, ...] = ()
+
+    def text_of(self, words: Sequence[int]) -> str:
+        """Consecutive words as one string."""
+        if self.offsets:
+            return self.text[slice(*self.characters_of(words))]
+        return " ".join(self.words[word] for word in words)
+
+    def characters_of(self, words: Sequence[int]) -> Characters:
+        return self.offsets[words[0]][0], self.offsets[words[-1]][1]
 
     def written_words(self) -> list[int]:
         """The indices of the words that are not blank."""
@@ -43,7 +68,7 @@ class Document:
         return np.asarray(scaled.round(6))
 
     def select(self, indices: Sequence[int]) -> "Document":
-        """The same document with only these words, in this order."""
+        """The same pages with only these words, in this order."""
         return replace(
             self,
             words=tuple(self.words[index] for index in indices),
@@ -52,8 +77,23 @@ class Document:
         )
 
 
+@dataclass(frozen=True, order=True)
+class Span:
+    label: str
+    pieces: tuple[Characters, ...]
+    """Usually one. They need not begin or end where words do."""
+
+
 @dataclass(frozen=True)
 class LabelledDocument:
+    """Tags are what a tagger learns from. The other labels are what some tasks are scored by."""
+
     document: Document
     tags: tuple[str, ...]
     """One BIO tag a word."""
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """Each key's value, whether or not the words spell it."""
+    answers: tuple[tuple[str, ...], ...] = ()
+    """For each question, every accepted answer."""
+    spans: tuple[Span, ...] | None = None
+    """None if the text was not annotated."""

@@ -7,7 +7,7 @@ from doctta_platform.specs.settings import WordOrder
 def reading_order(document: Document, rule: WordOrder) -> list[int]:
     """The indices of the words that are not blank, page by page, in the rule's order."""
     written = document.written_words()
-    if rule == "given":
+    if rule == "given" or not document.pages:
         return sorted(written, key=document.word_pages.__getitem__)
 
     boxes = document.boxes_in_page_units().tolist()

@@ -11,22 +11,35 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from doctta_platform.documents.document import Document, LabelledDocument, Page
+from doctta_platform.documents.document import Document, LabelledDocument, Page, Question, Span
 
 DOCUMENTS_A_SHARD = 256
 _DOCUMENTS_A_ROW_GROUP = 32
 
+_RANGES = pa.list_(pa.list_(pa.int32()))
+_CONTENT = {
+    "id": pa.string(),
+    "words": pa.list_(pa.string()),
+    "boxes": pa.list_(pa.list_(pa.float64())),
+    "word_pages": pa.list_(pa.int32()),
+    "pages": pa.list_(pa.struct([("width", pa.float64()), ("height", pa.float64())])),
+}
+# Shards of format 1 lack the optional columns. A fingerprint counts one only where it is used.
+_OPTIONAL_CONTENT = {
+    "images": pa.list_(pa.binary()),
+    "text": pa.string(),
+    "offsets": _RANGES,
+    "questions": pa.list_(pa.struct([("id", pa.string()), ("text", pa.string())])),
+}
+_OPTIONAL_LABELS = {
+    "fields": pa.list_(pa.struct([("key", pa.string()), ("value", pa.string())])),
+    "answers": pa.list_(pa.list_(pa.string())),
+    "spans": pa.list_(pa.struct([("label", pa.string()), ("pieces", _RANGES)])),
+}
 SCHEMA = pa.schema(
-    [
-        ("id", pa.string()),
-        ("words", pa.list_(pa.string())),
-        ("boxes", pa.list_(pa.list_(pa.float64()))),
-        ("word_pages", pa.list_(pa.int32())),
-        ("pages", pa.list_(pa.struct([("width", pa.float64()), ("height", pa.float64())]))),
-        ("tags", pa.list_(pa.string())),
-    ]
+    _CONTENT | _OPTIONAL_CONTENT | {"tags": pa.list_(pa.string())} | _OPTIONAL_LABELS
 )
-UNLABELLED_COLUMNS = [name for name in SCHEMA.names if name != "tags"]
+UNLABELLED_COLUMNS = [*_CONTENT, *_OPTIONAL_CONTENT]
 
 Row = dict[str, Any]
 T = TypeVar("T")
@@ -38,7 +51,7 @@ class ShardSummary:
     blank_documents: int
     words: int
     content_fingerprint: str
-    """Of everything but the tags, so what is keyed by it cannot depend on them."""
+    """Of everything but the labels, so what is keyed by it cannot depend on them."""
     labels_fingerprint: str
 
 
@@ -53,8 +66,8 @@ def write_shards(documents: Iterable[LabelledDocument], folder: Path) -> ShardSu
                 rows = [_row(labelled) for labelled in group]
                 writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
                 for row in rows:
-                    content.update(json.dumps([row[name] for name in UNLABELLED_COLUMNS]).encode())
-                    labels.update(json.dumps(row["tags"]).encode())
+                    content.update(_as_bytes([row[n] for n in _CONTENT], row, _OPTIONAL_CONTENT))
+                    labels.update(_as_bytes(row["tags"], row, _OPTIONAL_LABELS))
                 count += len(group)
                 blank += sum(not labelled.document.written_words() for labelled in group)
                 words += sum(len(labelled.tags) for labelled in group)
@@ -81,11 +94,24 @@ def document_from(row: Row) -> Document:
         boxes=tuple(map(tuple, row["boxes"])),
         word_pages=tuple(row["word_pages"]),
         pages=tuple(Page(**page) for page in row["pages"]),
+        images=tuple(row.get("images") or ()),
+        text=row.get("text") or "",
+        offsets=tuple(map(tuple, row.get("offsets") or ())),
+        questions=tuple(Question(**question) for question in row.get("questions") or ()),
     )
 
 
 def labelled_from(row: Row) -> LabelledDocument:
-    return LabelledDocument(document_from(row), tuple(row["tags"]))
+    spans = row.get("spans")
+    if spans is not None:
+        spans = tuple(Span(span["label"], tuple(map(tuple, span["pieces"]))) for span in spans)
+    return LabelledDocument(
+        document_from(row),
+        tuple(row["tags"]),
+        fields={field["key"]: field["value"] for field in row.get("fields") or ()},
+        answers=tuple(map(tuple, row.get("answers") or ())),
+        spans=spans,
+    )
 
 
 def _row(labelled: LabelledDocument) -> Row:
@@ -96,5 +122,18 @@ def _row(labelled: LabelledDocument) -> Row:
         "boxes": document.boxes,
         "word_pages": document.word_pages,
         "pages": [vars(page) for page in document.pages],
+        "images": document.images or None,
+        "text": document.text or None,
+        "offsets": document.offsets or None,
+        "questions": [vars(question) for question in document.questions] or None,
         "tags": labelled.tags,
+        "fields": [{"key": key, "value": value} for key, value in labelled.fields.items()] or None,
+        "answers": labelled.answers or None,
+        "spans": None if labelled.spans is None else [vars(span) for span in labelled.spans],
     }
+
+
+def _as_bytes(required: Any, row: Row, optional: Iterable[str]) -> bytes:
+    used = {name: row[name] for name in optional if row[name] is not None}
+    values = [required, used] if used else required
+    return json.dumps(values, default=lambda image: hashlib.sha256(image).hexdigest()).encode()

@@ -1,1 +1,1 @@
-"""Ways to train a model: one module a method."""
+"""Ways to train a model, one module each. Their settings are in `specs/methods.py`."""

@@ -8,6 +8,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from doctta_platform.methods.method import target_places
 from doctta_platform.models.batch import Batch
 from doctta_platform.models.tagger import Tagger
 
@@ -19,15 +20,16 @@ def mask_tokens(
 ) -> tuple[Batch, Tensor]:
     """Pick `share` of the text tokens; four in five become the mask, the rest a random token.
 
-    Boxes stay. Returns the corrupted batch and the tokens that were replaced.
+    Boxes stay, as do a question and the source pages of a mixed batch. Returns the corrupted
+    batch and the tokens that were replaced.
     """
     draws = [
         random.random((length, 3), dtype=np.float32)
         for random, length in zip(randoms, batch.window_lengths, strict=True)
     ]
     pick, kind, word = torch.from_numpy(np.concatenate(draws)).to(batch.token_ids.device).T
-    is_text = batch.token_words >= 0
-    picked = ((pick < share) & is_text & batch.owned[batch.token_words]).nonzero().squeeze(1)
+    open_to_it = (batch.owned & ~batch.words_from_source)[batch.token_words]
+    picked = ((pick < share) & (batch.token_words >= 0) & open_to_it).nonzero().squeeze(1)
     random_tokens = (word[picked].double() * tagger.network.word_embeddings.num_embeddings).long()
     mask_token = tagger.config.special_tokens.mask
     replacements = torch.where(kind[picked] < _BECOME_MASK_TOKEN, mask_token, random_tokens)
@@ -35,6 +37,8 @@ def mask_tokens(
     return replace(batch, token_ids=corrupted, masked_tokens=picked), batch.token_ids[picked]
 
 
-def unmasked_words(batch: Batch) -> Tensor:
-    """The words that count and whose tag is read from a token that was left alone."""
-    return batch.owned & ~torch.isin(batch.first_tokens, batch.masked_tokens)
+def unmasked_places(batch: Batch) -> Tensor:
+    """The target's places, less the words whose tag would be read from a masked token."""
+    if batch.asks:
+        return target_places(batch)
+    return target_places(batch) & ~torch.isin(batch.first_tokens, batch.masked_tokens)

@@ -1,39 +1,44 @@
-"""Source training: true tags, with MVLM beside them so that adaptation finds its head trained."""
+"""Training on true labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-import torch
 from numpy.random import Generator
 
+from doctta_platform.methods.losses import mean_cross_entropy
 from doctta_platform.methods.masking import mask_tokens
-from doctta_platform.methods.method import Lesson, Loss, Total, mean_cross_entropy
+from doctta_platform.methods.method import Lesson, Loss, Method, Total, lesson_of
 from doctta_platform.models.batch import pack
-from doctta_platform.models.encoding import Window
-from doctta_platform.models.graft import Logits
-from doctta_platform.models.tagger import Tagger
+from doctta_platform.models.network import Logits
+from doctta_platform.models.window import Window
+from doctta_platform.specs.methods import TrainOnTargetSettings
 from doctta_platform.specs.settings import SourceSettings
 
 
-@dataclass(frozen=True)
-class Supervised:
-    tagger: Tagger
-    settings: SourceSettings
+class Supervised(Method[SourceSettings]):
+    """Source training. MVLM runs beside it, so that adaptation finds that head trained."""
 
     def prepare(self, windows: Sequence[Window], randoms: Sequence[Generator]) -> Lesson:
-        device = self.tagger.network.device
-        clean = pack(list(map(self._with_layout_noise, windows, randoms)), device)
-        batch, true_tokens = mask_tokens(clean, randoms, self.settings.mask_share, self.tagger)
-        tag_ids = torch.cat([torch.as_tensor(window.tag_ids) for window in windows]).to(device)
-        return Lesson(batch, tag_ids, batch.owned, true_tokens)
+        clean = pack(list(map(self._with_layout_noise, windows, randoms)), self.network.device)
+        return lesson_of(*mask_tokens(clean, randoms, self.settings.mask_share, self.tagger))
 
     def loss(self, logits: Logits, lesson: Lesson, total: Total) -> Loss:
-        tags = mean_cross_entropy(logits.tags[lesson.taught], lesson.tag_ids[lesson.taught], total)
+        tags = self.label_loss(logits.tags, lesson.tag_ids, lesson.taught, total)
         mvlm = mean_cross_entropy(logits.vocabulary, lesson.true_tokens, total)
         return Loss(tags + self.settings.mvlm_weight * mvlm, parts={"tags": tags, "mvlm": mvlm})
 
     def _with_layout_noise(self, window: Window, random: Generator) -> Window:
+        if window.layout is None:
+            return window
         measures = window.layout.measures
         noise = self.settings.layout_noise * random.standard_normal(measures.shape, np.float32)
         return replace(window, layout=replace(window.layout, measures=measures + noise))
+
+
+class TrainOnTarget(Method[TrainOnTargetSettings]):
+    """The upper bound: it learns the very labels that it is scored on."""
+
+    def loss(self, logits: Logits, lesson: Lesson, total: Total) -> Loss:
+        tags = self.label_loss(logits.tags, lesson.tag_ids, lesson.taught, total)
+        return Loss(tags, parts={"tags": tags})

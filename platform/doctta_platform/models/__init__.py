@@ -1,1 +1,1 @@
-"""The layout graft: its inputs, its network and its files."""
+"""Backbones behind one interface: their inputs, their heads and their files."""

@@ -1,4 +1,4 @@
-"""Attention within each window of a packed batch, biased by distance on the page.
+"""Attention within each window of a packed batch; for the graft, biased by distance on the page.
 
 The bias is fixed, not learnt: a mask that needs a gradient rules out PyTorch's fused CPU kernel.
 """
@@ -9,7 +9,6 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
-from torch.nn.utils.rnn import pad_sequence
 
 from doctta_platform.models.batch import Batch
 
@@ -33,14 +32,18 @@ _UNSEEN = -1e4
 
 def token_places(batch: Batch) -> Tensor:
     """For each token: its word's box, its phrase, whether it is text, and whether it is seen."""
-    words = batch.token_words
-    seen = torch.ones_like(words).index_fill(0, batch.hidden_tokens, 0)
-    columns = torch.stack([batch.phrases[words], words >= 0, seen], dim=1)
-    return torch.cat([batch.boxes[words], columns], dim=1)  # [tokens, 7]
+    seen = batch.seen_tokens()[:, None].float()
+    if batch.layout is None:
+        return seen  # [tokens, 1]
+    words, layout = batch.token_words, batch.layout
+    columns = torch.stack([layout.phrases[words], words >= 0], dim=1)
+    return torch.cat([layout.boxes[words], columns, seen], dim=1)  # [tokens, 7]
 
 
 def layout_bias(places: Tensor, heads: int) -> Tensor:
     """[windows, tokens, 7] to [windows, heads, query, key]. A row of zeros is padding."""
+    if places.shape[-1] == 1:
+        return _UNSEEN * (1 - places.mT[:, None])
     left, top, right, bottom, phrase, is_text, seen = places.unbind(-1)
 
     def difference(query: Tensor, key: Tensor) -> Tensor:
@@ -87,13 +90,10 @@ class AllWindowsAtOnce:
     """Pads for attention alone: one kernel a layer, for a GPU, where launches are what costs."""
 
     def __init__(self, batch: Batch, heads: int) -> None:
-        lengths = list(batch.window_lengths)
         tokens = torch.arange(len(batch.token_ids), device=batch.token_ids.device)
-        self._padded = pad_sequence(list(torch.split(tokens, lengths)), batch_first=True)
-        window_of_token = (batch.positions == 0).cumsum(0) - 1
-        self._unpadded = (window_of_token, batch.positions)
-        places = pad_sequence(list(torch.split(token_places(batch), lengths)), batch_first=True)
-        self._bias = layout_bias(places, heads)
+        self._padded = batch.padded(tokens)
+        self._unpadded = (batch.token_windows, batch.positions)
+        self._bias = layout_bias(batch.padded(token_places(batch)), heads)
 
     def __call__(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         queries, keys, values = (part[self._padded].transpose(1, 2) for part in (query, key, value))

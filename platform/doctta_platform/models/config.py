@@ -1,10 +1,16 @@
 """Everything needed to rebuild a model, besides its weights and its tokenizer."""
 
+from pathlib import Path
 from typing import Any, Final, Literal
 
+from doctta_platform.models.kinds import KINDS, Kind
 from doctta_platform.specs.settings import BackboneSettings, Settings
+from doctta_platform.specs.tasks import Task
 
-ARCHITECTURE: Final = "layout-graft-1"
+CONFIG_FILE = "model.json"
+GRAFT: Final = "layout-graft-1"
+STOCK: Final = "stock-1"
+Architecture = Literal["layout-graft-1", "stock-1"]
 
 
 class SpecialTokens(Settings):
@@ -15,10 +21,32 @@ class SpecialTokens(Settings):
 
 
 class ModelConfig(Settings):
-    architecture: Literal["layout-graft-1"] = ARCHITECTURE
-    """Stored weights depend on the layout features and attention penalties of this name."""
+    architecture: Architecture = GRAFT
+    """A stored graft depends on the layout features and attention penalties of its name."""
+    task: Task = "entities"
     tags: tuple[str, ...]
+    """Empty for question answering."""
     backbone: BackboneSettings
     special_tokens: SpecialTokens
     encoder_config: dict[str, Any]
     """The encoder's transformers configuration."""
+
+    @classmethod
+    def load(cls, folder: Path) -> "ModelConfig":
+        return cls.model_validate_json((folder / CONFIG_FILE).read_bytes())
+
+    @property
+    def model_type(self) -> str:
+        return str(self.encoder_config["model_type"])
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.model_type]
+
+    @property
+    def needs_boxes(self) -> bool:
+        return self.architecture == GRAFT or self.kind.needs_boxes
+
+
+def architecture_of(backbone: BackboneSettings, kind: Kind) -> Architecture:
+    return GRAFT if backbone.graft and not kind.needs_boxes else STOCK

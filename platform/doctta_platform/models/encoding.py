@@ -1,118 +1,144 @@
 """From a Document to the windows that the network reads."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from doctta_platform.documents.alignment import WordFinder
 from doctta_platform.documents.document import Document, LabelledDocument
 from doctta_platform.documents.reading_order import reading_order
-from doctta_platform.documents.tags import (
-    OUTSIDE,
-    Entity,
-    entities_in_order,
-    entities_of,
-    tags_in_order,
-)
+from doctta_platform.documents.tags import OUTSIDE, entities_of, tags_in_order
+from doctta_platform.documents.units import unit_numbers
 from doctta_platform.models.config import ModelConfig
-from doctta_platform.models.layout import Indices, Layout, describe_layout, in_line_heights
+from doctta_platform.models.layout import Indices
+from doctta_platform.models.passage import Passage
+from doctta_platform.models.window import EncodedDocument, Window
 from doctta_platform.specs.settings import WordOrder
+from doctta_platform.tasks.answers import answer_slots
 from doctta_platform.tasks.windows import cut_into_windows
 
 MAX_TOKENS_A_WORD = 32
-
-
-@dataclass(frozen=True)
-class Window:
-    token_ids: Indices  # [tokens], between the start and end tokens
-    token_counts: Indices  # [words]
-    words: Indices  # [words], indices into the document
-    owned: NDArray[np.bool_]  # [words]: this window answers for the word
-    layout: Layout
-    tag_ids: Indices | None = None  # [words], for labelled documents
-
-
-@dataclass(frozen=True)
-class EncodedDocument:
-    id: str
-    windows: tuple[Window, ...]
-    """Empty for a blank document."""
-    true_entities: tuple[Entity, ...] = ()
-
-    def order(self) -> list[int]:
-        """The indices of the words that are read, in the order of reading."""
-        return [word for window in self.windows for word in window.words[window.owned].tolist()]
+MAX_QUESTION_TOKENS = 64
 
 
 class DocumentEncoder:
     def __init__(self, config: ModelConfig, tokenizer: Tokenizer) -> None:
         self._config = config
         self.tokenizer = tokenizer
-        self._capacity = config.backbone.window_tokens - 2
+        self._asks = config.task == "qa"
         # A page that spells out "[SEP]" or "[MASK]" means the text, not the control token.
         tokenizer.encode_special_tokens = True
 
     @cached_property
     def key(self) -> str:
         """Encoders with the same key make the same windows."""
-        settings = self._config.model_dump_json(exclude={"encoder_config"})
+        settings = self._config.model_dump_json()
         return hashlib.sha256((settings + self.tokenizer.to_str()).encode()).hexdigest()
 
     def encode(self, document: Document, rule: WordOrder | None = None) -> EncodedDocument:
-        order = reading_order(document, rule or self._config.backbone.word_order)
-        boxes = document.boxes_in_page_units()
+        passages = list(self._passages(document, rule))
+        pieces = [self._tokenise(passage.texts) for passage in passages]
+        start = [self._config.special_tokens.start]
         windows: list[Window] = []
-        for _, on_page in groupby(order, key=document.word_pages.__getitem__):
-            words = np.array(list(on_page))
-            windows += self._encode_page([document.words[i] for i in words], boxes[words], words)
-        return EncodedDocument(document.id, tuple(windows))
+        if self._asks:
+            for number, question in enumerate(document.questions):
+                opening = start + self._question_tokens(question.text)
+                for passage, tokens in zip(passages, pieces, strict=True):
+                    windows += self._windows(passage, tokens, opening, number)
+        else:
+            for number, (passage, tokens) in enumerate(zip(passages, pieces, strict=True)):
+                windows += self._windows(passage, tokens, start, 0 if document.pages else number)
+        return EncodedDocument(document.id, tuple(windows), tuple(q.id for q in document.questions))
 
     def encode_labelled(
         self, labelled: LabelledDocument, rule: WordOrder | None = None
     ) -> EncodedDocument:
+        """For training. What has nothing to teach is left out."""
         encoded = self.encode(labelled.document, rule)
-        order = encoded.order()
-        tag_ids = np.zeros(len(labelled.tags), dtype=np.intp)
-        tags = tags_in_order(entities_of(labelled.tags), order)
-        # A label that the model lacks cannot be taught, but still counts against it in scoring.
-        known = self._config.tags
-        tag_ids[order] = [known.index(tag if tag in known else OUTSIDE) for tag in tags]
-        windows = (replace(window, tag_ids=tag_ids[window.words]) for window in encoded.windows)
-        return EncodedDocument(encoded.id, tuple(windows), tuple(entities_in_order(tags, order)))
+        order = reading_order(labelled.document, rule or self._config.backbone.word_order)
+        label = self._with_answers if self._asks else self._with_tags
+        return replace(encoded, windows=tuple(label(encoded.windows, labelled, order)))
 
-    def _encode_page(
-        self, texts: list[str], boxes: NDArray[np.float64], words: Indices
-    ) -> list[Window]:
-        special, overlap = self._config.special_tokens, self._config.backbone.window_overlap
-        pieces = self._tokenise(texts)
+    def _with_tags(
+        self, windows: Sequence[Window], labelled: LabelledDocument, order: list[int]
+    ) -> Iterator[Window]:
+        if labelled.document.text and labelled.spans is None:
+            return
+        tags, known = tags_in_order(entities_of(labelled.tags), order), self._config.tags
+        tag_ids = np.zeros(len(labelled.tags), dtype=np.intp)
+        # A label that the model lacks cannot be taught, but still counts against it in scoring.
+        tag_ids[order] = [known.index(tag if tag in known else OUTSIDE) for tag in tags]
+        yield from (replace(window, tag_ids=tag_ids[window.words]) for window in windows)
+
+    def _with_answers(
+        self, windows: Sequence[Window], labelled: LabelledDocument, order: list[int]
+    ) -> Iterator[Window]:
+        finder = WordFinder([labelled.document.words[word] for word in order])
+        found = [
+            [run for one in answers for run in finder.find(one)] for answers in labelled.answers
+        ]
+        position = {word: number for number, word in enumerate(order)}
+        for window in windows:
+            if runs := found[window.example]:
+                first = position[window.words[0]]
+                slots = answer_slots(range(first, first + len(window.words)), runs)
+                yield replace(window, tag_ids=np.array(slots))
+
+    def _passages(self, document: Document, rule: WordOrder | None) -> Iterator[Passage]:
+        """No window crosses a passage's edge: a page's, or in text that is tagged a sentence's."""
+        order: Indices = np.array(
+            reading_order(document, rule or self._config.backbone.word_order), dtype=np.intp
+        )
+        units = unit_numbers(document, order.tolist())
+        by_page = document.pages or self._asks
+        keys = np.array(document.word_pages, dtype=np.intp)[order] if by_page else units
+        boxes = document.boxes_in_page_units() if document.pages else None
+        for _, group in groupby(range(len(order)), key=keys.__getitem__):
+            inside = list(group)
+            yield Passage(self._config, document, order[inside], units[inside], boxes)
+
+    def _windows(
+        self, passage: Passage, pieces: list[list[int]], opening: list[int], example: int
+    ) -> Iterator[Window]:
+        backbone = self._config.backbone
+        capacity = backbone.window_tokens - len(opening) - 1
+        pieces = [tokens[:capacity] for tokens in pieces]
         counts = [len(tokens) for tokens in pieces]
-        scaled = in_line_heights(boxes)
-        written_area = scaled[:, 2:].max(axis=0)
-        windows = []
-        for cut in cut_into_windows(counts, self._capacity, overlap):
+        for cut in cut_into_windows(
+            counts, capacity, min(backbone.window_overlap, capacity // 2 + 1)
+        ):
             inside = slice(cut.words.start, cut.words.stop)
             tokens = [token for word in pieces[inside] for token in word]
-            windows.append(
-                Window(
-                    token_ids=np.array([special.start, *tokens, special.end]),
-                    token_counts=np.array(counts[inside]),
-                    words=words[inside],
-                    owned=np.array([word in cut.owned for word in cut.words]),
-                    layout=describe_layout(texts[inside], scaled[inside], written_area),
-                )
+            yield Window(
+                token_ids=np.array([*opening, *tokens, self._config.special_tokens.end]),
+                token_counts=np.array(counts[inside]),
+                words=passage.words[inside],
+                # An answer may lie in any window's words.
+                owned=np.array([self._asks or word in cut.owned for word in cut.words]),
+                units=passage.units[inside],
+                example=example,
+                asks=self._asks,
+                layout=passage.layout(inside),
+                page_boxes=passage.page_boxes(inside),
+                image=passage.image,
             )
-        return windows
+
+    def _question_tokens(self, question: str) -> list[int]:
+        most = min(MAX_QUESTION_TOKENS, self._config.backbone.window_tokens // 3)
+        tokens = [token for word in self._tokenise(question.split()) for token in word][:most]
+        return tokens + [self._config.special_tokens.end] * (1 + self._config.kind.like_roberta)
 
     def _tokenise(self, texts: list[str]) -> list[list[int]]:
-        """At least one token for each word, and never so many that it fills a window."""
+        """At least one token for each word."""
         encoding = self.tokenizer.encode(texts, is_pretokenized=True, add_special_tokens=False)
         pieces: list[list[int]] = [[] for _ in texts]
         for token, word in zip(encoding.ids, encoding.word_ids, strict=True):
             pieces[cast(int, word)].append(token)
-        most = min(MAX_TOKENS_A_WORD, self._capacity)
-        return [tokens[:most] or [self._config.special_tokens.unknown] for tokens in pieces]
+        unknown = [self._config.special_tokens.unknown]
+        return [tokens[:MAX_TOKENS_A_WORD] or unknown for tokens in pieces]

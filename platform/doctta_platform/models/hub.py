@@ -1,18 +1,28 @@
 """Finding a pretrained encoder's files, without loading torch."""
 
 import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
 from doctta_platform.errors import UserError
+from doctta_platform.models.kinds import KINDS, Kind
 from doctta_platform.specs.names import user_path
 from doctta_platform.specs.settings import BackboneSettings
 
-ENCODER_TYPES = ("bert", "distilbert", "roberta", "xlm-roberta")
+# LayoutLMv2 is published only in torch's format, which is read as tensors alone.
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+_TOKENIZER = ["tokenizer*", "special_tokens*", "vocab.*", "merges*"]
 
-_FILES = ["config.json", "model.safetensors", "tokenizer*", "special_tokens*", "vocab.*", "merges*"]
+
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+    weights: Path
 
 
 def local_folder(backbone: BackboneSettings, start_in: Path = Path()) -> Path | None:
@@ -21,33 +31,56 @@ def local_folder(backbone: BackboneSettings, start_in: Path = Path()) -> Path | 
     return folder if folder.is_dir() else None
 
 
-def fetch_encoder(backbone: BackboneSettings, start_in: Path = Path()) -> Path:
-    """The folder that holds the encoder, downloaded if need be and checked for what we need."""
+def encoder_kind(backbone: BackboneSettings, start_in: Path = Path()) -> Kind:
+    """Checks the encoder's configuration, which is all that it downloads."""
     name = backbone.encoder
-    folder = local_folder(backbone, start_in) or _download(name)
-    for file in ("config.json", "model.safetensors"):
-        if not (folder / file).is_file():
-            raise UserError(f"backbone.encoder: {name} has no {file}")
-    if not (folder / "tokenizer.json").is_file() and not any(folder.glob("vocab.*")):
-        raise UserError(f"backbone.encoder: {name} has no tokenizer.json or vocabulary")
+    file = (local_folder(backbone, start_in) or _download(name, ["config.json"])) / "config.json"
+    if not file.is_file():
+        raise UserError(f"backbone.encoder: {name} has no config.json")
     try:
-        config = json.loads((folder / "config.json").read_bytes())
+        config = json.loads(file.read_bytes())
     except ValueError as error:
         raise UserError(f"backbone.encoder: {name}/config.json is not JSON: {error}") from None
-    kind = config.get("model_type")
-    if kind not in ENCODER_TYPES:
+    model_type = config.get("model_type")
+    if model_type not in KINDS:
         raise UserError(
-            f"backbone.encoder: {name} is a {kind} model; use one of {', '.join(ENCODER_TYPES)}"
+            f"backbone.encoder: {name} is a {model_type} model; use one of {', '.join(KINDS)}"
         )
-    longest = config["max_position_embeddings"] - (2 if "roberta" in kind else 0)
+    require_libraries(model_type)
+    kind = KINDS[model_type]
+    longest = config["max_position_embeddings"] - (2 if kind.like_roberta else 0)
     if backbone.window_tokens > longest:
         raise UserError(f"backbone.window_tokens: {name} reads at most {longest} tokens")
-    return folder
+    return kind
 
 
-def _download(name: str) -> Path:
+def require_libraries(model_type: str) -> None:
+    if model_type == "layoutlmv2" and find_spec("detectron2") is None:
+        raise UserError(
+            "LayoutLMv2 needs detectron2, which is not on PyPI. In a clone, run"
+            " scripts/setup-detectron2; or install this package into a conda environment that has"
+            " conda-forge's detectron2"
+        )
+
+
+def fetch_encoder(backbone: BackboneSettings, start_in: Path = Path()) -> Checkpoint:
+    """The encoder's files, downloaded if need be and checked for what we need."""
+    encoder_kind(backbone, start_in)
+    name, local = backbone.encoder, local_folder(backbone, start_in)
+    for weights in _WEIGHTS:
+        folder = local or _download(name, [weights, *_TOKENIZER])
+        if (folder / weights).is_file():
+            break
+    else:
+        raise UserError(f"backbone.encoder: {name} has no {' or '.join(_WEIGHTS)}")
+    if not (folder / "tokenizer.json").is_file() and not any(folder.glob("vocab.*")):
+        raise UserError(f"backbone.encoder: {name} has no tokenizer.json or vocabulary")
+    return Checkpoint(folder, folder / weights)
+
+
+def _download(name: str, patterns: Sequence[str]) -> Path:
     try:
-        return Path(snapshot_download(name, allow_patterns=_FILES))
+        return Path(snapshot_download(name, allow_patterns=["config.json", *patterns]))
     except HFValidationError:
         raise UserError(f"backbone.encoder: {name} is neither a folder nor a hub name") from None
     except HfHubHTTPError as error:

@@ -40,6 +40,19 @@ def in_line_heights(page_boxes: Floats) -> Floats:
     return np.asarray((page_boxes - corner) / line_height)
 
 
+def phrase_begins(boxes: Floats) -> NDArray[np.bool_]:
+    """The words that do not closely follow the one before. `boxes` are in line heights."""
+    left, top, right, bottom = boxes.T
+    gap, drop = left[1:] - right[:-1], np.diff((top + bottom) / 2)
+    return np.append(True, (abs(drop) > 0.6) | (gap > _PHRASE_GAP) | (gap < -1))
+
+
+def boxes_around(boxes: Floats, firsts: Indices) -> Floats:
+    """One box for each run of words, given each run's first."""
+    corners = np.minimum.reduceat(boxes[:, :2], firsts), np.maximum.reduceat(boxes[:, 2:], firsts)
+    return np.hstack(corners)
+
+
 def describe_layout(words: Sequence[str], boxes: Floats, written_area: Floats) -> Layout:
     """`boxes` and the written area's (width, height) are in line heights."""
     left, top, right, bottom = boxes.T
@@ -49,14 +62,11 @@ def describe_layout(words: Sequence[str], boxes: Floats, written_area: Floats) -
     colon = np.array([word.rstrip().endswith(":") for word in words])
 
     gap, drop = left - right[previous], middle - middle[previous]
-    begins = (everyone == 0) | (abs(drop) > 0.6) | (gap > _PHRASE_GAP) | (gap < -1)
-    begins |= colon[previous]
+    begins = phrase_begins(boxes) | colon[previous]
     firsts = np.flatnonzero(begins)
     phrase_of = begins.cumsum() - 1
     first, last = firsts[phrase_of], np.append(firsts[1:], len(words))[phrase_of] - 1
-    phrase_boxes = np.hstack(
-        [np.minimum.reduceat(boxes[:, :2], firsts), np.maximum.reduceat(boxes[:, 2:], firsts)]
-    )
+    phrase_boxes = boxes_around(boxes, firsts)
     nearest, distances = _nearest_on_each_side(phrase_boxes)
     beside = np.where(nearest >= 0, firsts[nearest], -1)[phrase_of]  # [words, side]
     phrase = phrase_boxes[phrase_of]

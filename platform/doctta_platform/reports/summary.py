@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from doctta_platform.selection.trials import Trial
-from doctta_platform.specs.job import Params
+from doctta_platform.specs.search import Params
+from doctta_platform.specs.tasks import Metric
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,10 @@ class Scores:
 @dataclass(frozen=True)
 class TargetScores(Scores):
     geometric_order: Scores
-    metric: str = "entity_f1"
+    """Empty for plain text and for questions."""
+    metric: Metric = "entity_f1"
+    exact_match: Scores | None = None
+    """For key-value extraction."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class SweepSummary:
     job: str
     tenant: str
     model: str
+    method: str
+    metric: Metric
     version: int | None
     """The version that serves now."""
     verdict: str
@@ -60,3 +66,5 @@ class SweepSummary:
     trials: list[TrialSummary]
     target: TargetScores | None
     report: str
+    anafora: str | None
+    """For time expressions: a folder with the `source` and the `adapted` model's XML."""

@@ -1,24 +1,27 @@
 """A sweep in words and cells, the same for the terminal and the HTML report."""
 
 from doctta_platform.reports.summary import Scores, SweepSummary
-from doctta_platform.specs.job import Value
+from doctta_platform.specs.search import Value
+from doctta_platform.specs.tasks import unit_of
 
 
 def trial_table(summary: SweepSummary) -> tuple[list[str], list[list[str]]]:
     """The header and the rows: the source model, then each trial."""
-    keys = list(summary.trials[0].params)
+    keys, unit = list(summary.trials[0].params), unit_of(summary.metric)
     header = ["trial", *(key.replace("_", " ") for key in keys)]
-    header += ["labels kept", "valid. F1", "target F1", "status"]
-    source_f1 = summary.target.source if summary.target else None
-    rows = [["source", *[""] * len(keys), "", _f1(summary.source_objective), _f1(source_f1), ""]]
+    header += ["labels kept", f"valid. {unit}", f"target {unit}", "status"]
+    on_target = summary.target.source if summary.target else None
+    rows = [
+        ["source", *[""] * len(keys), "", _score(summary.source_objective), _score(on_target), ""]
+    ]
     for trial in summary.trials:
         rows.append(
             [
                 str(trial.number),
                 *(_setting(trial.params[key]) for key in keys),
                 "-" if trial.kept_share is None else f"{trial.kept_share:.0%}",
-                _f1(trial.objective),
-                _f1(trial.target),
+                _score(trial.objective),
+                _score(trial.target),
                 "best" if trial.number == summary.best_trial else trial.status,
             ]
         )
@@ -27,22 +30,26 @@ def trial_table(summary: SweepSummary) -> tuple[list[str], list[list[str]]]:
 
 def findings(summary: SweepSummary) -> list[str]:
     lines = [summary.reason, f"{summary.model} version {summary.version} serves."]
-    if summary.target:
-        lines.append(f"Target entity F1: {_change(summary.target)}")
-        lines.append(
-            f"With the words in geometric order: {_change(summary.target.geometric_order)}"
-        )
+    if target := summary.target:
+        name = {"entity_f1": "entity F1", "span_f1": "span F1"}.get(target.metric, "ANLS")
+        lines.append(f"Target {name}: {_change(target)}")
+        if target.exact_match:
+            lines.append(f"Values matched exactly: {_change(target.exact_match)}")
+        if target.geometric_order.source is not None:
+            lines.append(f"With the words in geometric order: {_change(target.geometric_order)}")
+    if summary.anafora:
+        lines.append(f"Anafora XML: {summary.anafora}")
     return lines
 
 
 def _change(scores: Scores) -> str:
     if scores.source is None or scores.adapted is None:
-        return f"source {_f1(scores.source)}"
+        return f"source {_score(scores.source)}"
     gain = scores.adapted - scores.source
-    return f"source {_f1(scores.source)}, best trial {_f1(scores.adapted)} ({gain:+z.1f})"
+    return f"source {_score(scores.source)}, best trial {_score(scores.adapted)} ({gain:+z.1f})"
 
 
-def _f1(score: float | None) -> str:
+def _score(score: float | None) -> str:
     return "-" if score is None else f"{score:.1f}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from doctta_platform.specs.job import Params
+from doctta_platform.specs.search import Params
 from doctta_platform.training.orders import Outcome
 
 MAX_TAG_SHIFT = 0.25
@@ -16,7 +16,7 @@ class Trial:
     params: Params
     status: Literal["finished", "stopped", "collapsed", "failed"]
     objective: float | None
-    """Entity F1 on the source validation split."""
+    """The task's main metric on the source validation split."""
     note: str
     """Why a trial that is not `finished` cannot win."""
     tag_shares: dict[str, float]
@@ -26,7 +26,7 @@ class Trial:
     @property
     def kept_share(self) -> float | None:
         """The share of words that kept their pseudo-label, over the whole run."""
-        shares = [epoch["kept_share"] for epoch in self.epochs]
+        shares = [epoch["kept_share"] for epoch in self.epochs if "kept_share" in epoch]
         return sum(shares) / len(shares) if shares else None
 
 

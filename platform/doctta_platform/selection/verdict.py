@@ -1,4 +1,4 @@
-"""Whether a sweep's best trial should serve. All scores are F1 on the source validation split."""
+"""Whether a sweep's best trial should serve. All scores are on the source validation split."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -21,8 +21,13 @@ class Decision:
     reason: str
 
 
-def decide(best: Trial | None, source: Scored, serving: Scored) -> Decision:
+def decide(
+    best: Trial | None, source: Scored, serving: Scored, unit: str = "F1", oracle: bool = False
+) -> Decision:
     """The highest score serves, and a tie leaves things as they are."""
+    if oracle:
+        reason = "A model trained on the target's labels is an upper bound, and is never promoted."
+        return Decision("unchanged", False, reason)
     trial_f1 = best.objective if best and best.objective is not None else 0.0
     beats_source = best is not None and trial_f1 > source.f1
     if best is None:
@@ -31,14 +36,14 @@ def decide(best: Trial | None, source: Scored, serving: Scored) -> Decision:
         comparison = "beat" if beats_source else "did not beat"
         reason = (
             f"The best trial, number {best.number}, {comparison} the source model"
-            f" on the validation split ({trial_f1:.2f} against {source.f1:.2f} F1)"
+            f" on the validation split ({trial_f1:.2f} against {source.f1:.2f} {unit})"
         )
 
     if beats_source and trial_f1 > serving.f1:
         return Decision("trial", True, f"{reason}.")
     if serving.version == source.version:
         return Decision("unchanged", False, f"{reason}, so the source model keeps serving.")
-    incumbent = f"version {serving.version} ({serving.f1:.2f} F1)"
+    incumbent = f"version {serving.version} ({serving.f1:.2f} {unit})"
     if not beats_source and source.f1 > serving.f1:
         return Decision("source", False, f"{reason}, so the source model replaces {incumbent}.")
     reason = f"{reason}; {incumbent} scores as well, and keeps serving."

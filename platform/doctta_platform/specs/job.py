@@ -1,125 +1,21 @@
 """A sweep job: its data, its source model, what is searched, and on what hardware."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from doctta_platform.errors import UserError
+from doctta_platform.specs.data import BENCHMARKS, DataSettings
+from doctta_platform.specs.methods import METHODS, AdaptSettings
 from doctta_platform.specs.names import checked_name
+from doctta_platform.specs.search import Params, SearchSettings
 from doctta_platform.specs.settings import (
-    AnyCase,
     BackboneSettings,
-    DocTTASettings,
-    Real,
+    LoopSettings,
     Settings,
     SourceSettings,
     Whole,
 )
-from doctta_platform.specs.validation import describe_mistake
-
-Value = bool | int | float | str
-Params = dict[str, Value]
-
-
-class SplitFiles(Settings):
-    """Text files of document ids, one a line."""
-
-    train: str
-    validation: str
-    target: str
-
-
-class DataSettings(Settings):
-    benchmark: Annotated[Literal["funsd"], AnyCase] = "funsd"
-    folder: str | None = None
-    """A folder in FUNSD's layout. Without it: `DOCTTA_DATA`, else a download of `url`."""
-    url: str = "https://guillaumejaume.github.io/FUNSD/dataset.zip"
-    sha256: str = "c31735649e4f441bcbb4fd0f379574f7520b42286e80b01d80b445649d54761f"
-    """What the download must hash to."""
-    target_pages: Whole = Field(default=50, ge=1)
-    """This many pages with the fewest words are the target."""
-    validation_pages: Whole = Field(default=10, ge=1)
-    development_pages: Whole = Field(default=0, ge=0)
-    """Above 0, the target is set aside and this many of the sparsest training pages replace it."""
-    split_files: SplitFiles | None = None
-    """Name the three splits' documents instead of splitting by rule."""
-
-    @model_validator(mode="after")
-    def _one_way_of_splitting(self) -> Self:
-        if self.split_files and self.development_pages:
-            raise ValueError("give split_files or development_pages, not both")
-        return self
-
-
-class Interval(Settings):
-    low: Real
-    high: Real
-    log: bool = False
-
-    @model_validator(mode="after")
-    def _is_searchable(self) -> Self:
-        if self.low > self.high:
-            raise ValueError("low may not be above high")
-        if self.log and self.low <= 0:
-            raise ValueError("a log interval needs low above 0")
-        return self
-
-
-Space = dict[str, Interval | tuple[Value, ...]]
-
-
-class SearchSettings(Settings):
-    trials: Whole = Field(default=8, ge=1, le=10_000)
-    random_trials: Whole = Field(default=4, ge=0)
-    """Trials drawn at random before Optuna starts to follow the results."""
-    space: Space = Field(
-        default={
-            "learning_rate": {"low": 1e-5, "high": 5e-5, "log": True},
-            "batch_size": [4, 8, 16],
-            "entropy_threshold": {"low": 0.3, "high": 2.0},
-            "diversity_weight": [0.0, 0.1, 1.0],
-        },
-        validate_default=True,
-    )
-    """For keys of `adapt`: an interval, or a list of choices."""
-    stop_below: Real = Field(default=5.0, gt=0)
-    """A trial stops once its validation F1 is this far under the source's. 100 never stops one."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _one_trial_if_nothing_varies(cls, settings: Any) -> Any:
-        space = settings.get("space") if isinstance(settings, dict) else None
-        if isinstance(space, dict) and all(axis is None for axis in space.values()):
-            return settings | {"trials": 1}
-        return settings
-
-    @field_validator("space", mode="before")
-    @classmethod
-    def _every_value_is_a_valid_setting(cls, space: Any) -> Any:
-        if not isinstance(space, dict):
-            return space
-        return {key: _axis(key, axis) for key, axis in space.items() if axis is not None}
-
-
-def _axis(key: str, axis: Any) -> Interval | tuple[Value, ...]:
-    def as_setting(value: Any) -> Any:
-        return getattr(DocTTASettings.model_validate({key: value}), key)
-
-    if key not in DocTTASettings.model_fields:
-        raise ValueError(f"{key} is not one of {', '.join(DocTTASettings.model_fields)}")
-    try:
-        if isinstance(axis, dict | Interval):
-            interval = Interval.model_validate(axis)
-            if type(as_setting(interval.low)) not in (int, float):
-                raise ValueError(f"{key} needs a list of choices, not an interval")
-            as_setting(interval.high)
-            return interval
-        choices = axis if isinstance(axis, list | tuple) else [axis]
-        if not choices:
-            raise ValueError(f"{key} has no choices")
-        return tuple(dict.fromkeys(map(as_setting, choices)))
-    except ValidationError as error:
-        raise ValueError(f"{key}: {describe_mistake(error).removeprefix(f'{key}: ')}") from None
 
 
 class ResourceSettings(Settings):
@@ -136,15 +32,19 @@ class ResourceSettings(Settings):
 
 
 class JobSpec(Settings):
+    """Made by `load_job`, which has checked the method's and the benchmark's names."""
+
     name: str
     """The job's name, and that of the model which it makes."""
-    method: Annotated[Literal["doctta"], AnyCase] = "doctta"
+    method: str
     seed: Whole = Field(default=0, ge=0, lt=2**32)
-    data: DataSettings = DataSettings()
+    source_seed: Whole | None = Field(default=None, ge=0, lt=2**32)
+    """The source model's seed, if not `seed`: one source model can then serve several seeds."""
+    data: SerializeAsAny[DataSettings]
     backbone: BackboneSettings = BackboneSettings()
     source: SourceSettings = SourceSettings()
-    adapt: DocTTASettings = DocTTASettings()
-    search: SearchSettings = SearchSettings()
+    adapt: SerializeAsAny[AdaptSettings] = Field(default={}, validate_default=True)
+    search: SearchSettings
     resources: ResourceSettings = ResourceSettings()
 
     @field_validator("name")
@@ -155,9 +55,48 @@ class JobSpec(Settings):
         except UserError as error:
             raise ValueError(str(error)) from None
 
+    @field_validator("data", mode="before")
+    @classmethod
+    def _as_its_benchmarks(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return BENCHMARKS[data["benchmark"]].model_validate(data)
+
+    @field_validator("adapt", mode="before")
+    @classmethod
+    def _as_its_methods(cls, given: Any, info: ValidationInfo) -> AdaptSettings:
+        kind = METHODS[info.data["method"]]
+        settings = kind.model_validate(given)
+        if settings.starts_pretrained and "source" in info.data:
+            loop = info.data["source"].model_dump(include=set(LoopSettings.model_fields))
+            return kind.model_validate(loop | settings.model_dump(exclude_unset=True))
+        return settings
+
+    @field_validator("search", mode="before")
+    @classmethod
+    def _over_its_methods_settings(cls, search: Any, info: ValidationInfo) -> SearchSettings:
+        return SearchSettings.model_validate(search, context=METHODS[info.data["method"]])
+
+    @model_validator(mode="after")
+    def _method_is_defined_here(self) -> Self:
+        if self.data.task == "qa" and self.adapt.needs_classes_for:
+            able = (name for name, kind in METHODS.items() if not kind.needs_classes_for)
+            raise ValueError(
+                f"{self.method} is not defined for question answering: it"
+                f" {self.adapt.needs_classes_for}, and an answer is a position, not a class."
+                f" Use {', '.join(able)}"
+            )
+        if self.method == "bn" and not self.backbone.bottleneck:
+            raise ValueError("bn needs a batch norm to re-estimate; set backbone.bottleneck to 768")
+        return self
+
+    @property
+    def seed_of_source(self) -> int:
+        return self.seed if self.source_seed is None else self.source_seed
+
     def as_job_file(self) -> dict[str, Any]:
         """Every setting, with the searched ones under `search.space` only."""
         return self.model_dump(mode="json", exclude={"adapt": set(self.search.space)})
 
-    def trial_settings(self, params: Params) -> DocTTASettings:
-        return DocTTASettings.model_validate(self.adapt.model_dump() | params)
+    def trial_settings(self, params: Params) -> AdaptSettings:
+        return self.adapt.model_validate(self.adapt.model_dump() | params)

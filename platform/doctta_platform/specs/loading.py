@@ -1,113 +1,160 @@
-"""From a job's name or file, a preset and `--set` overrides to one checked JobSpec."""
+"""From a job's name or file, a preset and `--set` overrides to a checked JobSpec."""
 
-from collections.abc import Sequence
-from difflib import get_close_matches
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from doctta_platform.errors import UserError
-from doctta_platform.specs.job import JobSpec, SearchSettings
-from doctta_platform.specs.presets import PRESETS
+from doctta_platform.specs.data import BENCHMARKS
+from doctta_platform.specs.job import JobSpec
+from doctta_platform.specs.layers import (
+    Layer,
+    apply,
+    fields_of,
+    merge,
+    parse_override,
+    refuse_unknown_keys,
+    section,
+    with_settings,
+)
+from doctta_platform.specs.methods import METHODS
+from doctta_platform.specs.presets import CASES, PRESETS, default_search
 from doctta_platform.specs.validation import describe_mistake
 from doctta_platform.specs.yaml_text import MAX_JOB_BYTES, parse_yaml
 
-Layer = dict[str, Any]
-
 _PACKAGE = Path(__file__).resolve().parents[1]
 # The wheel carries jobs/ inside the package; a checkout has it at the top.
-_SHIPPED_JOBS = _PACKAGE / "jobs" if (_PACKAGE / "jobs").is_dir() else _PACKAGE.parents[1] / "jobs"
-_SECTIONS = ("data", "backbone", "source", "adapt", "search", "resources")
+SHIPPED_JOBS = _PACKAGE / "jobs" if (_PACKAGE / "jobs").is_dir() else _PACKAGE.parents[1] / "jobs"
+_CONDITIONS: dict[str, Collection[str]] = {
+    "preset": PRESETS,
+    "method": METHODS,
+    "benchmark": BENCHMARKS,
+    "source_domain": ("e", "f", "t", "l"),
+}
 
 
 def load_job(job: str, preset: str, overrides: Sequence[str] = ()) -> JobSpec:
-    preset = preset.lower()
-    if preset not in PRESETS:
-        raise UserError(f"there is no preset {preset!r}; choose from {', '.join(PRESETS)}")
-    file = _job_file(job)
-    from_file = _read_job_file(file)
-    _refuse_unknown_keys(from_file, JobSpec, str(file))
-
-    defaults: Layer = {"name": file.stem.lower()}
-    if "space" not in _section(from_file, "search"):
-        defaults["search"] = {"space": SearchSettings().model_dump()["space"]}
-    for key in _section(from_file, "adapt"):
-        if _section(_section(from_file, "search"), "space").get(key) is not None:
-            raise UserError(f"{file}: {key} is both fixed under adapt and in search.space")
-
-    merged = _apply(_merge(defaults, PRESETS[preset]), from_file)
-    for override in overrides:
-        layer = _parse_override(override)
-        _refuse_unknown_keys(layer, JobSpec, "--set")
-        merged = _apply(merged, layer)
-    try:
-        return JobSpec.model_validate(merged)
-    except ValidationError as error:
-        raise UserError(f"{job}: {describe_mistake(error)}") from None
+    return JobFile.read(job).resolve(preset, list(map(parse_override, overrides)))
 
 
-def _job_file(job: str) -> Path:
-    shipped = {file.stem: file for file in sorted(_SHIPPED_JOBS.glob("*.yaml"))}
+@dataclass(frozen=True)
+class JobFile:
+    name: str
+    """As the user gave it."""
+    file: Path
+    content: Layer
+    cases: list[Layer]
+
+    @classmethod
+    def read(cls, job: str) -> "JobFile":
+        file = _find(job)
+        with file.open("rb") as stream:
+            content = parse_yaml(stream.read(MAX_JOB_BYTES + 1), str(file))
+        if not isinstance(content, dict):
+            raise UserError(f"{file}: a job is keys with values, such as 'name: forms'")
+        cases = content.pop("when", None) or []
+        if not isinstance(cases, list) or not all(isinstance(case, dict) for case in cases):
+            raise UserError(f"{file}: when: should be a list of cases, such as '- method: tent'")
+
+        facts = _facts(content, str(file))
+        refuse_unknown_keys(content, known_keys([facts["method"]], facts["benchmark"]), str(file))
+        for key in section(content, "adapt"):
+            if section(content, "search", "space").get(key) is not None:
+                raise UserError(f"{file}: {key} is both fixed under adapt and in search.space")
+        _refuse_unknown_axes(content, [facts["method"]], str(file))
+        for number, case in enumerate(cases, start=1):
+            where = f"{file}: case {number} of when"
+            conditions = _conditions(case, where)
+            methods = conditions.get("method", METHODS)
+            known = known_keys(methods, conditions.get("benchmark", [facts["benchmark"]])[0])
+            refuse_unknown_keys(case, known | dict.fromkeys(_CONDITIONS), where)
+            _refuse_unknown_axes(case, methods, where)
+        return cls(job, file, content, cases)
+
+    def resolve(self, preset: str, overrides: Sequence[Layer]) -> JobSpec:
+        """Under another method than the file's, those of its settings hold that the method has."""
+        given = self.content
+        for layer in overrides:
+            given = apply(given, layer)
+        facts = _facts(given, "--set") | {"preset": checked_choice("preset", preset)}
+        method, kind = facts["method"], METHODS[facts["method"]]
+
+        def own(layer: Layer) -> Layer:
+            return with_settings(layer, kind.model_fields)
+
+        merged: Layer = {"name": self.file.stem.lower(), "search": {}}
+        if "space" not in section(self.content, "search"):
+            merged |= own({"search": default_search(facts["preset"], method, kind.space)})
+        for layer in _holding(CASES, facts):
+            merged = merge(merged, own(layer))
+        for layer in (self.content, *_holding(self.cases, facts)):
+            merged = apply(merged, own(layer))
+        for layer in overrides:
+            refuse_unknown_keys(layer, known_keys([method], facts["benchmark"]), "--set")
+            merged = apply(merged, layer)
+        if isinstance(merged.setdefault("data", {}), dict):
+            merged["data"] = merged["data"] | {"benchmark": facts["benchmark"]}
+        try:
+            return JobSpec.model_validate(merged | {"method": method})
+        except ValidationError as error:
+            raise UserError(f"{self.name}: {describe_mistake(error)}") from None
+
+
+def checked_choice(condition: str, value: Any, where: str = "") -> str:
+    choice, choices = str(value).strip().lower(), _CONDITIONS[condition]
+    if choice not in choices:
+        problem = f"there is no {condition} {choice[:80]!r}; choose from {', '.join(choices)}"
+        raise UserError(f"{where}: {problem}" if where else problem)
+    return choice
+
+
+def known_keys(methods: Iterable[str], benchmark: str) -> dict[str, Any]:
+    return fields_of([JobSpec]) | {
+        "data": fields_of([BENCHMARKS[benchmark]]),
+        "adapt": fields_of(METHODS[method] for method in methods),
+    }
+
+
+def _refuse_unknown_axes(layer: Layer, methods: Iterable[str], where: str) -> None:
+    settings = dict.fromkeys(fields_of(METHODS[method] for method in methods))
+    refuse_unknown_keys(section(layer, "search", "space"), settings, where, "search.space.")
+
+
+def _facts(layer: Layer, where: str) -> dict[str, str]:
+    data = section(layer, "data")
+    return {
+        "method": checked_choice("method", layer.get("method", "doctta"), where),
+        "benchmark": checked_choice("benchmark", data.get("benchmark", "funsd"), where),
+        "source_domain": str(data.get("source_domain")).lower(),
+    }
+
+
+def _conditions(case: Layer, where: str = "") -> dict[str, list[str]]:
+    listed = {key: case[key] for key in _CONDITIONS if key in case}
+    return {
+        key: [
+            checked_choice(key, one, where)
+            for one in (values if isinstance(values, list) and values else [values])
+        ]
+        for key, values in listed.items()
+    }
+
+
+def _holding(cases: Iterable[Layer], facts: Mapping[str, str]) -> list[Layer]:
+    return [
+        {key: value for key, value in case.items() if key not in _CONDITIONS}
+        for case in cases
+        if all(facts[key] in values for key, values in _conditions(case).items())
+    ]
+
+
+def _find(job: str) -> Path:
+    shipped = {file.stem: file for file in sorted(SHIPPED_JOBS.glob("*.yaml"))}
     if job.lower() in shipped:
         return shipped[job.lower()]
     if Path(job).is_file():
         return Path(job)
     raise UserError(f"there is no job {job!r}; give a YAML file or one of: {', '.join(shipped)}")
-
-
-def _read_job_file(file: Path) -> Layer:
-    with file.open("rb") as stream:
-        content = parse_yaml(stream.read(MAX_JOB_BYTES + 1), str(file))
-    if not isinstance(content, dict):
-        raise UserError(f"{file}: a job is keys with values, such as 'name: forms'")
-    return content
-
-
-def _parse_override(override: str) -> Layer:
-    key, equals, text = override.partition("=")
-    if not equals or not key.strip():
-        raise UserError(f"--set {override!r}: write key=value, such as search.trials=4")
-    *sections, last = key.strip().split(".")
-    layer = {last: parse_yaml(text.encode(errors="surrogateescape"), f"--set {key}")}
-    for section in reversed(sections):
-        layer = {section: layer}
-    return layer
-
-
-def _refuse_unknown_keys(layer: Layer, model: type[BaseModel], where: str, path: str = "") -> None:
-    for key, value in layer.items():
-        if key not in model.model_fields:
-            close = get_close_matches(str(key).lower(), model.model_fields, n=1)
-            hint = (
-                f"did you mean {path}{close[0]}?"
-                if close
-                else f"use {', '.join(model.model_fields)}"
-            )
-            raise UserError(f"{where}: unknown key {path}{key}; {hint}")
-        annotation = model.model_fields[key].annotation
-        for kind in (annotation, *get_args(annotation)):
-            if isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, BaseModel):
-                _refuse_unknown_keys(value, kind, where, f"{path}{key}.")
-
-
-def _apply(base: Layer, layer: Layer) -> Layer:
-    """Merge a layer. A value that it gives under `adapt` is fixed, and no longer searched."""
-    if fixed := _section(layer, "adapt"):
-        base = _merge(base, {"search": {"space": dict.fromkeys(fixed)}})
-    # A section with all its lines commented out reads as null, and changes nothing.
-    empty = [key for key, value in layer.items() if value is None and key in _SECTIONS]
-    merged: Layer = _merge(base, {key: layer[key] for key in layer if key not in empty})
-    return merged
-
-
-def _section(layer: Layer, key: str) -> Layer:
-    """Whatever else stands under the key is left for validation to name."""
-    section = layer.get(key)
-    return section if isinstance(section, dict) else {}
-
-
-def _merge(base: Any, change: Any) -> Any:
-    if not (isinstance(base, dict) and isinstance(change, dict)):
-        return change
-    return base | {key: _merge(base.get(key), value) for key, value in change.items()}

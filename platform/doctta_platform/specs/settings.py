@@ -17,7 +17,7 @@ def _refuse_boolean(value: Any) -> Any:
 Whole = Annotated[int, BeforeValidator(_refuse_boolean)]
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Real = Annotated[float, BeforeValidator(_refuse_boolean)]
-Schedule = Annotated[Literal["constant", "linear"], AnyCase]
+Schedule = Annotated[Literal["constant", "linear", "inverse"], AnyCase]
 
 
 class Settings(BaseModel):
@@ -30,7 +30,13 @@ class Settings(BaseModel):
 
 class BackboneSettings(Settings):
     encoder: str = Field(default="sentence-transformers/all-MiniLM-L6-v2", min_length=1)
-    """A Hugging Face name or folder: BERT, DistilBERT, RoBERTa or XLM-RoBERTa."""
+    """A Hugging Face name or folder, of a kind that models/kinds.py lists."""
+    graft: bool = True
+    """Give a text encoder the page's geometry. Off, or on plain text, it reads the words alone."""
+    boxes: Annotated[Literal["word", "line"], AnyCase] = "word"
+    """What a pretrained layout model is told of a word: its own box, or its run of words'."""
+    bottleneck: Whole = Field(default=0, ge=0, le=8192)
+    """Above 0, the width of a linear layer and a batch norm before the head."""
     window_tokens: Whole = Field(default=512, ge=16)
     """The most tokens read at once. A longer page becomes several windows."""
     window_overlap: Whole = Field(default=64, ge=0)
@@ -51,7 +57,7 @@ class LoopSettings(Settings):
     epochs: Whole = Field(default=2, ge=0, le=10_000)
     """Passes over the pages."""
     batch_size: Whole = Field(default=4, ge=1, le=4096)
-    """Documents in one optimiser step, over all workers."""
+    """Pages, questions or sentences in one optimiser step, over all workers."""
     learning_rate: Real = Field(default=5e-5, gt=0)
     """AdamW's peak rate for the pretrained encoder."""
     new_layer_boost: Real = Field(default=1.0, gt=0)
@@ -59,16 +65,19 @@ class LoopSettings(Settings):
     weight_decay: Real = Field(default=0.01, ge=0)
     """AdamW's decay, on matrices only."""
     schedule: Schedule = "constant"
-    """`linear` warms up over a tenth of the steps, then falls to zero."""
+    """`linear` warms up for a tenth of the run, then falls to 0. `inverse` falls to a sixth."""
     train_word_embeddings: bool = True
     """Off, the vocabulary's table stays fixed, which makes a step cheaper."""
+
+
+class MaskingSettings(LoopSettings):
     mask_share: Real = Field(default=0.15, ge=0, lt=1)
     """The share of text tokens picked for masked visual-language modelling (MVLM)."""
     mvlm_weight: Real = Field(default=1.0, ge=0)
     """The weight of the MVLM loss."""
 
 
-class SourceSettings(LoopSettings):
+class SourceSettings(MaskingSettings):
     epochs: Whole = Field(default=6, ge=1, le=10_000)
     batch_size: Whole = Field(default=2, ge=1, le=4096)
     learning_rate: Real = Field(default=2e-4, gt=0)
@@ -80,12 +89,3 @@ class SourceSettings(LoopSettings):
     """How often a page is shown in geometric order, which is what OCR gives."""
     layout_noise: Real = Field(default=0.05, ge=0)
     """The deviation of the noise added to each word's layout features."""
-
-
-class DocTTASettings(LoopSettings):
-    entropy_threshold: Real = Field(default=1.5, ge=0)
-    """The paper's gamma, in nats: a word keeps its pseudo-label up to this entropy."""
-    diversity_weight: Real = Field(default=1.0, ge=0)
-    """The weight of the loss that pulls the mean prediction toward uniform."""
-    hide_masked: bool = True
-    """As in the paper, no token attends to one that was picked for MVLM."""

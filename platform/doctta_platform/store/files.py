@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from doctta_platform.errors import UserError
 from doctta_platform.specs.validation import describe_mistake
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 T = TypeVar("T")
 

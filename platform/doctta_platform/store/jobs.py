@@ -50,6 +50,10 @@ class Job:
     def report(self) -> Path:
         return self.folder / "report.html"
 
+    @property
+    def anafora(self) -> Path:
+        return self.folder / "anafora"
+
     @contextmanager
     def running(self, spec: dict[str, Any], datasets: dict[str, str]) -> Iterator[None]:
         """Hold the job for this process. The system lets go of it if the process dies."""

@@ -67,7 +67,7 @@ class Model:
         if number not in (numbers := self._numbers()):
             listed = ", ".join(map(str, numbers))
             raise UserError(f"model {self.name} has no version {number}; it has {listed}")
-        return read_record(self._folder_of(number) / "manifest.json", ModelVersion)
+        return read_record(self.folder_of(number) / "manifest.json", ModelVersion)
 
     def made_by(self, recipe: str) -> ModelVersion | None:
         return next((one for one in self.versions() if one.provenance.recipe == recipe), None)
@@ -75,8 +75,8 @@ class Model:
     def verified_folder(self, number: int) -> Path:
         """A version's folder, once its files have been checked against the manifest."""
         remedy = "restore it from a backup, or use another version"
-        verify(self._folder_of(number), self.version(number).files, remedy)
-        return self._folder_of(number)
+        verify(self.folder_of(number), self.version(number).files, remedy)
+        return self.folder_of(number)
 
     def publish(self, files: Path, provenance: Provenance) -> ModelVersion:
         """Add the folder's files as the next version. Publishing a recipe again adds nothing."""
@@ -91,7 +91,7 @@ class Model:
                 libraries = {name: installed_version(name) for name in _LIBRARIES}
                 version = ModelVersion(number, now(), provenance, libraries, checksums)
                 write_record(staged / "manifest.json", version)
-                staged.rename(self._folder_of(number))
+                staged.rename(self.folder_of(number))
         return version
 
     def serving(self) -> int | None:
@@ -128,7 +128,7 @@ class Model:
         folders = (self.folder / "versions").glob("*")
         return sorted(int(folder.name) for folder in folders if folder.name.isdecimal())
 
-    def _folder_of(self, number: int) -> Path:
+    def folder_of(self, number: int) -> Path:
         return self.folder / "versions" / str(number)
 
     def _history(self) -> list[int]:

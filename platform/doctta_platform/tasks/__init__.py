@@ -1,1 +1,1 @@
-"""Tagging: windows in, entities out, and how they are scored."""
+"""The tasks: windows in, entities or answers out, and how they are scored."""

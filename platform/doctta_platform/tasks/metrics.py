@@ -1,28 +1,85 @@
-"""Entity F1, from counts that add up across documents and workers."""
+"""Every metric, as counts that add up across documents and workers."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
 
-from doctta_platform.documents.tags import Entity
+from rapidfuzz.distance.Levenshtein import normalized_distance
+
+from doctta_platform.documents.document import LabelledDocument, Span
+from doctta_platform.documents.reading_order import reading_order
+from doctta_platform.documents.tags import Entity, entities_in_order, entities_of, tags_in_order
+from doctta_platform.specs.settings import WordOrder
+from doctta_platform.specs.tasks import Metric
+from doctta_platform.tasks.answers import answer_text
+
+_ANLS_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True)
-class EntityCounts:
-    correct: int = 0
+class Tally:
+    correct: float = 0
     predicted: int = 0
     true: int = 0
 
     @classmethod
-    def compare(cls, predicted: Collection[Entity], true: Collection[Entity]) -> "EntityCounts":
-        """An entity is correct when its label and all its words match."""
+    def compare(cls, predicted: Collection[Hashable], true: Collection[Hashable]) -> "Tally":
         return cls(len(set(predicted) & set(true)), len(predicted), len(true))
 
-    def __add__(self, other: "EntityCounts") -> "EntityCounts":
-        return EntityCounts(
+    @classmethod
+    def of_marks(cls, marks: Sequence[float]) -> "Tally":
+        """Marks from 0 to 1, whose score is their mean."""
+        return cls(sum(marks), len(marks), len(marks))
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
             self.correct + other.correct, self.predicted + other.predicted, self.true + other.true
         )
 
     @property
-    def f1(self) -> float:
-        """Micro-averaged, from 0 to 100."""
+    def score(self) -> float:
+        """Micro-averaged F1, from 0 to 100."""
         return 200 * self.correct / max(self.predicted + self.true, 1)
+
+
+def similarity(answer: str, accepted: Sequence[str]) -> float:
+    """One question's ANLS, as DocVQA's evaluation computes it."""
+    given, *others = (" ".join(text.lower().split()) for text in (answer, *accepted))
+    best = 1 - min((normalized_distance(given, other) for other in others), default=1.0)
+    return best if best >= _ANLS_THRESHOLD else 0.0
+
+
+def _entity_f1(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Tally:
+    """Where the order splits an entity, each piece counts as one, as BIO tags would have it."""
+    order = reading_order(labelled.document, rule)
+    tags = tags_in_order(entities_of(labelled.tags), order)
+    return Tally.compare(found, entities_in_order(tags, order))
+
+
+def _exact_match(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Tally:
+    """The share of true values that were extracted to the letter. Spaces do not count."""
+    texts = {entity.label: labelled.document.text_of(entity.words) for entity in found}
+    pairs = ((texts.get(key, ""), value) for key, value in labelled.fields.items())
+    return Tally.of_marks(["".join(ours.split()) == "".join(true.split()) for ours, true in pairs])
+
+
+def _anls(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Tally:
+    document = labelled.document
+    answers = {entity.label: answer_text(document, entity.words) for entity in found}
+    pairs = zip(document.questions, labelled.answers, strict=True)
+    return Tally.of_marks([similarity(answers.get(q.id, ""), true) for q, true in pairs if true])
+
+
+def _span_f1(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Tally:
+    """Type and characters must both match, as in anaforatools."""
+    if labelled.spans is None:
+        return Tally()
+    spans = {Span(one.label, (labelled.document.characters_of(one.words),)) for one in found}
+    return Tally.compare(spans, set(labelled.spans))
+
+
+METRICS: dict[Metric, Callable[[LabelledDocument, Sequence[Entity], WordOrder], Tally]] = {
+    "entity_f1": _entity_f1,
+    "exact_match": _exact_match,
+    "anls": _anls,
+    "span_f1": _span_f1,
+}

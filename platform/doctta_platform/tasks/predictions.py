@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -26,9 +26,20 @@ _SCHEMA = pa.schema(
 class Prediction:
     id: str
     entities: tuple[Entity, ...]
+    """An answer is an entity whose label is its question's id."""
     confidences: tuple[float, ...]
     """For each entity, the probability of its least certain tag. Not calibrated."""
     words_read: int
+
+    def one_for_each_label(self) -> "Prediction":
+        """Key-value extraction keeps each label's surest entity."""
+        by_confidence = sorted(zip(self.confidences, range(len(self.entities)), strict=True))
+        kept = sorted({self.entities[index].label: index for _, index in by_confidence}.values())
+        return replace(
+            self,
+            entities=tuple(self.entities[index] for index in kept),
+            confidences=tuple(self.confidences[index] for index in kept),
+        )
 
     def tag_counts(self) -> Counter[str]:
         counts = Counter({OUTSIDE: self.words_read})

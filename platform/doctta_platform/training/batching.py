@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from doctta_platform.models.encoding import Window
-from doctta_platform.training.spool import EncodedSpool
+from doctta_platform.models.layout import Indices
+from doctta_platform.models.window import Window
+from doctta_platform.training.courses import Course
 
 
 @dataclass(frozen=True)
@@ -21,28 +22,20 @@ class SeededWindow:
     """For its masks and noise, which therefore do not depend on who computes it."""
 
 
-@dataclass(frozen=True)
-class TrainingPages:
-    documents: EncodedSpool
-    reordered: EncodedSpool | None = None
-    """The same documents in another reading order, shown for `reordered_share` of the visits."""
-    reordered_share: float = 0.0
+def even_batches(order: Indices, batch_size: int) -> list[Indices]:
+    """Made even, as a last batch of a single page would be a full step on little."""
+    return np.array_split(order, math.ceil(len(order) / batch_size)) if len(order) else []
 
-    def steps_an_epoch(self, batch_size: int) -> int:
-        return math.ceil(len(self.documents) / batch_size)
 
-    def batches(self, batch_size: int, seed: int, epoch: int) -> Iterator[list[SeededWindow]]:
-        random = np.random.default_rng([seed, epoch])
-        order = random.permutation(len(self.documents))
-        reorder = random.random(len(order)) < self.reordered_share
-        # Batches are made even, as a last one of a single page would be a full step on little.
-        for indices in np.array_split(order, self.steps_an_epoch(batch_size)):
-            batch = []
-            for index in indices.tolist():
-                spool = self.reordered if self.reordered and reorder[index] else self.documents
-                for number, window in enumerate(spool[index].windows):
-                    batch.append(SeededWindow(window, (seed, epoch, index, number, 1)))
-            yield batch
+def batches(course: Course, batch_size: int, seed: int, epoch: int) -> Iterator[list[SeededWindow]]:
+    random = np.random.default_rng([seed, epoch])
+    order, draws = random.permutation(len(course)), random.random(len(course))
+    for indices in even_batches(order, batch_size):
+        yield [
+            SeededWindow(window, (seed, epoch, index, number, 1))
+            for index in indices.tolist()
+            for number, window in enumerate(course.windows(index, epoch, draws[index]))
+        ]
 
 
 def deal(

@@ -1,6 +1,7 @@
 """A run's state at the end of an epoch: enough to go on as if it had never stopped."""
 
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -11,30 +12,38 @@ from torch import nn
 Epochs = list[dict[str, float]]
 
 
-def save_checkpoint(
-    file: Path, network: nn.Module, optimiser: torch.optim.Optimizer, recipe: str, epochs: Epochs
-) -> None:
-    tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
-    for index, moments in optimiser.state_dict()["state"].items():
-        tensors |= {f"{index}/{name}": value for name, value in moments.items()}
-    partial = file.with_suffix(".partial")
-    save_file(tensors, partial, metadata={"recipe": recipe, "epochs": json.dumps(epochs)})
-    partial.replace(file)
+@dataclass(frozen=True)
+class RunState:
+    learner: nn.Module
+    optimiser: torch.optim.Optimizer
+    memory: dict[str, torch.Tensor]
+    recipe: str
 
+    def save(self, file: Path, epochs: Epochs) -> None:
+        owners = {"learner": self.learner.state_dict(), "memory": self.memory}
+        owners |= self.optimiser.state_dict()["state"]
+        tensors = {
+            f"{owner}/{name}": value.contiguous()
+            for owner, values in owners.items()
+            for name, value in values.items()
+        }
+        partial = file.with_suffix(".partial")
+        save_file(tensors, partial, metadata={"recipe": self.recipe, "epochs": json.dumps(epochs)})
+        partial.replace(file)
 
-def load_checkpoint(
-    file: Path, network: nn.Module, optimiser: torch.optim.Optimizer, recipe: str
-) -> Epochs:
-    """Returns the logs of the epochs already done. Another recipe's checkpoint is ignored."""
-    owners: dict[str, dict[str, torch.Tensor]] = {}
-    with safe_open(file, framework="pt") as saved:
-        if saved.metadata()["recipe"] != recipe:
-            return []
-        epochs: Epochs = json.loads(saved.metadata()["epochs"])
-        for key in saved.keys():  # noqa: SIM118 - not a dict
-            owner, name = key.split("/")
-            owners.setdefault(owner, {})[name] = saved.get_tensor(key).clone()
-    network.load_state_dict(owners.pop("network"))
-    moments = {int(index): state for index, state in owners.items()}
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-    return epochs
+    def load(self, file: Path) -> Epochs:
+        """Returns the logs of the epochs already done. Another recipe's checkpoint is ignored."""
+        owners: dict[str, dict[str, torch.Tensor]] = {}
+        with safe_open(file, framework="pt") as saved:
+            if saved.metadata()["recipe"] != self.recipe:
+                return []
+            epochs: Epochs = json.loads(saved.metadata()["epochs"])
+            for key in saved.keys():  # noqa: SIM118 - not a dict
+                owner, name = key.split("/")
+                owners.setdefault(owner, {})[name] = saved.get_tensor(key).clone()
+        self.learner.load_state_dict(owners.pop("learner"))
+        for name, value in owners.pop("memory", {}).items():
+            self.memory[name] = value.to(self.memory.get(name, value).device)
+        moments = {int(index): state for index, state in owners.items()}
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        return epochs

@@ -1,18 +1,33 @@
 """The gradient of a whole batch's loss, from parts spread over workers and rounds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from doctta_platform.methods.method import Lesson, Loss, Method, Total
+from doctta_platform.methods.method import Loss, Total
 from doctta_platform.training.team import Team
+
+Round = Callable[[Total], Loss]
+"""Runs the network over one part of a batch."""
+
+
+class Learner(nn.Module):
+    """All that trains, as one module for DDP. Its forward pass ends at the loss."""
+
+    def __init__(self, network: nn.Module, extras: nn.Module) -> None:
+        super().__init__()
+        self.network, self.extras = network, extras
+
+    def forward(self, one_round: Round, total: Total) -> tuple[Tensor, dict[str, Tensor]]:
+        loss = one_round(total)
+        return loss.value, {name: part.detach() for name, part in loss.parts.items()}
 
 
 def accumulate_gradients(
-    network: nn.Module, method: Method, lessons: Sequence[Lesson], team: Team, seed: int
+    learner: nn.Module, rounds: Sequence[Round], team: Team, seed: int
 ) -> Loss:
     """Leave on the weights the gradient that one worker with unlimited memory would get.
 
@@ -21,11 +36,10 @@ def accumulate_gradients(
     """
 
     def loss_of(round_number: int, total: Total) -> Loss:
-        # Both passes over a lesson must drop the same units.
+        # Both passes over a round must drop the same units.
         torch.manual_seed(hash((seed, team.rank, round_number)))
         with team.autocast():
-            logits = network(lessons[round_number].batch)
-        return method.loss(logits, lessons[round_number], total)
+            return Loss(*learner(rounds[round_number], total))
 
     def measure(round_number: int) -> list[Tensor]:
         sums: list[Tensor] = []
@@ -39,14 +53,14 @@ def accumulate_gradients(
         return sums
 
     totals: list[Tensor] = []
-    if len(lessons) > 1:
-        by_round = [measure(round_number) for round_number in range(len(lessons))]
+    if len(rounds) > 1:
+        by_round = [measure(round_number) for round_number in range(len(rounds))]
         totals = [team.sum(torch.stack(sums).sum(dim=0)) for sums in zip(*by_round, strict=True)]
 
-    for round_number in range(len(lessons)):
-        more_to_come = round_number < len(lessons) - 1
-        waits = more_to_come and isinstance(network, DistributedDataParallel)
-        with network.no_sync() if waits else nullcontext():  # type: ignore[operator]
+    for round_number in range(len(rounds)):
+        more_to_come = round_number < len(rounds) - 1
+        waits = more_to_come and isinstance(learner, DistributedDataParallel)
+        with learner.no_sync() if waits else nullcontext():  # type: ignore[operator]
             loss = loss_of(round_number, _whole_batch(totals, team))
             # DDP averages the workers' gradients, but ours are shares of one sum.
             (loss.value * team.size).backward()

@@ -17,6 +17,10 @@ def local_gpus() -> int:
     return torch.cuda.device_count()
 
 
+def default_preset() -> str:
+    return "gpu" if local_gpus() else "laptop"
+
+
 def tune_process(threads: int) -> None:
     """Set up a process that will do nothing but train."""
     import torch

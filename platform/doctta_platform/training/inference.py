@@ -1,23 +1,27 @@
 """Running a model over documents, a few at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import tee
-from typing import TypeVar
+from itertools import groupby, islice, tee
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from doctta_platform.documents.tags import entities_in_order
-from doctta_platform.models.batch import pack
-from doctta_platform.models.encoding import EncodedDocument, Window
+from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.documents.tags import Entity, entities_in_order
+from doctta_platform.models.batch import Batch, pack
+from doctta_platform.models.network import Logits, Network
 from doctta_platform.models.tagger import Tagger
+from doctta_platform.models.window import EncodedDocument, Window
+from doctta_platform.specs.settings import WordOrder
+from doctta_platform.specs.tasks import MAIN_METRIC
+from doctta_platform.tasks.answers import best_answer
 from doctta_platform.tasks.decoding import best_path
-from doctta_platform.tasks.metrics import EntityCounts
+from doctta_platform.tasks.metrics import METRICS, Tally
 from doctta_platform.tasks.predictions import Prediction
 from doctta_platform.training.team import Team
 
-T = TypeVar("T")
+Scores = NDArray[np.float32]
 
 # On a CPU a small pass stays in cache; a GPU needs a large one to be busy.
 _TOKENS_A_PASS = {"cpu": 1024, "cuda": 16384}
@@ -27,61 +31,91 @@ def predict(
     tagger: Tagger, documents: Iterable[EncodedDocument], team: Team
 ) -> Iterator[Prediction]:
     """One prediction a document, in order. Memory does not grow with their number."""
-    tagger.network.eval()
-    budget = _TOKENS_A_PASS[team.device.type]
-    sized = ((doc, sum(len(window.token_ids) for window in doc.windows)) for doc in documents)
-    for group in _fill(sized, budget):
-        windows = ((w, len(w.token_ids)) for document in group for w in document.windows)
-        scores = (
-            window_scores
-            for one_pass in _fill(windows, budget)
-            for window_scores in _log_probabilities(tagger, one_pass, team)
+    documents, ahead = tee(documents)
+    windows = (window for document in ahead for window in document.windows)
+    scores = (
+        of_window
+        for group, _, logits in passes(tagger.network, windows, team)
+        for of_window in np.split(
+            logits.tags.cpu().numpy(), np.cumsum([w.places for w in group])[:-1]
         )
-        for document in group:
-            yield _decode(document, [next(scores) for _ in document.windows], tagger.config.tags)
+    )
+    task = tagger.config.task
+    for document in documents:
+        by_window = list(islice(scores, len(document.windows)))
+        if not by_window:
+            yield Prediction(document.id, (), (), words_read=0)
+        elif task == "qa":
+            yield _answers(document, by_window)
+        else:
+            tagged = _entities(document, by_window, tagger.config.tags)
+            yield tagged.one_for_each_label() if task == "key-value" else tagged
 
 
-def count_entities(tagger: Tagger, labelled: Iterable[EncodedDocument], team: Team) -> EntityCounts:
-    """Compare the model's entities with the true ones of documents encoded with their labels."""
-    counts = EntityCounts()
-    documents, to_predict = tee(labelled)
-    for document, prediction in zip(documents, predict(tagger, to_predict, team), strict=True):
-        counts += EntityCounts.compare(prediction.entities, document.true_entities)
-    return counts
+def tally(
+    tagger: Tagger, labelled: Iterable[LabelledDocument], team: Team, rule: WordOrder | None = None
+) -> Tally:
+    """By the main metric of the model's task."""
+    metric, order = (
+        METRICS[MAIN_METRIC[tagger.config.task]],
+        rule or tagger.config.backbone.word_order,
+    )
+    labelled, ahead = tee(labelled)
+    predictions = predict(
+        tagger, (tagger.encoder.encode(one.document, rule) for one in ahead), team
+    )
+    pairs = zip(labelled, predictions, strict=True)
+    return sum((metric(one, prediction.entities, order) for one, prediction in pairs), Tally())
 
 
-def _fill(sized: Iterable[tuple[T, int]], budget: int) -> Iterator[list[T]]:
-    group: list[T] = []
+def passes(
+    network: Network, windows: Iterable[Window], team: Team
+) -> Iterator[tuple[list[Window], Batch, Logits]]:
+    """Without dropout or gradients."""
+    network.eval()
+    for group in _filled(windows, _TOKENS_A_PASS[team.device.type]):
+        with torch.no_grad(), team.autocast():
+            batch = pack(group, team.device)
+            logits = network(batch)
+        yield group, batch, logits
+
+
+def _filled(windows: Iterable[Window], budget: int) -> Iterator[list[Window]]:
+    group: list[Window] = []
     used = 0
-    for item, size in sized:
-        if group and used + size > budget:
+    for window in windows:
+        if group and used + len(window.token_ids) > budget:
             yield group
             group, used = [], 0
-        group.append(item)
-        used += size
+        group.append(window)
+        used += len(window.token_ids)
     if group:
         yield group
 
 
-def _log_probabilities(
-    tagger: Tagger, windows: Sequence[Window], team: Team
-) -> list[NDArray[np.float32]]:
-    """For each window, [owned words, tags]."""
-    with torch.inference_mode(), team.autocast():
-        batch = pack(windows, team.device)
-        scores = tagger.network(batch).tags[batch.owned].log_softmax(dim=-1).cpu().numpy()
-    return np.split(scores, np.cumsum([window.owned.sum() for window in windows])[:-1])
-
-
-def _decode(
-    document: EncodedDocument, by_window: list[NDArray[np.float32]], tags: Sequence[str]
+def _entities(
+    document: EncodedDocument, by_window: list[Scores], tags: Sequence[str]
 ) -> Prediction:
-    if not by_window:
-        return Prediction(document.id, (), (), words_read=0)
     # Decoded as one sequence, an entity that crosses a window's edge comes out once.
-    scores = np.concatenate(by_window)
+    logits = np.concatenate(
+        [of[w.owned] for w, of in zip(document.windows, by_window, strict=True)]
+    )
+    scores = torch.from_numpy(logits).log_softmax(dim=-1).numpy()
     path, order = best_path(scores, tags), document.order()
     entities = entities_in_order([tags[tag] for tag in path], order)
     certainty = dict(zip(order, np.exp(scores[range(len(path)), path]), strict=True))
     confidences = (float(min(certainty[word] for word in entity.words)) for entity in entities)
     return Prediction(document.id, tuple(entities), tuple(confidences), words_read=len(path))
+
+
+def _answers(document: EncodedDocument, by_window: list[Scores]) -> Prediction:
+    entities, confidences = [], []
+    scored = zip(document.windows, by_window, strict=True)
+    for example, group in groupby(scored, lambda pair: pair[0].example):
+        candidates = ((best_answer(logits, len(window.words)), window) for window, logits in group)
+        best, window = max(candidates, key=lambda pair: pair[0].score)
+        words = window.words[best.words.start : best.words.stop].tolist()
+        entities.append(Entity(document.question_ids[example], tuple(words)))
+        confidences.append(best.confidence)
+    read = {word for window in document.windows for word in window.words.tolist()}
+    return Prediction(document.id, tuple(entities), tuple(confidences), words_read=len(read))

@@ -1,26 +1,33 @@
 """The one training loop, for every method."""
 
+import math
+import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
-from doctta_platform.methods.method import Lesson, Method
-from doctta_platform.models.graft import LayoutGraft
+from doctta_platform.methods.method import Lesson, Loss, Method, PlaceMethod, Stage, Total
+from doctta_platform.models.window import NO_LABEL
 from doctta_platform.specs.settings import LoopSettings
-from doctta_platform.training.batching import SeededWindow, TrainingPages, deal
-from doctta_platform.training.checkpoints import Epochs, load_checkpoint, save_checkpoint
-from doctta_platform.training.gradients import accumulate_gradients
+from doctta_platform.training.batching import SeededWindow, batches, deal, even_batches
+from doctta_platform.training.checkpoints import Epochs, RunState
+from doctta_platform.training.courses import BothDomains, Course, Examples, Remembered
+from doctta_platform.training.gradients import Learner, Round, accumulate_gradients
+from doctta_platform.training.optimiser import make_optimiser, set_learning_rate
 from doctta_platform.training.team import Team
 
 _MAX_GRADIENT_NORM = 1.0
-_WARM_UP_SHARE = 0.1
 # Guessing at random costs about 12 nats, even over a large vocabulary.
 _HOPELESS_LOSS = 1000.0
+
+Step = tuple[list[Round], list[Lesson]]
 
 
 class DivergedError(Exception):
@@ -30,91 +37,116 @@ class DivergedError(Exception):
 class Trainer:
     def __init__(
         self,
-        network: LayoutGraft,
-        method: Method,
-        pages: TrainingPages,
-        settings: LoopSettings,
+        method: Method[Any],
+        course: Course,
         *,
         seed: int,
         team: Team,
         token_budget: int,
+        source: Course | None = None,
     ) -> None:
-        self._network, self._method, self._pages = network, method, pages
-        self._settings, self._seed = settings, seed
-        self._team, self._token_budget = team, token_budget
-        self._steps_an_epoch = pages.steps_an_epoch(settings.batch_size)
-        self._recipe = f"{seed} {settings.model_dump_json()}"
+        """Labelled `source` examples are mixed into every batch."""
+        network, settings = method.network, method.settings
+        self._method, self._course, self._source = method, course, source
+        self._settings: LoopSettings = settings
+        self._seed, self._team = seed, team
+        # A batch norm needs the whole batch at once.
+        self._token_budget = sys.maxsize if network.bottleneck else token_budget
+        self._plan = [(stage, n == 0) for stage in method.stages() for n in range(stage.epochs)]
         self.epochs: Epochs = []
 
-        network.word_embeddings.requires_grad_(settings.train_word_embeddings)
-        self._weights = [weight for weight in network.parameters() if weight.requires_grad]
-        self._optimiser = _make_optimiser(network, settings)
-        self._parallel: nn.Module = network
+        trained = set(method.trains())
+        if not settings.train_word_embeddings:
+            trained.discard(network.word_embeddings.weight)
+        for weight in network.parameters():
+            weight.requires_grad_(weight.requires_grad and weight in trained)
+        self._learner = Learner(network, method.extras.to(team.device))
+        self._weights = [weight for weight in self._learner.parameters() if weight.requires_grad]
+        self._optimiser = make_optimiser(self._learner, settings)
+        recipe = f"{seed} {type(method).__name__} {settings.model_dump_json()}"
+        self._state = RunState(self._learner, self._optimiser, method.memory, recipe)
+        self._parallel: nn.Module = self._learner
         if team.size > 1:
-            self._parallel = DistributedDataParallel(network, broadcast_buffers=False)
+            self._parallel = DistributedDataParallel(
+                self._learner, broadcast_buffers=False, find_unused_parameters=True
+            )
 
     @property
     def finished(self) -> bool:
-        return len(self.epochs) == self._settings.epochs
+        return len(self.epochs) == len(self._plan)
 
     def train_epoch(self, on_step: Callable[[float], None] = lambda done: None) -> None:
         """`on_step` is told the share of the whole run that is done."""
         epoch, logged = len(self.epochs), Counter[str]()
-        batches = self._pages.batches(self._settings.batch_size, self._seed, epoch)
-        steps = self._steps_an_epoch * self._settings.epochs
-        for step, batch in enumerate(batches, start=epoch * self._steps_an_epoch):
-            self._set_learning_rate(step, steps)
-            logged.update(self._step(batch, step))
-            on_step((step + 1) / steps)
-        self.epochs.append({name: value / self._steps_an_epoch for name, value in logged.items()})
+        stage, begins = self._plan[epoch]
+        if begins:
+            with torch.no_grad():
+                stage.begin()
+            if stage.new_optimiser:
+                self._optimiser.state.clear()
+        count, steps = self._steps(stage, epoch)
+        # Stages differ in length, so each epoch is placed in the run as if all were its own.
+        in_all = count * len(self._plan)
+        for number, step in enumerate(steps, start=epoch * count):
+            self._method.progress = number / max(in_all - 1, 1)
+            set_learning_rate(self._optimiser, self._settings, number, in_all)
+            logged.update(self._take(step, number))
+            on_step((number + 1) / in_all)
+        means = {name: value / count for name, value in logged.items()}
+        self.epochs.append(means | self._kept_share(stage))
 
-    def _step(self, batch: list[SeededWindow], step: int) -> dict[str, float]:
-        rounds = deal(batch, self._team.size, self._token_budget)[self._team.rank]
-        lessons = [self._prepare(part) for part in rounds]
-        self._network.train()
+    def _steps(self, stage: Stage, epoch: int) -> tuple[int, Iterator[Step]]:
+        method, size, course = self._method, self._settings.batch_size, self._course
+        memories = [method.memory[name].numpy() for name in stage.taught_by]
+        if isinstance(method, PlaceMethod):
+            # A few words are not worth dividing: every worker computes them all.
+            kept = np.flatnonzero(memories[0] != NO_LABEL)
+            parts = even_batches(np.random.default_rng([self._seed, epoch]).permutation(kept), size)
+            return len(parts), (([partial(method.loss_at, torch.tensor(p))], []) for p in parts)
+        if memories:
+            assert isinstance(course, Examples)
+            course = Remembered(course, memories)
+        if self._source is not None:
+            course = BothDomains(course, self._source)
+        steps = map(self._prepare, batches(course, size, self._seed, epoch))
+        return math.ceil(len(course) / size), steps
+
+    def _prepare(self, batch: list[SeededWindow]) -> Step:
+        method, lessons = self._method, []
+        self._learner.eval()
+        with torch.no_grad(), self._team.autocast():
+            for part in deal(batch, self._team.size, self._token_budget)[self._team.rank]:
+                randoms = [np.random.default_rng(item.seed) for item in part]
+                lessons.append(method.prepare([item.window for item in part], randoms))
+        self._learner.train()
+
+        def loss_of(lesson: Lesson, total: Total) -> Loss:
+            return method.loss(method.network(lesson.batch), lesson, total)
+
+        return [partial(loss_of, lesson) for lesson in lessons], lessons
+
+    def _take(self, step: Step, number: int) -> dict[str, float]:
+        rounds, lessons = step
         self._optimiser.zero_grad()
-        loss = accumulate_gradients(
-            self._parallel, self._method, lessons, self._team, seed=hash((self._seed, step))
-        )
+        loss = accumulate_gradients(self._parallel, rounds, self._team, hash((self._seed, number)))
         norm = nn.utils.clip_grad_norm_(self._weights, _MAX_GRADIENT_NORM)
         logged = {name: value.item() for name, value in loss.parts.items()}
         if not (norm.isfinite() and all(value < _HOPELESS_LOSS for value in logged.values())):
-            raise DivergedError(f"training diverged at step {step + 1}; lower the learning rate")
+            raise DivergedError(f"training diverged at step {number + 1}; lower the learning rate")
         self._optimiser.step()
+        with torch.no_grad():
+            self._method.after_step(lessons)
         return {"loss": loss.value.item(), **logged}
 
-    def _prepare(self, part: list[SeededWindow]) -> Lesson:
-        self._network.eval()
-        with torch.no_grad(), self._team.autocast():
-            randoms = [np.random.default_rng(item.seed) for item in part]
-            return self._method.prepare([item.window for item in part], randoms)
-
-    def _set_learning_rate(self, step: int, steps: int) -> None:
-        scale = 1.0
-        if self._settings.schedule == "linear":
-            warm_up = _WARM_UP_SHARE * steps
-            scale = min((step + 1) / warm_up, (steps - step) / (steps - warm_up), 1.0)
-        for group in self._optimiser.param_groups:
-            group["lr"] = group["peak_lr"] * scale
+    def _kept_share(self, stage: Stage) -> dict[str, float]:
+        if not stage.taught_by:
+            return {}
+        assert isinstance(self._course, Examples)
+        kept = (self._method.memory[stage.taught_by[-1]] != NO_LABEL).sum().item()
+        return {"kept_share": kept / self._course.counted_places}
 
     def save(self, file: Path) -> None:
-        save_checkpoint(file, self._network, self._optimiser, self._recipe, self.epochs)
+        self._state.save(file, self.epochs)
 
     def resume(self, file: Path) -> None:
-        self.epochs = load_checkpoint(file, self._network, self._optimiser, self._recipe)
-
-
-def _make_optimiser(network: LayoutGraft, settings: LoopSettings) -> torch.optim.AdamW:
-    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
-    for name, weight in network.named_parameters():
-        if weight.requires_grad:
-            boost = 1.0 if name.startswith("encoder.") else settings.new_layer_boost
-            decay = settings.weight_decay if weight.ndim > 1 else 0.0
-            groups.setdefault((settings.learning_rate * boost, decay), []).append(weight)
-    return torch.optim.AdamW(
-        [
-            {"params": weights, "peak_lr": rate, "weight_decay": decay}
-            for (rate, decay), weights in groups.items()
-        ],
-        fused=True,
-    )
+        self.epochs = self._state.load(file)

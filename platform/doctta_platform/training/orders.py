@@ -4,14 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from doctta_platform.specs.settings import (
-    BackboneSettings,
-    DocTTASettings,
-    SourceSettings,
-    WordOrder,
-)
+from doctta_platform.specs.methods import AdaptSettings
+from doctta_platform.specs.settings import BackboneSettings, SourceSettings, WordOrder
+from doctta_platform.specs.tasks import Task
 
-Split = Literal["train", "validation", "target"]
+Split = Literal["train", "validation", "target", "labelled-target"]
+"""`target` has no labels. Only train-on-target is given the same documents with them."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,7 @@ class TrainSource:
     seed: int
     start_in: Path = field(default_factory=Path.cwd)
     """Where the user is, and so where a relative encoder folder starts; workers are elsewhere."""
+    task: Task = "entities"
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,12 @@ class Adapt:
 
     run: RunFolder
     model: Path
-    settings: DocTTASettings
+    settings: AdaptSettings
     seed: int
     give_up_under: float = 0.0
-    """Stop after an epoch whose validation F1 is below this."""
+    """Stop after an epoch whose validation score is below this."""
+    start_in: Path = field(default_factory=Path.cwd)
+    saves_model: bool = True
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ Order = TrainSource | Adapt | Assess
 @dataclass(frozen=True)
 class Outcome:
     validation_f1: float | None = None
+    """The task's main metric, which for question answering is ANLS."""
     tag_shares: dict[str, float] = field(default_factory=dict)
     """The share of the target's words that got each tag."""
     epochs: list[dict[str, float]] = field(default_factory=list)

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
-from doctta_platform.models.encoding import EncodedDocument
+from doctta_platform.models.window import EncodedDocument
 
 T = TypeVar("T")
 
@@ -18,7 +18,7 @@ class Spool(Generic[T]):
     removes it however the process ends.
     """
 
-    def __init__(self, items_by_id: Iterable[tuple[str, T]]) -> None:
+    def __init__(self, items_by_id: Iterable[tuple[str | int, T]]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the spool
         weakref.finalize(self, self._file.close)
         places = []

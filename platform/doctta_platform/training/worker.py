@@ -6,20 +6,20 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from doctta_platform.documents.shards import Row, document_from, labelled_from
-from doctta_platform.methods.doctta import DocTTA
+from doctta_platform.documents.shards import Row
 from doctta_platform.methods.method import Method
-from doctta_platform.methods.supervised import Supervised
+from doctta_platform.methods.registry import make_method
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.settings import WordOrder
-from doctta_platform.tasks.metrics import EntityCounts
+from doctta_platform.tasks.metrics import Tally
 from doctta_platform.tasks.predictions import write_predictions
-from doctta_platform.training.batching import TrainingPages
 from doctta_platform.training.checkpoints import Epochs
-from doctta_platform.training.inference import count_entities, predict
+from doctta_platform.training.courses import Course, InTwoOrders
+from doctta_platform.training.inference import predict, tally
 from doctta_platform.training.loop import DivergedError, Trainer
 from doctta_platform.training.orders import (
     Adapt,
@@ -30,10 +30,13 @@ from doctta_platform.training.orders import (
     Split,
     TrainSource,
 )
-from doctta_platform.training.spool import EncodedSpool, Spool, spool_documents
+from doctta_platform.training.shared_target import SharedTarget
 from doctta_platform.training.team import Team
+from doctta_platform.training.worker_data import WorkerData
 
 OnProgress = Callable[[float], None]
+
+_NOTHING_TO_LEARN = "no label was found among the documents' words, so there is nothing to learn"
 
 
 class Worker:
@@ -46,10 +49,8 @@ class Worker:
         token_budget: int,
         checkpoint_seconds: float = 20.0,
     ) -> None:
-        self._rows, self._team = rows, team
+        self._data, self._team = WorkerData(rows), team
         self._token_budget, self._checkpoint_seconds = token_budget, checkpoint_seconds
-        self._spooled_rows: dict[Split, Spool[Row]] = {}
-        self._encoded: dict[tuple[str, Split, WordOrder], EncodedSpool] = {}
         self._loaded: tuple[Path, Tagger] | None = None
 
     def carry_out(self, order: Order, on_progress: OnProgress = lambda done: None) -> Outcome:
@@ -72,38 +73,58 @@ class Worker:
         return replace(outcome, seconds=time.monotonic() - started)
 
     def _train_source(self, order: TrainSource, on_progress: OnProgress) -> Outcome:
-        tagger = Tagger.from_pretrained(order.backbone, order.tags, order.seed, order.start_in)
-        tagger.network.to(self._team.device)
-        pages = TrainingPages(
-            self._documents(tagger, "train"),
-            self._documents(tagger, "train", "geometric"),
-            order.settings.geometric_share,
+        tagger = Tagger.from_pretrained(
+            order.backbone, order.tags, order.seed, order.start_in, order.task
         )
-        epochs = self._train(tagger, Supervised(tagger, order.settings), pages, order, on_progress)
+        tagger.network.to(self._team.device)
+        course: Course = (given := self._data.examples(tagger, "train"))
+        share = order.settings.geometric_share
+        # In another order an answer's words may no longer follow each other.
+        if share and order.task in ("entities", "key-value"):
+            course = InTwoOrders(given, self._data.examples(tagger, "train", "geometric"), share)
+        if not len(course):
+            return Outcome(failure=_NOTHING_TO_LEARN)
+        epochs = self._train(make_method(tagger, order.settings), course, None, order, on_progress)
+        self._save(tagger, order.run)
         return Outcome(self._validate(tagger), epochs=epochs)
 
     def _adapt(self, order: Adapt, on_progress: OnProgress) -> Outcome:
-        tagger = self._fresh(order.model)
-        pages = TrainingPages(self._documents(tagger, "target"))
-        epochs = self._train(tagger, DocTTA(tagger, order.settings), pages, order, on_progress)
+        tagger, settings = self._fresh(order.model), order.settings
+        if settings.starts_pretrained:
+            config = tagger.config
+            tagger = Tagger.from_pretrained(
+                config.backbone, config.tags, order.seed, order.start_in, config.task
+            )
+            tagger.network.to(self._team.device)
+        split: Split = "labelled-target" if settings.sees_target_labels else "target"
+        target = self._data.examples(tagger, split)
+        if not len(target):
+            return Outcome(failure=_NOTHING_TO_LEARN)
+        source = self._data.examples(tagger, "train") if settings.sees_source else None
+        torch.manual_seed(order.seed)
+        method = make_method(tagger, settings)
+        with torch.no_grad():
+            method.start(SharedTarget(target, tagger.network, self._team))
+        epochs = self._train(method, target, source, order, on_progress) if method.stages() else []
+        if order.saves_model:
+            self._save(tagger, order.run)
         return replace(self._assess(tagger, order.run), epochs=epochs)
 
     def _train(
         self,
-        tagger: Tagger,
-        method: Method,
-        pages: TrainingPages,
+        method: Method[Any],
+        course: Course,
+        source: Course | None,
         order: TrainSource | Adapt,
         on_progress: OnProgress,
     ) -> Epochs:
         trainer = Trainer(
-            tagger.network,
             method,
-            pages,
-            order.settings,
+            course,
             seed=order.seed,
             team=self._team,
             token_budget=self._token_budget,
+            source=source,
         )
         if order.run.checkpoint.exists():
             trainer.resume(order.run.checkpoint)
@@ -111,16 +132,18 @@ class Worker:
         saved_at = time.monotonic()
         while not trainer.finished:
             trainer.train_epoch(on_progress)
-            if trainer.finished or (floor > 0 and self._validate(tagger) < floor):
+            if trainer.finished or (floor > 0 and self._validate(method.tagger) < floor):
                 break
             if self._team.leads and time.monotonic() - saved_at >= self._checkpoint_seconds:
                 trainer.save(order.run.checkpoint)
                 saved_at = time.monotonic()
-        if self._team.leads:
-            shutil.rmtree(order.run.model, ignore_errors=True)
-            order.run.model.mkdir()
-            tagger.save(order.run.model)
         return trainer.epochs
+
+    def _save(self, tagger: Tagger, run: RunFolder) -> None:
+        if self._team.leads:
+            shutil.rmtree(run.model, ignore_errors=True)
+            run.model.mkdir()
+            tagger.save(run.model)
 
     def _assess(self, tagger: Tagger, run: RunFolder, rule: WordOrder | None = None) -> Outcome:
         if self._team.leads:
@@ -128,7 +151,7 @@ class Worker:
             for stale in run.predictions():
                 stale.unlink()
         validation_f1 = self._validate(tagger, rule)
-        share = self._documents(tagger, "target", rule).share(self._team.rank, self._team.size)
+        share = self._data.target(tagger, rule).share(self._team.rank, self._team.size)
         own_counts = write_predictions(
             predict(tagger, share, self._team), run.predictions_part(self._team.rank)
         )
@@ -137,28 +160,11 @@ class Worker:
         return Outcome(validation_f1, shares)
 
     def _validate(self, tagger: Tagger, rule: WordOrder | None = None) -> float:
-        share = self._documents(tagger, "validation", rule).share(self._team.rank, self._team.size)
-        counts = count_entities(tagger, share, self._team)
-        return sum(self._team.gather(counts), EntityCounts()).f1
+        own = tally(tagger, self._data.validation_share(self._team), self._team, rule)
+        return sum(self._team.gather(own), Tally()).score
 
     def _fresh(self, model: Path) -> Tagger:
         """A copy of the stored model, so that nothing passes from one order to the next."""
         if self._loaded is None or self._loaded[0] != model:
             self._loaded = (model, Tagger.load(model))
         return self._loaded[1].copy_to(self._team.device)
-
-    def _documents(
-        self, tagger: Tagger, split: Split, rule: WordOrder | None = None
-    ) -> EncodedSpool:
-        if split not in self._spooled_rows:
-            self._spooled_rows[split] = Spool((row["id"], row) for row in self._rows(split))
-        rows = self._spooled_rows[split]
-        key = (tagger.encoder.key, split, rule or tagger.config.backbone.word_order)
-        if key not in self._encoded:
-            encoder = tagger.encoder
-            if split == "target":
-                encoded = (encoder.encode(document_from(row), rule) for row in rows)
-            else:
-                encoded = (encoder.encode_labelled(labelled_from(row), rule) for row in rows)
-            self._encoded[key] = spool_documents(encoded)
-        return self._encoded[key]

@@ -1,16 +1,28 @@
-"""What a sweep will work on, and the keys under which its finished work is found again."""
+"""What a job will work on, and the keys under which its finished work is found again."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from doctta_platform.models.config import ARCHITECTURE
+from doctta_platform.errors import UserError
+from doctta_platform.models.config import architecture_of
 from doctta_platform.models.hub import fetch_encoder, local_folder
+from doctta_platform.models.kinds import Kind
 from doctta_platform.specs.job import JobSpec
+from doctta_platform.specs.tasks import MAIN_METRIC, Metric, unit_of
 from doctta_platform.store.files import checksum, key_of
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Model, ModelVersion
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.funsd_splits import Splits, dataset_name
+from doctta_platform.workflows.corpora.splits import Splits, dataset_name
+
+# At these values they are left out of keys, so that work stored in format 1 is still found.
+_ADDED_SINCE_FORMAT_1: dict[str, dict[str, Any]] = {
+    "backbone": {"graft": True, "boxes": "word", "bottleneck": 0},
+    "adapt": {"keep_by": "entropy", "confidence_threshold": 0.95, "pseudo_label_weight": 1.0},
+    "search": {"sampler": "tpe"},
+}
 
 
 @dataclass(frozen=True)
@@ -22,21 +34,35 @@ class SweepPlan:
     job: Job
 
     @classmethod
-    def of(cls, spec: JobSpec, tenant: Tenant, splits: Splits) -> "SweepPlan":
-        folder = local_folder(spec.backbone)
+    def of(
+        cls, spec: JobSpec, tenant: Tenant, splits: Splits, kind: Kind, purpose: str | None = None
+    ) -> "SweepPlan":
+        """A job with a `purpose` is kept apart from the sweep of the same settings."""
+        if not splits.has_boxes:
+            if kind.needs_boxes:
+                raise UserError(
+                    f"backbone.encoder: {spec.backbone.encoder} needs boxes, and this data is"
+                    " plain text; use a text encoder, such as FacebookAI/roberta-base"
+                )
+            plain = spec.backbone.model_copy(update={"graft": False})
+            spec = spec.model_copy(update={"backbone": plain})
+        local = local_folder(spec.backbone)
         source_recipe = key_of(
-            ARCHITECTURE,
-            spec.model_dump(mode="json", include={"backbone", "source", "seed"}),
-            checksum(fetch_encoder(spec.backbone) / "model.safetensors") if folder else None,
+            architecture_of(spec.backbone, kind),
+            _keyed(spec, "backbone", "source") | {"seed": spec.seed_of_source},
+            checksum(fetch_encoder(spec.backbone).weights) if local else None,
             splits.train.fingerprint,
             splits.tags(),
         )
-        key = key_of(
-            source_recipe,
-            spec.model_dump(mode="json", include={"method", "adapt", "search"}),
-            splits.validation.fingerprint,
-            splits.target.summary.content_fingerprint,
-        )
+        identity = _keyed(spec, "method", "adapt", "search")
+        if spec.seed != spec.seed_of_source:
+            identity["seed"] = spec.seed
+        if spec.adapt.sees_target_labels:
+            identity["labels"] = splits.target.fingerprint
+        if purpose:
+            identity["purpose"] = purpose
+        content = splits.target.summary.content_fingerprint
+        key = key_of(source_recipe, identity, splits.validation.fingerprint, content)
         return cls(spec, tenant, splits, source_recipe, tenant.job(spec.name, key))
 
     @property
@@ -44,10 +70,27 @@ class SweepPlan:
         return self.tenant.models.named(self.spec.name)
 
     @property
+    def metric(self) -> Metric:
+        return MAIN_METRIC[self.spec.data.task]
+
+    @property
+    def unit(self) -> str:
+        return unit_of(self.metric)
+
+    @property
     def pages(self) -> int:
         """The fewest pages that a training run of this sweep has to share among its workers."""
         summaries = (self.splits.train.summary, self.splits.target.summary)
         return min(summary.documents - summary.blank_documents for summary in summaries)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        datasets: dict[str, str] = {
+            split: f"{dataset.folder.parent.name}/{dataset.fingerprint}"
+            for split, dataset in self.splits.by_name().items()
+        }
+        with self.job.running(self.spec.as_job_file(), datasets):
+            yield
 
     def stored_source(self) -> tuple[Model, ModelVersion] | None:
         """The source model, if this tenant has trained it before under any name."""
@@ -58,7 +101,7 @@ class SweepPlan:
 
     def validation_pages_seen_by(self, version: int) -> int:
         fingerprint = self.model.version(version).provenance.data["train"]
-        trained_on = self.tenant.datasets.find(dataset_name("train"), fingerprint)
+        trained_on = self.tenant.datasets.find(dataset_name(self.spec.data, "train"), fingerprint)
         return len(trained_on.ids() & self.splits.validation.ids()) if trained_on else 0
 
     def fingerprints(self) -> dict[str, str]:
@@ -70,3 +113,15 @@ class SweepPlan:
 
     def settings(self, *sections: str) -> dict[str, Any]:
         return self.spec.model_dump(mode="json", include=set(sections))
+
+    def metrics(self, validation: float | None) -> dict[str, float]:
+        return {f"validation_{self.unit.lower()}": validation or 0.0}
+
+
+def _keyed(spec: JobSpec, *sections: str) -> dict[str, Any]:
+    settings = spec.model_dump(mode="json", include=set(sections))
+    for section in settings.keys() & _ADDED_SINCE_FORMAT_1.keys():
+        for key, value in _ADDED_SINCE_FORMAT_1[section].items():
+            if settings[section].get(key) == value:
+                del settings[section][key]
+    return settings

@@ -1,0 +1,11 @@
+# doctta-platform sweep semeval-time
+#
+# Adapts a tagger of time expressions from news to food-security reports, with Self-Adapter, and
+# writes what it finds as Anafora XML.
+
+name: semeval-time
+method: self-adapter
+seed: 0
+
+data:
+  benchmark: semeval-time

@@ -1,0 +1,75 @@
+"""`doctta-platform compare`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from doctta_platform.cli.options import (
+    DEFAULT_TENANT,
+    AddressOption,
+    JobArgument,
+    JsonOption,
+    OverridesOption,
+    PresetOption,
+    StoreOption,
+    TenantOption,
+)
+from doctta_platform.cli.output import print_json
+from doctta_platform.errors import UserError
+
+
+def compare(
+    job: JobArgument,
+    methods: Annotated[
+        list[str],
+        typer.Option(
+            metavar="A,B",
+            help="Methods, each with any settings of its own: tent,doctta:mvlm_weight=0.",
+        ),
+    ],
+    seeds: Annotated[int, typer.Option(min=1, max=20, help="Seeds, from the job's own.")] = 3,
+    search: Annotated[
+        bool, typer.Option("--search", help="Search each run's settings, as a sweep would.")
+    ] = False,
+    retrain_source: Annotated[
+        bool, typer.Option("--retrain-source", help="Train a source model for each seed.")
+    ] = False,
+    output_format: Annotated[
+        Literal["markdown", "csv", "json"] | None,
+        typer.Option("--format", case_sensitive=False, show_default="markdown"),
+    ] = None,
+    preset: PresetOption = None,
+    overrides: OverridesOption = None,
+    address: AddressOption = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Run methods over several seeds, and print their scores on the target.
+
+    Interrupt it at any time: the same command goes on from the finished runs.
+    """
+    from doctta_platform.cli.display import progress_display
+    from doctta_platform.reports.comparison import as_csv, as_markdown
+    from doctta_platform.specs.comparison import load_comparison
+    from doctta_platform.store.tenant import Tenant
+    from doctta_platform.training.hardware import default_preset
+    from doctta_platform.workflows import compare as workflow
+
+    if as_json and output_format not in (None, "json"):
+        raise UserError(f"both --json and --format {output_format} were given; give one")
+    contenders = load_comparison(
+        job,
+        preset or default_preset(),
+        overrides or [],
+        ",".join(methods),
+        seeds,
+        search=search,
+        retrain_source=retrain_source,
+    )
+    with progress_display() as progress:
+        rows = workflow.compare(contenders, Tenant.open(store, tenant), address, progress)
+    if as_json or output_format == "json":
+        print_json(rows)
+    else:
+        print((as_csv if output_format == "csv" else as_markdown)(rows), end="")

@@ -1,0 +1,22 @@
+"""TENT (Wang et al., 2021): lower the entropy by training only the norm layers' scale and shift."""
+
+from collections.abc import Iterable
+
+from torch import nn
+
+from doctta_platform.methods.losses import entropy, mean_of
+from doctta_platform.methods.method import Lesson, Loss, Method, Total, target_places
+from doctta_platform.models.heads import SharedBatchNorm
+from doctta_platform.models.network import Logits
+from doctta_platform.specs.methods import TentSettings
+
+
+class Tent(Method[TentSettings]):
+    def trains(self) -> Iterable[nn.Parameter]:
+        for module in self.network.modules():
+            if isinstance(module, nn.LayerNorm | SharedBatchNorm):
+                yield from module.parameters()
+
+    def loss(self, logits: Logits, lesson: Lesson, total: Total) -> Loss:
+        mean = mean_of(entropy(logits.tags[target_places(lesson.batch)]), total)
+        return Loss(mean, parts={"entropy": mean})

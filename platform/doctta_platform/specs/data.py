@@ -1,0 +1,98 @@
+"""Each benchmark's settings: where its files are, and how they are split."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from doctta_platform.specs.settings import AnyCase, Real, Settings, Whole
+from doctta_platform.specs.tasks import Task
+
+Domain = Annotated[
+    Literal["E", "F", "T", "L"],
+    BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value),
+]
+
+
+class SplitFiles(Settings):
+    """Text files of document ids, one a line."""
+
+    train: str
+    validation: str
+    target: str
+
+
+class DataSettings(Settings):
+    task: ClassVar[Task]
+
+    benchmark: str
+    folder: str | None = None
+    """The benchmark's files. Without it, the folder of its name in `DOCTTA_DATA`."""
+    development_pages: Whole = Field(default=0, ge=0)
+    """Above 0, the target is set aside and this many training documents replace it."""
+    split_files: SplitFiles | None = None
+    """Name the three splits' documents instead of splitting by rule."""
+
+    @model_validator(mode="after")
+    def _one_way_of_splitting(self) -> Self:
+        if self.split_files and self.development_pages:
+            raise ValueError("give split_files or development_pages, not both")
+        return self
+
+
+class FunsdData(DataSettings):
+    task = "entities"
+
+    benchmark: Annotated[Literal["funsd"], AnyCase] = "funsd"
+    url: str = "https://guillaumejaume.github.io/FUNSD/dataset.zip"
+    """Downloaded if there is neither `folder` nor `DOCTTA_DATA`."""
+    sha256: str = "c31735649e4f441bcbb4fd0f379574f7520b42286e80b01d80b445649d54761f"
+    """What the download must hash to."""
+    target_pages: Whole = Field(default=50, ge=1)
+    """This many pages with the fewest words are the target."""
+    validation_pages: Whole = Field(default=10, ge=1)
+
+
+class SroieData(DataSettings):
+    task = "key-value"
+
+    benchmark: Annotated[Literal["sroie"], AnyCase] = "sroie"
+    target_pages: Whole = Field(default=219, ge=1)
+    """This many of the worst scans are the target: 35% of the 626 receipts."""
+    validation_pages: Whole = Field(default=39, ge=1)
+
+
+class DocVqaData(DataSettings):
+    task = "qa"
+
+    benchmark: Annotated[Literal["docvqa"], AnyCase] = "docvqa"
+    source_domain: Domain = "T"
+    """E: emails and letters. F: figures and diagrams. T: tables and lists. L: layout."""
+    target_domain: Domain = "E"
+    validation_share: Real = Field(default=0.1, gt=0, lt=1)
+    """Of the source domain's pages."""
+    text_only: bool | None = None
+    """Read `ocr_text_lower.json`, which has no boxes. By default, if it covers more pages."""
+
+    @model_validator(mode="after")
+    def _two_domains(self) -> Self:
+        if self.source_domain == self.target_domain:
+            raise ValueError(f"source_domain and target_domain are both {self.source_domain}")
+        return self
+
+
+class TimeData(DataSettings):
+    task = "time"
+
+    benchmark: Annotated[Literal["semeval-time"], AnyCase] = "semeval-time"
+    validation_pages: Whole = Field(default=10, ge=1)
+    """Source documents that validate."""
+    max_target_words: Whole | None = Field(default=None, ge=1)
+    """Longer reports are left out of the target. One of the 47 holds a quarter of its words."""
+
+
+BENCHMARKS: dict[str, type[DataSettings]] = {
+    "funsd": FunsdData,
+    "sroie": SroieData,
+    "docvqa": DocVqaData,
+    "semeval-time": TimeData,
+}

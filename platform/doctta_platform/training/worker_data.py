@@ -1,0 +1,56 @@
+"""A worker's splits, each fetched and encoded once, and only when an order needs it."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.documents.shards import Row, document_from, labelled_from
+from doctta_platform.models.tagger import Tagger
+from doctta_platform.models.window import EncodedDocument
+from doctta_platform.specs.settings import WordOrder
+from doctta_platform.training.courses import Examples
+from doctta_platform.training.orders import Split
+from doctta_platform.training.spool import EncodedSpool, Spool, spool_documents
+from doctta_platform.training.team import Team
+
+_Key = tuple[str, Split, WordOrder]
+
+
+class WorkerData:
+    def __init__(self, rows: Callable[[Split], Iterable[Row]]) -> None:
+        self._fetch = rows
+        self._rows: dict[Split, Spool[Row]] = {}
+        self._targets: dict[_Key, EncodedSpool] = {}
+        self._examples: dict[_Key, Examples] = {}
+
+    def validation_share(self, team: Team) -> Iterator[LabelledDocument]:
+        return map(labelled_from, self._rows_of("validation").share(team.rank, team.size))
+
+    def target(self, tagger: Tagger, rule: WordOrder | None = None) -> EncodedSpool:
+        key = _key(tagger, "target", rule)
+        if key not in self._targets:
+            documents = map(document_from, self._rows_of("target"))
+            self._targets[key] = spool_documents(
+                tagger.encoder.encode(one, rule) for one in documents
+            )
+        return self._targets[key]
+
+    def examples(self, tagger: Tagger, split: Split, rule: WordOrder | None = None) -> Examples:
+        key = _key(tagger, split, rule)
+        if key not in self._examples:
+            encoded: Iterable[EncodedDocument]
+            if split == "target":
+                encoded = self.target(tagger, rule)
+            else:
+                labelled = map(labelled_from, self._rows_of(split))
+                encoded = (tagger.encoder.encode_labelled(one, rule) for one in labelled)
+            self._examples[key] = Examples.of(encoded)
+        return self._examples[key]
+
+    def _rows_of(self, split: Split) -> Spool[Row]:
+        if split not in self._rows:
+            self._rows[split] = Spool((row["id"], row) for row in self._fetch(split))
+        return self._rows[split]
+
+
+def _key(tagger: Tagger, split: Split, rule: WordOrder | None) -> _Key:
+    return tagger.encoder.key, split, rule or tagger.config.backbone.word_order

@@ -1,0 +1,130 @@
+"""A benchmark as a source, a validation split and a target, written to the store."""
+
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+from typing import Any
+
+from doctta_platform.documents.boxes import BoxRepairs
+from doctta_platform.documents.tags import entities_of, tag_set
+from doctta_platform.errors import UserError
+from doctta_platform.readers.files import read_text
+from doctta_platform.specs.data import DataSettings, SplitFiles
+from doctta_platform.specs.names import user_path
+from doctta_platform.store.datasets import Dataset
+from doctta_platform.store.tenant import Tenant
+from doctta_platform.training.orders import Split
+from doctta_platform.workflows.corpora.corpus import Corpus, SplitIds
+from doctta_platform.workflows.corpora.docvqa import open_docvqa
+from doctta_platform.workflows.corpora.funsd import open_funsd
+from doctta_platform.workflows.corpora.semeval_time import open_semeval_time
+from doctta_platform.workflows.corpora.sroie import open_sroie
+from doctta_platform.workflows.progress import Progress
+
+_CORPORA: dict[str, Callable[[Any, bool, Progress], Corpus]] = {
+    "funsd": open_funsd,
+    "sroie": open_sroie,
+    "docvqa": open_docvqa,
+    "semeval-time": open_semeval_time,
+}
+
+
+@dataclass(frozen=True)
+class Splits:
+    train: Dataset
+    validation: Dataset
+    target: Dataset
+    labels: tuple[str, ...]
+    """From the source's pages alone. Question answering has none."""
+    has_boxes: bool
+    has_images: bool
+    notes: tuple[str, ...]
+
+    def by_name(self) -> dict[Split, Dataset]:
+        return {"train": self.train, "validation": self.validation, "target": self.target}
+
+    def describe(self) -> list[str]:
+        counts = ", ".join(_describe(*item) for item in self.by_name().items())
+        labels = f". Labels: {', '.join(self.labels)}" if self.labels else ""
+        return [*self.notes, f"Documents: {counts}{labels}"]
+
+    def tags(self) -> tuple[str, ...]:
+        return tag_set(self.labels) if self.labels else ()
+
+
+def dataset_name(data: DataSettings, split: Split) -> str:
+    return f"{data.benchmark}-{split}"
+
+
+def split_ids(data: DataSettings, corpus: Corpus) -> SplitIds:
+    if data.split_files:
+        return _listed_splits(data.split_files, corpus.ids)
+    ids, count = corpus.split_by_rule(), data.development_pages
+    if count >= len(ids["train"]):
+        raise UserError(f"found {len(ids['train'])} training pages; lower data.development_pages")
+    return ids | {"train": ids["train"][count:], "target": ids["train"][:count]} if count else ids
+
+
+def open_corpus(data: DataSettings, progress: Progress, images: bool = False) -> Corpus:
+    return _CORPORA[data.benchmark](data, images, progress)
+
+
+def write_splits(
+    data: DataSettings, tenant: Tenant, progress: Progress, images: bool = False
+) -> Splits:
+    """Page images are stored only for a backbone that reads them."""
+    corpus, repairs = open_corpus(data, progress, images), BoxRepairs()
+    datasets, labels = {}, set[str]()
+    for split, names in split_ids(data, corpus).items():
+        if not names:
+            raise UserError(f"the {split} split has no document")
+        documents = (corpus.read(name, split, repairs) for name in sorted(names))
+        datasets[split] = dataset = tenant.datasets.write(dataset_name(data, split), documents)
+        if not dataset.summary.words:
+            raise UserError(f"the {split} split has only blank pages; there is nothing to read")
+        if split != "target" and data.task != "qa":
+            labels |= _source_labels(split, dataset)
+    boxes = [f"Boxes: {repairs}"] if repairs != BoxRepairs() else []
+    return Splits(
+        train=datasets["train"],
+        validation=datasets["validation"],
+        target=datasets["target"],
+        labels=tuple(sorted(labels)),
+        has_boxes=corpus.has_boxes,
+        has_images=images and corpus.has_boxes,
+        notes=(corpus.credit, *corpus.notes, *boxes),
+    )
+
+
+def _listed_splits(lists: SplitFiles, known: Container[str]) -> SplitIds:
+    files: dict[Split, str] = {
+        "train": lists.train,
+        "validation": lists.validation,
+        "target": lists.target,
+    }
+    split_of: dict[str, Split] = {}
+    for split, file in files.items():
+        try:
+            lines = read_text(user_path(file)).splitlines()
+        except UserError as error:
+            raise UserError(f"data.split_files.{split}: {error}") from None
+        for number, name in enumerate(map(str.strip, lines), start=1):
+            if name and name not in known:
+                raise UserError(f"{file}: line {number}: there is no page {name[:80]!r}")
+            if name and split_of.setdefault(name, split) != split:
+                raise UserError(f"{file}: line {number}: {name} is in the {split_of[name]} split")
+        if split not in split_of.values():
+            raise UserError(f"{file} lists no page")
+    return {split: [name for name in split_of if split_of[name] == split] for split in files}
+
+
+def _source_labels(split: Split, dataset: Dataset) -> set[str]:
+    pages = dataset.labelled_documents()
+    labels = {entity.label for page in pages for entity in entities_of(page.tags)}
+    if not labels:
+        raise UserError(f"the {split} split has no labelled entity; source pages need labels")
+    return labels
+
+
+def _describe(split: Split, dataset: Dataset) -> str:
+    blank = dataset.summary.blank_documents
+    return f"{dataset.summary.documents} {split}" + (f" ({blank} blank, skipped)" if blank else "")

@@ -1,0 +1,52 @@
+"""Every method on every task, through the worker that Ray Train runs."""
+
+import math
+
+import pytest
+import torch
+
+from doctta_platform.errors import UserError
+from doctta_platform.specs.data import BENCHMARKS
+from doctta_platform.specs.methods import METHODS
+from doctta_platform.tasks.predictions import read_predictions
+from support.training import weights
+
+UNDEFINED = [("docvqa", method) for method in ("shot", "shot-uda", "adacontrast", "cdan", "sct")]
+PAIRS = [
+    (job, method) for job in BENCHMARKS for method in METHODS if (job, method) not in UNDEFINED
+]
+WITH_SOURCE = {"docuda", "dann", "cdan", "shot-uda"}
+
+
+@pytest.mark.parametrize(("job", "method"), PAIRS)
+def test_it_trains_predicts_and_opens_only_what_it_may_see(bench, tmp_path, job, method):
+    # A tiny model is seldom sure enough of a whole window for the paper's threshold.
+    lenient = (
+        ["adapt.reliable_under=0.9"] if "reliable_under" in METHODS[method].model_fields else []
+    )
+    lenient += ["adapt.slough_under=0.9"] if method == "sloughing" else []
+    plan = bench.plan(job, method, *lenient)
+    order, worker = bench.order(plan, tmp_path), bench.worker(plan)
+    outcome = worker.carry_out(order)
+
+    assert outcome.failure is None
+    assert len(outcome.epochs) == order.settings.total_epochs
+    assert all(math.isfinite(epoch["loss"]) for epoch in outcome.epochs)
+    assert torch.equal(weights(order.run.model), weights(order.model)) == (method == "source-only")
+    assert {one.id for one in read_predictions(order.run.predictions())} == plan.splits.target.ids()
+    assert ("train" in worker.fetched) == (method in WITH_SOURCE)
+    assert ("labelled-target" in worker.fetched) == (method == "train-on-target")
+
+
+@pytest.mark.parametrize(("job", "method"), UNDEFINED)
+def test_an_undefined_pair_is_refused_with_the_reason(bench, job, method):
+    with pytest.raises(UserError, match=f"{method} is not defined for question.*not a class"):
+        bench.plan(job, method)
+
+
+@pytest.mark.parametrize(
+    ("job", "least"), [("funsd", 90), ("sroie", 90), ("docvqa", 40), ("semeval-time", 90)]
+)
+def test_source_training_learns_the_task(bench, tmp_path, job, least):
+    plan = bench.plan(job, "source-only")
+    assert bench.worker(plan).carry_out(bench.order(plan, tmp_path)).validation_f1 > least

@@ -1,0 +1,62 @@
+"""Each shipped job on its made-up corpus and a tiny encoder, run by a worker without Ray."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from doctta_platform.documents.shards import UNLABELLED_COLUMNS, read_rows
+from doctta_platform.specs.loading import load_job
+from doctta_platform.store.tenant import Tenant
+from doctta_platform.training.orders import Adapt, RunFolder, TrainSource
+from doctta_platform.training.team import Team
+from doctta_platform.training.worker import Worker
+from doctta_platform.workflows.on_ray import shards_for
+from doctta_platform.workflows.preparation import prepare_data
+from doctta_platform.workflows.progress import Progress
+from doctta_platform.workflows.sweep_plan import SweepPlan
+from support.corpora import CORPORA
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Everything is made on first use and kept in the folder, so other processes can share it."""
+
+    folder: Path
+    encoder: Path
+
+    def overrides(self, job):
+        write, sizes = CORPORA[job]
+        data = self.folder / job
+        if not data.exists():
+            write(data)
+        backbone = f"{{encoder: {self.encoder}, window_tokens: 64, window_overlap: 16}}"
+        source = "{epochs: 4, batch_size: 2, learning_rate: 2e-3, new_layer_boost: 5}"
+        return [f"data.folder={data}", *sizes, f"backbone={backbone}", f"source={source}"]
+
+    def plan(self, job, method, *more):
+        spec = load_job(job, "laptop", [*self.overrides(job), f"method={method}", *more])
+        tenant = Tenant.open(str(self.folder / "store"), "default")
+        return SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, Progress()))
+
+    def worker(self, plan, team=None, token_budget=4096, **options):
+        """Its `fetched` lists the splits that it has asked for."""
+        shards, fetched = shards_for([plan]), []
+
+        def rows(split):
+            fetched.append(split)
+            return read_rows(shards[split], UNLABELLED_COLUMNS if split == "target" else None)
+
+        worker = Worker(rows, team or Team(), token_budget, **options)
+        worker.fetched = fetched
+        return worker
+
+    def source(self, plan):
+        run, spec = RunFolder(self.folder / plan.source_recipe), plan.spec
+        if not run.model.exists():
+            tags, task = plan.splits.tags(), spec.data.task
+            self.worker(plan).carry_out(
+                TrainSource(run, spec.backbone, tags, spec.source, 0, task=task)
+            )
+        return run.model
+
+    def order(self, plan, folder):
+        return Adapt(RunFolder(folder), self.source(plan), plan.spec.adapt, seed=0)
