@@ -6,6 +6,7 @@ import torch
 from hypothesis import settings
 
 from doctta_platform.cli.app import run
+from doctta_platform.cluster.session import ray_session
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.settings import BackboneSettings
 from support.bench import Bench
@@ -74,6 +75,15 @@ def forms(tmp_path_factory):
 def source_model(tmp_path_factory, tiny_backbone):
     """The folder of a tiny model that has learnt the made-up forms."""
     return train_source(tmp_path_factory.mktemp("source"), tiny_backbone)
+
+
+@pytest.fixture(scope="module")
+def ray_address(tmp_path_factory):
+    """A real Ray that one module's tests share."""
+    import ray
+
+    with ray_session(None, tmp_path_factory.mktemp("ray") / "ray.log"):
+        yield ray.get_runtime_context().gcs_address
 
 
 @pytest.fixture

@@ -11,9 +11,15 @@ from pathlib import Path
 
 import pytest
 
+from doctta_platform.models.kinds import KINDS
+from doctta_platform.specs.loading import load_job
 from doctta_platform.store.datasets import Dataset
 from doctta_platform.store.files import FORMAT_VERSION
 from doctta_platform.store.jobs import Job
+from doctta_platform.store.tenant import Tenant
+from doctta_platform.workflows.corpora.splits import write_splits
+from doctta_platform.workflows.progress import Progress
+from doctta_platform.workflows.sweep_plan import SweepPlan
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -72,3 +78,11 @@ def test_quick_commands_import_neither_torch_nor_ray(released, arguments, monkey
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "ray", "transformers"}
+
+
+def test_the_default_job_has_the_key_that_it_had_in_format_1(real_data, tmp_path):
+    """So its source model and trials are found again."""
+    spec = load_job("funsd", "laptop", [f"data.folder={real_data('funsd')}"])
+    tenant = Tenant.open(str(tmp_path), "default")
+    plan = SweepPlan.of(spec, tenant, write_splits(spec.data, tenant, Progress()), KINDS["bert"])
+    assert plan.job.id == "funsd-29ea5dab85794da6"

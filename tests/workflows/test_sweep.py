@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from seqeval.metrics import f1_score
 
-from doctta_platform.cluster.session import ray_session
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.readers.funsd import read_funsd
 from doctta_platform.reports.summary import SweepSummary
@@ -30,17 +29,12 @@ def job(tmp_path_factory, forms, tiny_encoder):
 
 
 @pytest.fixture(scope="module")
-def run_sweep(tmp_path_factory, job):
-    import ray
+def run_sweep(ray_address, job):
+    def run_sweep(store, *overrides) -> SweepSummary:
+        spec = load_job(str(job), "laptop", overrides)
+        return sweep(spec, Tenant.open(str(store), "default"), ray_address, Progress())
 
-    with ray_session(None, tmp_path_factory.mktemp("ray") / "ray.log"):
-        address = ray.get_runtime_context().gcs_address
-
-        def run_sweep(store, *overrides) -> SweepSummary:
-            spec = load_job(str(job), "laptop", overrides)
-            return sweep(spec, Tenant.open(str(store), "default"), address, Progress())
-
-        yield run_sweep
+    return run_sweep
 
 
 @pytest.fixture(scope="module")

@@ -39,9 +39,9 @@ def read_text(file: Path, errors: str = "strict") -> str:
         ) from None
 
 
-def read_json(file: Path, limit: int = MAX_FILE_BYTES) -> Any:
+def read_json(file: Path, limit: int = MAX_FILE_BYTES, **options: Any) -> Any:
     try:
-        return json.loads(read_bytes(file, limit))
+        return json.loads(read_bytes(file, limit), **options)
     except RecursionError:
         raise UserError(f"{file}: nested too deeply") from None
     except ValueError as error:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from pydantic import ConfigDict, RootModel
+from pydantic import RootModel
 
 from doctta_platform.documents.alignment import WordFinder
 from doctta_platform.documents.boxes import BoxRepairs, box_around, normalise_box
@@ -20,10 +20,6 @@ _LINE = re.compile(rf"({_NUMBER}([,;\t])(?:{_NUMBER}\2){{6}}{_NUMBER})(?:\2(.*))
 _WORD = re.compile(r"[^\s:]*[^\W\d]:|\S+")
 _TOTAL_LINE = re.compile(r"total|amount|amt|nett|due", re.IGNORECASE)
 _OTHER_TOTAL = re.compile(r"sub|excl|qty|item|paid|tender", re.IGNORECASE)
-
-
-class _Values(RootModel[dict[str, str | None]]):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
 def looks_like_receipt(content: bytes) -> bool:
@@ -54,7 +50,9 @@ def read_receipt(file: Path, image: Path | None, repairs: BoxRepairs) -> Documen
 
 
 def read_values(file: Path) -> dict[str, str]:
-    values = checked(_Values, read_json(file), file).root.items()
+    # An amount written as a number keeps its zeros.
+    parsed = read_json(file, parse_float=str, parse_int=str)
+    values = checked(RootModel[dict[str, str | None]], parsed, file).root.items()
     return {key.strip().lower(): value.strip() for key, value in values if value and value.strip()}
 
 
