@@ -1,4 +1,5 @@
-# doctta-platform sweep docvqa --set data.source_domain=L --set data.target_domain=F
+# doctta-platform sweep docvqa
+# doctta-platform sweep docvqa --set data.source_domain=L --set data.target_domain=F --set name=l-f
 #
 # Adapts a question answerer from one kind of DocVQA question to another, with DocTTA.
 # E: emails and letters. F: figures and diagrams. T: tables and lists. L: layout.

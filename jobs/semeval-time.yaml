@@ -9,3 +9,10 @@ seed: 0
 
 data:
   benchmark: semeval-time
+
+when:
+  # The paper hides masked tokens from attention. Our source model is trained with them in view.
+  - preset: [quick, laptop, gpu]
+    method: [doctta, docuda]
+    adapt:
+      hide_masked: false

@@ -63,7 +63,10 @@ def batch_of(tagger, *documents):
 @pytest.mark.parametrize("task", ["entities", "qa"])
 @pytest.mark.parametrize("kind", [V2, "layoutlmv3", "lilt"])
 def test_our_inputs_are_what_the_models_own_processor_gives(build, kind, task):
-    tagger, documents = build(kind, task), [pages(1, lines)[0].document for lines in (1, 4)]
+    tagger, documents = (
+        build(kind, task, boxes="word"),
+        [pages(1, lines)[0].document for lines in (1, 4)],
+    )
     asked = (Question("1", QUESTION),) * (task == "qa")
     batch = batch_of(
         tagger, *(replace(with_image(one, n), questions=asked) for n, one in enumerate(documents))
@@ -100,8 +103,8 @@ def test_layoutlm_gets_boxes_as_its_documentation_lays_them_out(build):
     assert ours["bbox"].tolist() == [[[0] * 4, first, second, second, [1000] * 4]]
 
 
-def test_line_boxes_join_the_words_that_closely_follow_each_other(build):
-    tagger = build("lilt", boxes="line")
+def test_lilt_gets_one_box_for_the_words_that_closely_follow_each_other(build):
+    tagger = build("lilt")
     boxes = ((0, 0, 50, 250), (55, 0, 100, 250), (800, 0, 900, 250))
     (window,) = tagger.encoder.encode(replace(document_of(["a", "b", "c"]), boxes=boxes)).windows
     assert window.page_boxes.tolist() == [[0, 0, 100, 250]] * 2 + [[800, 0, 900, 250]]

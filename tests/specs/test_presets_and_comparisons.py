@@ -79,6 +79,24 @@ def test_another_method_keeps_those_of_a_files_settings_that_it_has(tmp_path):
     assert "batch_size" in shot.search.space
 
 
+@pytest.mark.parametrize("job", ["sroie", "docvqa", "semeval-time"])
+def test_only_the_paper_preset_pulls_rare_labels_toward_uniform(job):
+    for preset in PRESETS:
+        spec = load_job(job, preset, ["method=doctta"])
+        assert "diversity_weight" not in spec.search.space
+        assert spec.adapt.diversity_weight == (preset == "paper")
+
+
+def test_a_case_holds_for_the_default_domain_and_cannot_split_a_comparison(tmp_path):
+    (file := tmp_path / "job.yaml").write_text(
+        "data: {benchmark: docvqa}\n"
+        "when: [{source_domain: T, seed: 9}, {method: tent, data: {target_domain: F}}]"
+    )
+    assert load_job(str(file), "laptop").seed == 9
+    with pytest.raises(UserError, match="doctta and tent differ in data"):
+        load_comparison(str(file), "laptop", [], "doctta,tent", 1)
+
+
 def test_bn_without_a_batch_norm_is_refused():
     with pytest.raises(UserError, match="bn needs a batch norm"):
         load_job("funsd", "laptop", ["method=bn", "backbone.bottleneck=0"])

@@ -16,7 +16,7 @@ from doctta_platform.training.team import Team
 from doctta_platform.training.worker_data import WorkerData
 
 _TWO_EPOCHS = ["adapt.epochs=2", "adapt.learning_rate=1e-3"]
-_STAGED = [*_TWO_EPOCHS, "adapt.stages=2", "adapt.reliable_under=0.1"]
+_STAGED = [*_TWO_EPOCHS, "adapt.stages=2", "adapt.reliable_under=0.1", "adapt.schedule=linear"]
 CASES = {
     "bn": ("funsd", "bn"),
     "tent": ("funsd", "tent", *_TWO_EPOCHS),

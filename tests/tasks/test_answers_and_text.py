@@ -87,6 +87,10 @@ def test_any_run_of_words_is_found_and_whatever_is_found_spells_it(words, data):
         assert value.replace(" ", "") in "".join(words[run.start : run.stop]).replace(" ", "")
 
 
+def test_a_whole_word_comes_before_a_part_of_one_and_digits_are_not_cut():
+    assert WordFinder(["2.50", "150", "50"]).find("50") == [range(2, 3), range(1)]
+
+
 def test_a_date_is_tagged_inside_its_digits_and_reads_back_by_its_characters():
     text = text_document("a", "On 19980216 0618EST", "time")
     spans = [Span("Year", ((3, 7),)), Span("Day", ((9, 11),)), Span("Rest", ((12, 19),))]

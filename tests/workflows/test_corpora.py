@@ -40,7 +40,9 @@ def test_missing_data_says_where_to_get_it(benchmark, tmp_path):
 
 def test_the_publishers_receipts_are_paired_and_the_worst_scans_are_the_target(tmp_path):
     write_receipts(tmp_path)
-    for file in list(tmp_path.glob("*/X00009.*")):
+    for name in ("loop", "another"):
+        (tmp_path / name).symlink_to(tmp_path)
+    for file in list(tmp_path.glob("0*/X00009.*")):
         shutil.copy(file, file.with_stem("X00009(1)"))
     train, validation, target = splits_of(
         "sroie", tmp_path, target_pages=8, validation_pages=4

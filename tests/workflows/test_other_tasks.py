@@ -148,10 +148,14 @@ def test_a_comparison_goes_on_from_its_finished_runs_and_promotes_nothing(
 
     methods = "source-only,bn,dann,tent:learning_rate=1e6,doctta"
     compare("source-only,doctta", 1)
-    first = records()
+    kept, starved = records()
+    record = json.loads(starved.read_text()) | {"status": "failed", "note": "out of GPU memory"}
+    starved.write_text(json.dumps(record))
+    first = {kept: records()[kept]}
     rows = compare(methods, 2, "--json", "--set=resources.concurrent_trials=2")
     assert records().items() > first.items()
     assert len(records()) == 10
+    assert "out of GPU memory" not in starved.read_text()
     source_only, bn, dann, diverged, doctta = rows
     assert [row["method"] for row in rows] == methods.split(",")
     assert (source_only["deviation"], source_only["gain"]) == (0, 0)

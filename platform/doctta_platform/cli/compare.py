@@ -24,7 +24,7 @@ def compare(
         list[str],
         typer.Option(
             metavar="A,B",
-            help="Methods, each with any settings of its own: tent,doctta:mvlm_weight=0.",
+            help="Methods, each with any settings of its own: tent,doctta:mask_share=0.",
         ),
     ],
     seeds: Annotated[int, typer.Option(min=1, max=20, help="Seeds, from the job's own.")] = 3,

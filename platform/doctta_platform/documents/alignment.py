@@ -24,13 +24,14 @@ class WordFinder:
         self._border_set = set(self._borders)
 
     def find(self, value: str) -> list[range]:
-        """The runs of words that spell the value: every exact one, else the closest, else none."""
+        """Every run of words that spells the value, whole words first; else the closest, if any."""
         wanted = squashed(value)
         if not wanted or not self._text:
             return []
         starts = [match.start() for match in re.finditer(f"(?={re.escape(wanted)})", self._text)]
         found = [(start, start + len(wanted)) for start in starts]
         places = [place for place in found if all(map(self._is_edge, place))]
+        places.sort(key=lambda place: not self._border_set.issuperset(place))
         if not places and len(wanted) >= _SHORTEST_FUZZY_VALUE:
             closest = partial_ratio_alignment(wanted, self._text, score_cutoff=_LEAST_SIMILARITY)
             # A page shorter than the value would otherwise match a part of it perfectly.

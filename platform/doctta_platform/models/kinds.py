@@ -8,6 +8,7 @@ class Kind:
     needs_boxes: bool = False
     """A pretrained layout model. The others are text encoders, which can be given a graft."""
     needs_images: bool = False
+    pretrained_on_line_boxes: bool = False
     like_roberta: bool = False
     """Its positions start at 2, and two separators follow a question."""
     commercial_use: bool = True
@@ -22,7 +23,11 @@ KINDS = {
     "layoutlm": Kind(needs_boxes=True),
     "layoutlmv2": Kind(needs_boxes=True, needs_images=True, commercial_use=False),
     "layoutlmv3": Kind(
-        needs_boxes=True, needs_images=True, like_roberta=True, commercial_use=False
+        needs_boxes=True,
+        needs_images=True,
+        pretrained_on_line_boxes=True,
+        like_roberta=True,
+        commercial_use=False,
     ),
-    "lilt": Kind(needs_boxes=True, like_roberta=True),
+    "lilt": Kind(needs_boxes=True, pretrained_on_line_boxes=True, like_roberta=True),
 }

@@ -67,7 +67,8 @@ class Passage:
     @cached_property
     def _on_the_page(self) -> Indices:
         boxes: Floats = np.array([self.document.boxes[word] for word in self.words])
-        if self.config.backbone.boxes == "line":
+        usual = "line" if self.config.kind.pretrained_on_line_boxes else "word"
+        if (self.config.backbone.boxes or usual) == "line":
             begins = phrase_begins(self._in_line_heights)
             boxes = boxes_around(boxes, np.flatnonzero(begins))[begins.cumsum() - 1]
         return boxes.astype(np.intp)

@@ -4,49 +4,52 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, RootModel
+from pydantic import Field, RootModel
 
 from doctta_platform.documents.boxes import MAX_COORDINATE, BoxRepairs, box_around, normalise_box
 from doctta_platform.documents.document import Document, Page, Question
-from doctta_platform.readers.files import MAX_WORD_CHARACTERS, checked, read_json, refuse_too_many
+from doctta_platform.readers.files import (
+    MAX_FILE_BYTES,
+    Record,
+    checked,
+    read_json,
+    refuse_too_many,
+)
 
 # The training split's 39,463 questions take 13 MB.
 _MAX_COLLECTION_BYTES = 200_000_000
 
+_PageText = Annotated[str, Field(max_length=MAX_FILE_BYTES)]
 _Side = Annotated[float, Field(gt=0, le=MAX_COORDINATE)]
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-
-class _Word(_Record):
-    text: str = Field(max_length=MAX_WORD_CHARACTERS)
+class _Word(Record):
+    text: str
     corners: list[float] = Field(alias="boundingBox", min_length=8, max_length=8)
 
 
-class _Line(_Record):
+class _Line(Record):
     words: list[_Word]
 
 
-class _Page(_Record):
+class _Page(Record):
     width: _Side
     height: _Side
-    lines: list[_Line] = []
+    lines: tuple[_Line, ...] = ()
 
 
-class _Ocr(_Record):
+class _Ocr(Record):
     pages: list[_Page] = Field(alias="recognitionResults", min_length=1)
 
 
-class _Question(_Record):
+class _Question(Record):
     id: str = Field(alias="questionId")
-    question: str = Field(max_length=MAX_WORD_CHARACTERS)
+    question: str
     image: str
-    answers: list[str] = []
+    answers: tuple[str, ...] = ()
 
 
-class _Questions(_Record):
+class _Questions(Record):
     data: list[_Question]
 
 
@@ -61,13 +64,15 @@ class Asked:
 def read_questions(file: Path) -> list[Asked]:
     questions = checked(_Questions, read_json(file, _MAX_COLLECTION_BYTES), file).data
     return [
-        Asked(PureWindowsPath(one.image).stem, Question(one.id, one.question), tuple(one.answers))
+        Asked(PureWindowsPath(one.image).stem, Question(one.id, one.question), one.answers)
         for one in questions
     ]
 
 
 def read_page_texts(file: Path) -> dict[str, str]:
-    return checked(RootModel[dict[str, str]], read_json(file, _MAX_COLLECTION_BYTES), file).root
+    return checked(
+        RootModel[dict[str, _PageText]], read_json(file, _MAX_COLLECTION_BYTES), file
+    ).root
 
 
 def read_ocr(file: Path, repairs: BoxRepairs) -> Document:

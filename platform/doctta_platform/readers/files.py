@@ -4,9 +4,9 @@ import io
 import json
 from collections.abc import Sized
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from doctta_platform.errors import UserError
 from doctta_platform.specs.validation import describe_mistake
@@ -15,6 +15,13 @@ MAX_FILE_BYTES = 20_000_000
 MAX_WORDS = 50_000
 MAX_WORD_CHARACTERS = 10_000
 
+
+class Record(BaseModel):
+    # Counting a string's characters is also what makes pydantic refuse a broken one.
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_max_length=MAX_WORD_CHARACTERS)
+
+
+Text = Annotated[str, Field(max_length=MAX_WORD_CHARACTERS)]
 M = TypeVar("M", bound=BaseModel)
 
 

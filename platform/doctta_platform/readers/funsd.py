@@ -3,32 +3,30 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from doctta_platform.documents.boxes import MAX_COORDINATE, BoxRepairs, normalise_box
 from doctta_platform.documents.document import Document, LabelledDocument, Page
 from doctta_platform.documents.tags import Entity, tags_in_order
 from doctta_platform.errors import UserError
-from doctta_platform.readers.files import MAX_WORD_CHARACTERS, checked, read_json, refuse_too_many
+from doctta_platform.readers.files import Record, checked, read_json, refuse_too_many
 from doctta_platform.readers.images import image_of, page_of
 
 _Side = Annotated[float, Field(gt=0, le=MAX_COORDINATE)]
 
 
-class _Word(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    text: str = Field(max_length=MAX_WORD_CHARACTERS)
+class _Word(Record):
+    text: str
     box: tuple[float, float, float, float]
 
 
-class _Entity(BaseModel):
+class _Entity(Record):
     # The entity's own box and text are left unread: they would give its extent away.
     words: list[_Word]
     label: str | None = None
 
 
-class _Form(BaseModel):
+class _Form(Record):
     form: list[_Entity]
     width: _Side | None = None
     height: _Side | None = None

@@ -11,13 +11,14 @@ from doctta_platform.documents.boxes import BoxRepairs, box_around, normalise_bo
 from doctta_platform.documents.document import Document, LabelledDocument
 from doctta_platform.documents.tags import Entity, tags_in_order
 from doctta_platform.errors import UserError
-from doctta_platform.readers.files import checked, read_json, read_text, refuse_too_many
+from doctta_platform.readers.files import Text, checked, read_json, read_text, refuse_too_many
 from doctta_platform.readers.images import page_of
 
 _NUMBER = r" *-?\d+(?:\.\d+)? *"
 _LINE = re.compile(rf"({_NUMBER}([,;\t])(?:{_NUMBER}\2){{6}}{_NUMBER})(?:\2(.*))?")
 # "DATE:25/12/2018" is a key and a value.
 _WORD = re.compile(r"[^\s:]*[^\W\d]:|\S+")
+_MOST_PLACES = 50
 _TOTAL_LINE = re.compile(r"total|amount|amt|nett|due", re.IGNORECASE)
 _OTHER_TOTAL = re.compile(r"sub|excl|qty|item|paid|tender", re.IGNORECASE)
 
@@ -52,7 +53,7 @@ def read_receipt(file: Path, image: Path | None, repairs: BoxRepairs) -> Documen
 def read_values(file: Path) -> dict[str, str]:
     # An amount written as a number keeps its zeros.
     parsed = read_json(file, parse_float=str, parse_int=str)
-    values = checked(RootModel[dict[str, str | None]], parsed, file).root.items()
+    values = checked(RootModel[dict[Text, Text | None]], parsed, file).root.items()
     return {key.strip().lower(): value.strip() for key, value in values if value and value.strip()}
 
 
@@ -60,7 +61,8 @@ def label_receipt(document: Document, values: Mapping[str, str]) -> LabelledDocu
     """Tag each value where the words spell it. One that they do not spell stays untagged."""
     finder, entities, taken = WordFinder(document.words), [], set[int]()
     for key, value in values.items():
-        places = [place for place in finder.find(value) if taken.isdisjoint(place)]
+        free = filter(taken.isdisjoint, finder.find(value))
+        places = sorted(free, key=lambda place: place.start)[:_MOST_PLACES]
         if key == "total":
             # The same amount often stands beside an item and a subtotal too.
             places.sort(key=lambda place: not _is_on_a_total_line(document, place.start))

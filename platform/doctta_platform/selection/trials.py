@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from doctta_platform.specs.search import Params
-from doctta_platform.training.orders import Outcome
+from doctta_platform.training.orders import OUT_OF_MEMORY, Outcome
 
 MAX_TAG_SHIFT = 0.25
 
@@ -22,6 +22,11 @@ class Trial:
     tag_shares: dict[str, float]
     epochs: list[dict[str, float]]
     seconds: float
+
+    @property
+    def ran_out_of_memory(self) -> bool:
+        """Unlike other failures, it may not recur with other resources."""
+        return self.note.startswith(OUT_OF_MEMORY)
 
     @property
     def kept_share(self) -> float | None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from doctta_platform.errors import UserError
 from doctta_platform.specs.job import JobSpec
@@ -22,7 +23,7 @@ from doctta_platform.specs.search import SearchSettings
 @dataclass(frozen=True)
 class Contender:
     label: str
-    """A method, and any settings of its own: `doctta:mvlm_weight=0`."""
+    """A method, and any settings of its own: `doctta:mask_share=0`."""
     seeds: tuple[JobSpec, ...]
 
 
@@ -63,7 +64,20 @@ def load_comparison(
             unstopped = settings.model_copy(update={"stop_below": 100.0})
             specs.append(spec.model_copy(update={"search": unstopped}))
         contenders.append(Contender(label, tuple(specs)))
+    _refuse_different_grounds(contenders, job)
     return contenders
+
+
+def _refuse_different_grounds(contenders: Sequence[Contender], job: str) -> None:
+    first = contenders[0]
+    for section_name in ("data", "backbone.encoder", "resources", "seed"):
+        of = attrgetter(section_name)
+        for other in contenders:
+            if of(other.seeds[0]) != of(first.seeds[0]):
+                raise UserError(
+                    f"{job}: {first.label} and {other.label} differ in {section_name},"
+                    " which the methods of a comparison must share"
+                )
 
 
 def _parse_label(text: str) -> tuple[str, Layer]:

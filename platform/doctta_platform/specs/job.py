@@ -28,7 +28,10 @@ class ResourceSettings(Settings):
     trials_per_gpu: Whole = Field(default=1, ge=1, le=16)
     """A small model leaves most of a GPU idle."""
     token_budget: Whole = Field(default=4096, ge=16)
-    """Tokens that a worker takes at once. A larger batch is accumulated, with the same loss."""
+    """Tokens that a worker takes at once. A larger batch is accumulated, with the same loss.
+
+    A model with `backbone.bottleneck` takes its whole batch at once, for the batch norm.
+    """
 
 
 class JobSpec(Settings):

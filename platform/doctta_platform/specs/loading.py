@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from doctta_platform.errors import UserError
-from doctta_platform.specs.data import BENCHMARKS
+from doctta_platform.specs.data import BENCHMARKS, DocVqaData
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.layers import (
     Layer,
@@ -61,17 +61,14 @@ class JobFile:
 
         facts = _facts(content, str(file))
         refuse_unknown_keys(content, known_keys([facts["method"]], facts["benchmark"]), str(file))
-        for key in section(content, "adapt"):
-            if section(content, "search", "space").get(key) is not None:
-                raise UserError(f"{file}: {key} is both fixed under adapt and in search.space")
-        _refuse_unknown_axes(content, [facts["method"]], str(file))
+        _check_space(content, [facts["method"]], str(file))
         for number, case in enumerate(cases, start=1):
             where = f"{file}: case {number} of when"
             conditions = _conditions(case, where)
             methods = conditions.get("method", METHODS)
             known = known_keys(methods, conditions.get("benchmark", [facts["benchmark"]])[0])
             refuse_unknown_keys(case, known | dict.fromkeys(_CONDITIONS), where)
-            _refuse_unknown_axes(case, methods, where)
+            _check_space(case, methods, where)
         return cls(job, file, content, cases)
 
     def resolve(self, preset: str, overrides: Sequence[Layer]) -> JobSpec:
@@ -118,17 +115,20 @@ def known_keys(methods: Iterable[str], benchmark: str) -> dict[str, Any]:
     }
 
 
-def _refuse_unknown_axes(layer: Layer, methods: Iterable[str], where: str) -> None:
+def _check_space(layer: Layer, methods: Iterable[str], where: str) -> None:
     settings = dict.fromkeys(fields_of(METHODS[method] for method in methods))
     refuse_unknown_keys(section(layer, "search", "space"), settings, where, "search.space.")
+    for key in section(layer, "adapt"):
+        if section(layer, "search", "space").get(key) is not None:
+            raise UserError(f"{where}: {key} is both fixed under adapt and in search.space")
 
 
 def _facts(layer: Layer, where: str) -> dict[str, str]:
-    data = section(layer, "data")
+    data = {"source_domain": DocVqaData().source_domain} | section(layer, "data")
     return {
         "method": checked_choice("method", layer.get("method", "doctta"), where),
         "benchmark": checked_choice("benchmark", data.get("benchmark", "funsd"), where),
-        "source_domain": str(data.get("source_domain")).lower(),
+        "source_domain": str(data["source_domain"]).lower(),
     }
 
 

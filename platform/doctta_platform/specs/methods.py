@@ -55,7 +55,7 @@ class WithSourceSettings(TrainingSettings):
     sees_source = True
 
     start: Start = "source"
-    """From `pretrained` weights, the loop's settings default to those of source training."""
+    """From `pretrained` weights, loop settings that no preset or job gives are the source's."""
 
     @property
     def starts_pretrained(self) -> bool:

@@ -30,6 +30,7 @@ _EVERY_PRESET: list[dict[str, Any]] = [
         "preset": _OURS,
         "benchmark": ["sroie", "docvqa", "semeval-time"],
         "adapt": {"diversity_weight": 0},
+        "search": {"space": {"diversity_weight": None}},
     },
 ]
 
@@ -103,11 +104,11 @@ _ON_A_GPU: list[dict[str, Any]] = [
         "resources": {"token_budget": 16384},
     },
     {"preset": "gpu", "method": _FROM_SOURCE_WEIGHTS, "adapt": {"epochs": 5}},
-    # LiLT is under the MIT licence, and was pretrained on the boxes of lines.
+    # LiLT is under the MIT licence.
     {
         "preset": "gpu",
         "benchmark": _PAGES,
-        "backbone": {"encoder": "SCUT-DLVCLab/lilt-roberta-en-base", "boxes": "line"},
+        "backbone": {"encoder": "SCUT-DLVCLab/lilt-roberta-en-base"},
     },
     {
         "preset": "gpu",

@@ -33,8 +33,8 @@ class BackboneSettings(Settings):
     """A Hugging Face name or folder, of a kind that models/kinds.py lists."""
     graft: bool = True
     """Give a text encoder the page's geometry. Off, or on plain text, it reads the words alone."""
-    boxes: Annotated[Literal["word", "line"], AnyCase] = "word"
-    """What a pretrained layout model is told of a word: its own box, or its run of words'."""
+    boxes: Annotated[Literal["word", "line"] | None, AnyCase] = None
+    """Give a layout model each word's own box, or its line's. By default, as it was pretrained."""
     bottleneck: Whole = Field(default=0, ge=0, le=8192)
     """Above 0, the width of a linear layer and a batch norm before the head."""
     window_tokens: Whole = Field(default=512, ge=16)

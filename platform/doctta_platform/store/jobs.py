@@ -86,12 +86,18 @@ class Job:
 
     def record_trial(self, trial: Trial) -> None:
         """Also deletes the weights of every trial that can no longer win."""
-        write_record(self.folder / "trials" / f"{trial.number:03d}.json", trial)
+        write_record(self._trial_file(trial.number), trial)
         self.trial_run(trial.number).checkpoint.unlink(missing_ok=True)
         trials = self.trials()
         best = best_trial(trials)
         for loser in (other for other in trials if other is not best):
             self.drop_weights(self.trial_run(loser.number))
+
+    def forget_trial(self, number: int) -> None:
+        self._trial_file(number).unlink()
+
+    def _trial_file(self, number: int) -> Path:
+        return self.folder / "trials" / f"{number:03d}.json"
 
     def drop_weights(self, run: RunFolder) -> None:
         shutil.rmtree(run.model, ignore_errors=True)

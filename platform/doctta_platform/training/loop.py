@@ -2,6 +2,7 @@
 
 import math
 import sys
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -87,13 +88,23 @@ class Trainer:
         count, steps = self._steps(stage, epoch)
         # Stages differ in length, so each epoch is placed in the run as if all were its own.
         in_all = count * len(self._plan)
+        before, until = (count * border for border in self._optimisers_epochs(epoch))
         for number, step in enumerate(steps, start=epoch * count):
             self._method.progress = number / max(in_all - 1, 1)
-            set_learning_rate(self._optimiser, self._settings, number, in_all)
+            set_learning_rate(self._optimiser, self._settings, number - before, until - before)
             logged.update(self._take(step, number))
             on_step((number + 1) / in_all)
         means = {name: value / count for name, value in logged.items()}
         self.epochs.append(means | self._kept_share(stage))
+
+    def _optimisers_epochs(self, epoch: int) -> tuple[int, int]:
+        """The start and end of this epoch's rate schedule, which restarts with the optimiser."""
+        restarts = [
+            n for n, (stage, begins) in enumerate(self._plan) if begins and stage.new_optimiser
+        ]
+        borders = [0, *restarts, len(self._plan)]
+        following = bisect_right(borders, epoch)
+        return borders[following - 1], borders[following]
 
     def _steps(self, stage: Stage, epoch: int) -> tuple[int, Iterator[Step]]:
         method, size, course = self._method, self._settings.batch_size, self._course

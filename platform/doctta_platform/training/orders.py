@@ -8,6 +8,8 @@ from doctta_platform.specs.methods import AdaptSettings
 from doctta_platform.specs.settings import BackboneSettings, SourceSettings, WordOrder
 from doctta_platform.specs.tasks import Task
 
+OUT_OF_MEMORY = "out of GPU memory"
+
 Split = Literal["train", "validation", "target", "labelled-target"]
 """`target` has no labels. Only train-on-target is given the same documents with them."""
 

@@ -22,6 +22,7 @@ from doctta_platform.training.courses import Course, InTwoOrders
 from doctta_platform.training.inference import predict, tally
 from doctta_platform.training.loop import DivergedError, Trainer
 from doctta_platform.training.orders import (
+    OUT_OF_MEMORY,
     Adapt,
     Assess,
     Order,
@@ -36,6 +37,7 @@ from doctta_platform.training.worker_data import WorkerData
 
 OnProgress = Callable[[float], None]
 
+_TO_SAVE_MEMORY = "lower resources.token_budget or, with backbone.bottleneck, the batch size"
 _NOTHING_TO_LEARN = "no label was found among the documents' words, so there is nothing to learn"
 
 
@@ -69,7 +71,7 @@ class Worker:
         except torch.OutOfMemoryError:
             if self._team.size > 1:
                 raise  # The others are waiting for this worker's gradients.
-            outcome = Outcome(failure="out of GPU memory; lower resources.token_budget")
+            outcome = Outcome(failure=f"{OUT_OF_MEMORY}; {_TO_SAVE_MEMORY}")
         return replace(outcome, seconds=time.monotonic() - started)
 
     def _train_source(self, order: TrainSource, on_progress: OnProgress) -> Outcome:

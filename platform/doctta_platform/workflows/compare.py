@@ -42,7 +42,8 @@ class _Cell:
     @property
     def finished(self) -> bool:
         scored = self.baseline.job.outcome(self.baseline.job.run("source"))
-        return bool(scored) and len(self.plan.job.trials()) == self.plan.spec.search.trials
+        settled = [trial for trial in self.plan.job.trials() if not trial.ran_out_of_memory]
+        return bool(scored) and len(settled) == self.plan.spec.search.trials
 
 
 def compare(
@@ -67,7 +68,11 @@ def compare(
         progress.note(line)
     if waiting:
         _run(waiting, address, progress)
-    return [Row.of(row[0].label, metric, list(map(_score, row))) for row in grid]
+    rows = [Row.of(row[0].label, metric, list(map(_score, row))) for row in grid]
+    for row in rows:
+        for run in (run for run in row.runs if run.score is None):
+            progress.note(f"{row.method}, seed {run.seed} has no score: {run.note}")
+    return rows
 
 
 def _run(cells: Sequence[_Cell], address: str | None, progress: Progress) -> None:
@@ -76,6 +81,9 @@ def _run(cells: Sequence[_Cell], address: str | None, progress: Progress) -> Non
     with ExitStack() as stack:
         for plan in (*baselines.values(), *plans):
             stack.enter_context(plan.running())
+            for trial in plan.job.trials():
+                if trial.ran_out_of_memory:
+                    plan.job.forget_trial(trial.number)
         pool, scratch = stack.enter_context(workers_for(plans, address, progress))
         from doctta_platform.cluster.tuning import Search
         from doctta_platform.workflows.stages import assess_source, run_trials, source_version

@@ -19,7 +19,7 @@ from doctta_platform.workflows.corpora.splits import Splits, dataset_name
 
 # At these values they are left out of keys, so that work stored in format 1 is still found.
 _ADDED_SINCE_FORMAT_1: dict[str, dict[str, Any]] = {
-    "backbone": {"graft": True, "boxes": "word", "bottleneck": 0},
+    "backbone": {"graft": True, "boxes": None, "bottleneck": 0},
     "adapt": {"keep_by": "entropy", "confidence_threshold": 0.95, "pseudo_label_weight": 1.0},
     "search": {"sampler": "tpe"},
 }
@@ -43,6 +43,7 @@ class SweepPlan:
                 raise UserError(
                     f"backbone.encoder: {spec.backbone.encoder} needs boxes, and this data is"
                     " plain text; use a text encoder, such as FacebookAI/roberta-base"
+                    + (", or set data.text_only=false" if spec.data.task == "qa" else "")
                 )
             plain = spec.backbone.model_copy(update={"graft": False})
             spec = spec.model_copy(update={"backbone": plain})

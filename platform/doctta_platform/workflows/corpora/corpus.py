@@ -56,7 +56,12 @@ def required_folder(data: DataSettings, where_to_get: str) -> Path:
 
 def files_under(folder: Path) -> Iterator[Path]:
     """At any depth and in a fixed order, without what archivers and editors leave behind."""
+    visited = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 

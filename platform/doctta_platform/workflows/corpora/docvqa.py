@@ -52,7 +52,7 @@ def open_docvqa(data: DocVqaData, images: bool, progress: Progress) -> Corpus:
     ocr = {file.stem: file for file in json_files}
     listed = (one for f in json_files if _QUESTIONS.fullmatch(f.stem) for one in read_questions(f))
     # The publisher has issued the same questions under two names.
-    asked = list({one.question.id: one for one in listed if one.answers}.values())
+    asked = list({(one.page, one.question.id): one for one in listed if one.answers}.values())
     if not asked:
         raise UserError(f"{folder} has no train_v1.0.json or val_v1.0.json; get them from {_WHERE}")
 
