@@ -9,6 +9,7 @@ from doctta_platform.errors import UserError
 from doctta_platform.specs.data import BENCHMARKS
 from doctta_platform.specs.methods import METHODS
 from doctta_platform.tasks.predictions import read_predictions
+from doctta_platform.workflows.scoring import target_score
 from support.training import weights
 
 UNDEFINED = [("docvqa", method) for method in ("shot", "shot-uda", "adacontrast", "cdan", "sct")]
@@ -44,9 +45,9 @@ def test_an_undefined_pair_is_refused_with_the_reason(bench, job, method):
         bench.plan(job, method)
 
 
-@pytest.mark.parametrize(
-    ("job", "least"), [("funsd", 90), ("sroie", 90), ("docvqa", 40), ("semeval-time", 90)]
-)
-def test_source_training_learns_the_task(bench, tmp_path, job, least):
-    plan = bench.plan(job, "source-only")
-    assert bench.worker(plan).carry_out(bench.order(plan, tmp_path)).validation_f1 > least
+@pytest.mark.parametrize("job", BENCHMARKS)
+def test_labels_that_are_taught_come_back_through_decoding_and_scoring(bench, tmp_path, job):
+    epochs = 60 if job == "docvqa" else 10
+    plan = bench.plan(job, "train-on-target", f"adapt.epochs={epochs}", "adapt.learning_rate=5e-3")
+    bench.worker(plan).carry_out(order := bench.order(plan, tmp_path))
+    assert target_score(order.run, plan.splits.target, plan.metric, "given") > 90

@@ -43,8 +43,23 @@ def test_a_receipts_line_is_divided_among_its_words_by_their_characters(write):
         RECEIPT.replace("0,", "0\t"),
         RECEIPT.replace("0,", "0, "),
         RECEIPT.replace("NO.5, JALAN", '"NO.5, JALAN"'),
+        RECEIPT.replace(",", ";").replace("18", "18;"),
+        RECEIPT.replace("\n", ",\n"),
+        "Receipt 7\nx1,y1,x2,y2,x3,y3,x4,y4,text\n" + RECEIPT,
+        '"0","0","1e2","0","100","10","0","10","NO.5"," JALAN"\n' + RECEIPT.split("\n")[1],
     ],
-    ids=["bom and crlf", "empty rows", "semicolons", "tabs", "spaces", "quoted"],
+    ids=[
+        "bom and crlf",
+        "empty rows",
+        "semicolons",
+        "tabs",
+        "spaces",
+        "quoted",
+        "split and padded",
+        "last comma",
+        "header",
+        "all quoted",
+    ],
 )
 def test_a_receipt_saved_another_way_reads_the_same(write, content):
     assert receipt_of(write, content) == receipt_of(write, RECEIPT)
@@ -53,6 +68,8 @@ def test_a_receipt_saved_another_way_reads_the_same(write, content):
 def test_a_wrong_receipt_line_or_value_is_named(write):
     with pytest.raises(UserError, match=r"receipt.csv: line 3: not eight coordinates"):
         receipt_of(write, RECEIPT + "1,2,3,4,TOTAL")
+    with pytest.raises(UserError, match=r"receipt.csv: line 1: not eight coordinates"):
+        receipt_of(write, "N/A" + RECEIPT[1:])
     with pytest.raises(UserError, match=r"key.json: total: should be a valid string"):
         read_values(write("key.json", '{"total": [9]}'))
     assert read_values(write("key.json", '{"Total": 9.50, "date": ""}')) == {"total": "9.50"}

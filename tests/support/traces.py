@@ -29,7 +29,7 @@ CASES = {
     "doctta": ("docvqa", "doctta", *_TWO_EPOCHS, "adapt.diversity_weight=1"),
     "self-adapter": ("funsd", "self-adapter", *_STAGED),
     "sloughing": ("funsd", "sloughing", *_STAGED, "adapt.sloughs=2", "adapt.slough_under=0.05"),
-    "sct": ("funsd", "sct", *_TWO_EPOCHS, "adapt.reliable_under=0.005"),
+    "sct": ("funsd", "sct", *_TWO_EPOCHS, "adapt.reliable_under=0.005", "adapt.learning_rate=0.02"),
 }
 
 

@@ -95,7 +95,7 @@ def test_a_questions_whole_words_decide_its_domain(question, domain):
     assert domain_of(question) == domain
 
 
-@pytest.mark.parametrize(("source", "target"), permutations("EFTL", 2))
+@pytest.mark.parametrize(("source", "target"), list(permutations("EFTL", 2)))
 def test_every_real_domain_pair_is_split_by_page(real_data, source, target):
     splits = splits_of("docvqa", real_data("docvqa"), source_domain=source, target_domain=target)
     assert len({page for some in splits.values() for page in some}) == sum(

@@ -9,8 +9,10 @@ from statistics import mean, stdev
 
 import pytest
 
+from doctta_platform.readers.docvqa import read_questions
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.tenant import Tenant
+from doctta_platform.tasks.predictions import read_predictions
 from doctta_platform.workflows.on_ray import shards_for
 from doctta_platform.workflows.preparation import prepare_data
 from doctta_platform.workflows.progress import Progress
@@ -70,14 +72,16 @@ def test_a_question_sweep_with_source_pages_and_two_workers_gives_a_model_that_a
     assert summary["trials"][0]["status"] == "finished"
     assert "ANLS" in summary["reason"]
 
-    page = bench.folder / "docvqa" / "train" / "ocr_results" / "page001_1.json"
-    title = " ".join(
-        word["text"]
-        for word in json.loads(page.read_text())["recognitionResults"][0]["lines"][0]["words"]
-    )
-    (result,) = command("predict", "docvqa", page, "--question=form in the table?", "--json")
-    assert [(one["question"], one["text"]) for one in result["answers"]] == [
-        ("form in the table?", title)
+    run = Path(summary["report"]).parent / "runs" / "source"
+    in_the_sweep = next(read_predictions(run.glob("predictions-*")))
+    page = bench.folder / "docvqa" / "train" / "ocr_results" / f"{in_the_sweep.id}.json"
+    asked = read_questions(page.parent.parent / "train_v1.0.json")
+    questions = [one.question.text for one in asked if one.page == page.stem]
+    options = (f"--question={question}" for question in questions)
+    (result,) = command("predict", "docvqa", page, *options, "--version=1", "--json")
+    assert [(one["question"], tuple(one["words"])) for one in result["answers"]] == [
+        (question, one.words)
+        for question, one in zip(questions, in_the_sweep.entities, strict=True)
     ]
     assert "--question" in command("predict", "docvqa", page, status=2)
     assert "docvqa" in command("models", "list")
@@ -87,7 +91,7 @@ def test_a_time_sweep_writes_xml_that_anaforatools_scores_as_we_do(
     on_ray, command, bench, tmp_path
 ):
     # Half trained, so that the two scorers have mistakes to disagree on.
-    half = ("--set=source.epochs=1", "--set=source.learning_rate=7e-4")
+    half = ("--set=source.epochs=1", "--set=source.learning_rate=2e-3")
     summary = on_ray(
         "sweep",
         "semeval-time",
@@ -146,7 +150,7 @@ def test_a_comparison_goes_on_from_its_finished_runs_and_promotes_nothing(
             file: file.stat().st_mtime_ns for file in tmp_path.glob("store/*/*/jobs/*/trials/0*")
         }
 
-    methods = "source-only,bn,dann,tent:learning_rate=1e6,doctta"
+    methods = "source-only,bn,dann,doctta:learning_rate=1000,doctta"
     compare("source-only,doctta", 1)
     kept, starved = records()
     record = json.loads(starved.read_text()) | {"status": "failed", "note": "out of GPU memory"}

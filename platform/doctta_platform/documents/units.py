@@ -32,7 +32,8 @@ def _sentence_begins(document: Document, order: Sequence[int]) -> list[bool]:
             return False
         before = document.words[word - 1]
         # "Mr.", "Sept." and "U.S." end nothing. Joining two sentences does less harm than a cut.
-        return not (before.istitle() and len(before) <= _LONGEST_ABBREVIATION)
+        abbreviated = before.istitle() and len(before) <= _LONGEST_ABBREVIATION
+        return not (abbreviated and document.words[word] == ".")
 
     begins = []
     for previous, word in pairwise(order):

@@ -11,7 +11,8 @@ from doctta_platform.readers.docvqa import read_ocr
 from doctta_platform.readers.files import read_bytes, read_json
 from doctta_platform.readers.funsd import read_funsd
 from doctta_platform.readers.images import IMAGE_SUFFIXES, image_of
-from doctta_platform.readers.sroie import looks_like_receipt, read_receipt
+from doctta_platform.readers.receipt_lines import looks_like_receipt
+from doctta_platform.readers.sroie import read_receipt
 from doctta_platform.specs.tasks import Task
 
 
