@@ -18,13 +18,16 @@ from pathlib import Path
 
 import torch
 import yaml
-from PIL import Image
 from safetensors.torch import load_file
 from transformers import AutoTokenizer, LayoutLMv2Config, LayoutLMv2Model, LayoutLMv2Tokenizer
 
+from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.errors import UserError
+from doctta_platform.models.batch import pack
 from doctta_platform.models.hub import require_libraries
-from doctta_platform.readers.images import image_of
+from doctta_platform.models.tagger import Tagger
+from doctta_platform.readers.funsd import read_funsd
+from doctta_platform.readers.images import image_of, with_image
 from doctta_platform.specs.data import FunsdData
 from doctta_platform.specs.settings import BackboneSettings
 from doctta_platform.tasks.predictions import read_predictions
@@ -96,7 +99,7 @@ def check(folder: Path, pages: list[Path]) -> dict:
         "name": "v2",
         "data": {"folder": str(folder / "funsd"), "target_pages": 4, "validation_pages": 4},
         "backbone": {"encoder": str(folder / "encoder")},
-        "source": {"epochs": 3, "learning_rate": 1e-3, "new_layer_boost": 1},
+        "source": {"epochs": 3, "learning_rate": 1e-4, "new_layer_boost": 30},
         "adapt": {"epochs": 1, "diversity_weight": 0},
         "search": {"trials": 2, "space": {"learning_rate": [1e-5, 2e-5]}},
     }
@@ -113,12 +116,11 @@ def check(folder: Path, pages: list[Path]) -> dict:
     )
 
     page, other = [page for page in pages if page.stem in by_source][:2]
-    (before,) = command("predict", "v2", page, "--version", 1)
-    with Image.open(image_of(page)) as own, Image.open(image_of(other)) as another:
-        # At the same size, so that the boxes do not change.
-        replacement = another.resize(own.size)
-    replacement.save(image_of(page))
-    (after,) = command("predict", "v2", page, "--version", 1)
+    (predicted,) = command("predict", "v2", page, "--version", 1)
+    # Logits, as a small random model heeds the image too little for a rounded confidence to move.
+    own, again, swapped = (
+        logits_of(stored.parent, page, image_of(one)) for one in (page, page, other)
+    )
     in_the_sweep = [list(entity.words) for entity in by_source[page.stem].entities]
     checks = {
         "the tag loss falls": epochs[-1]["tags"] < epochs[0]["tags"],
@@ -128,10 +130,24 @@ def check(folder: Path, pages: list[Path]) -> dict:
         "the adapted model saves and loads": sweep["target"]["geometric_order"]["adapted"]
         is not None,
         "predict finds what the sweep found": bool(in_the_sweep)
-        and [one["words"] for one in before["entities"]] == in_the_sweep,
-        "another image changes the output": after["entities"] != before["entities"],
+        and [one["words"] for one in predicted["entities"]] == in_the_sweep,
+        "the same image gives the same output": torch.equal(own, again),
+        "another page's image changes the output": not torch.equal(own, swapped),
     }
-    return {"checks": checks, "source_epochs": epochs, "target": sweep["target"]}
+    return {
+        "checks": checks,
+        "source_epochs": epochs,
+        "largest_logit_change": (own - swapped).abs().max().item(),
+    }
+
+
+def logits_of(model: Path, page: Path, image: Path) -> torch.Tensor:
+    tagger = Tagger.load(model)
+    document = with_image(read_funsd(page, BoxRepairs()).document, image, page)
+    with torch.no_grad():
+        return tagger.network(
+            pack(tagger.encoder.encode(document).windows, torch.device("cpu"))
+        ).tags
 
 
 if __name__ == "__main__":

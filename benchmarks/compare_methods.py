@@ -26,13 +26,12 @@ SCORED_REPORTS = " ".join(
     for split in ("train", "validation", "target")
 )
 COMPARISONS = {
-    "funsd": f"funsd --methods {','.join(FUNSD_METHODS)} --seeds 3 {TWO_AT_ONCE}",
+    "funsd": f"funsd --methods {','.join(FUNSD_METHODS)} --seeds 3",
     "sroie": "sroie --methods doctta,doctta:diversity_weight=1,docuda --seeds 1",
     "docvqa-t-e": "docvqa --methods doctta,docuda --seeds 1",
     "docvqa-e-f": "docvqa --methods doctta,docuda --seeds 1"
     " --set data.source_domain=E --set data.target_domain=F",
-    "semeval-time": "semeval-time --methods sct,self-adapter,sloughing --seeds 1"
-    f" {SCORED_REPORTS} {TWO_AT_ONCE}",
+    "semeval-time": f"semeval-time --methods sct,self-adapter,sloughing --seeds 1 {SCORED_REPORTS}",
 }
 
 
@@ -40,7 +39,7 @@ def main(names: list[str]) -> None:
     if unknown := set(names) - COMPARISONS.keys():
         sys.exit(f"there is no comparison {min(unknown)}; choose from {', '.join(COMPARISONS)}")
     for name in names or COMPARISONS:
-        arguments = f"compare {COMPARISONS[name]} --preset laptop --json"
+        arguments = f"compare {COMPARISONS[name]} {TWO_AT_ONCE} --preset laptop --json"
         rows = subprocess.check_output(
             [sys.executable, "-m", "doctta_platform", *arguments.split()]
         )

@@ -1,6 +1,7 @@
 """Stores that earlier releases wrote must keep opening. Add a fixture; never rewrite one.
 
 Each is a tiny sweep over the made-up forms of `support.forms`, beside what it then predicted.
+From format 2, the tenant `other-tasks` has a model and a dataset of each other task.
 """
 
 import json
@@ -46,6 +47,28 @@ def test_every_version_predicts_what_it_did(command, released, version):
     assert found["tags"] == expected["tags"]
     for entity, before in zip(found["entities"], expected["entities"], strict=True):
         assert entity == before | {"confidence": pytest.approx(before["confidence"], abs=1e-3)}
+
+
+@pytest.mark.parametrize("released", range(2, FORMAT_VERSION + 1), indirect=True)
+@pytest.mark.parametrize(
+    ("name", "page", "options", "labels"),
+    [
+        ("sroie", "receipt.txt", [], "fields"),
+        ("docvqa", "ocr.json", ["--question=Date in the letter?"], "answers"),
+        ("semeval-time", "report.txt", [], "spans"),
+    ],
+)
+def test_the_other_tasks_predict_what_they_did_and_keep_their_labels(
+    command, released, name, page, options, labels
+):
+    def essence(result):
+        return result["tags"], result["fields"], [answer["words"] for answer in result["answers"]]
+
+    (expected,) = json.loads((released / f"predicted-by-{name}.json").read_bytes())
+    (found,) = command("predict", name, released / page, *options, "--tenant=other-tasks")
+    assert essence(found) == essence(expected)
+    (manifest,) = released.glob(f"store/tenants/other-tasks/datasets/{name}-target/*/manifest.json")
+    assert getattr(next(Dataset.open(manifest.parent).labelled_documents()), labels)
 
 
 def test_its_versions_can_be_listed_shown_rolled_back_and_promoted(command):
