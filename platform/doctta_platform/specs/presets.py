@@ -10,7 +10,6 @@ PRESETS = ("quick", "laptop", "gpu", "paper")
 
 _SMALL = ["quick", "laptop"]
 _OURS = [*_SMALL, "gpu"]
-_PAGES = ["funsd", "sroie", "docvqa"]
 _SELF_ADAPTERS = ["self-adapter", "sloughing"]
 _SELF_ADAPTER_PAPER = [*_SELF_ADAPTERS, "sct"]
 _FROM_SOURCE_WEIGHTS = ["tent", "shot", "adacontrast", "doctta", "dann", "cdan", "shot-uda"]
@@ -98,18 +97,18 @@ _ON_A_LAPTOP: list[dict[str, Any]] = [
 _ON_A_GPU: list[dict[str, Any]] = [
     {
         "preset": "gpu",
-        "backbone": {"encoder": "FacebookAI/roberta-base"},
+        # Of the pretrained layout models, only LiLT and the older LayoutLM allow commercial use.
+        "backbone": {"encoder": "SCUT-DLVCLab/lilt-roberta-en-base"},
         "source": {"epochs": 40, "batch_size": 4, "learning_rate": 5e-5, "new_layer_boost": 20},
         "search": {"trials": 32, "random_trials": 10},
         "resources": {"token_budget": 16384},
     },
-    {"preset": "gpu", "method": _FROM_SOURCE_WEIGHTS, "adapt": {"epochs": 5}},
-    # LiLT is under the MIT licence.
     {
         "preset": "gpu",
-        "benchmark": _PAGES,
-        "backbone": {"encoder": "SCUT-DLVCLab/lilt-roberta-en-base"},
+        "benchmark": "semeval-time",
+        "backbone": {"encoder": "FacebookAI/roberta-base"},
     },
+    {"preset": "gpu", "method": _FROM_SOURCE_WEIGHTS, "adapt": {"epochs": 5}},
     {
         "preset": "gpu",
         "benchmark": ["docvqa", "semeval-time"],

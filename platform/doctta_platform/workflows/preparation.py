@@ -33,10 +33,10 @@ def prepare_data(spec: JobSpec, tenant: Tenant, progress: Progress) -> tuple[Spl
 def check_can_run(plans: Sequence[SweepPlan], address: str | None) -> None:
     for plan in {(one.source_recipe, one.spec.method): one for one in plans}.values():
         if stored := plan.stored_source():
-            require_libraries(
-                ModelConfig.load(stored[0].verified_folder(stored[1].version)).model_type
-            )
-        if not stored or "start" in type(plan.spec.adapt).model_fields:
+            model, version = stored
+            require_libraries(ModelConfig.load(model.verified_folder(version.version)).model_type)
+        # A method that sees the source may start from the pretrained weights.
+        if not stored or plan.spec.adapt.sees_source:
             fetch_encoder(plan.spec.backbone)
     if not address:
         from doctta_platform.cluster.session import local_node
@@ -66,12 +66,8 @@ def check_serving_can_compete(plan: SweepPlan) -> None:
 
 def _kind_of(backbone: BackboneSettings, tenant: Tenant) -> Kind:
     """A stored model of the same hub name answers, so that a finished job needs no network."""
-    if not local_folder(backbone):
-        for model in tenant.models.all():
-            for version in model.versions():
-                if (
-                    version.provenance.settings.get("backbone", {}).get("encoder")
-                    == backbone.encoder
-                ):
-                    return ModelConfig.load(model.folder_of(version.version)).kind
+    for model in [] if local_folder(backbone) else tenant.models.all():
+        for version in model.versions():
+            if version.provenance.settings.get("backbone", {}).get("encoder") == backbone.encoder:
+                return ModelConfig.load(model.folder_of(version.version)).kind
     return encoder_kind(backbone)

@@ -46,9 +46,10 @@ def sweep(spec: JobSpec, tenant: Tenant, address: str | None, progress: Progress
 
 
 def _summarise(plan: SweepPlan, conclusion: Conclusion) -> SweepSummary:
-    job, target = plan.job, plan.splits.target
+    job, target, task = plan.job, plan.splits.target, plan.spec.data.task
     labelled, own_order = has_labels(target, plan.metric), plan.spec.backbone.word_order
     best = job.trial_run(conclusion.best_trial) if conclusion.best_trial else None
+    runs = {"source": job.run("source"), "adapted": best}
 
     def score(
         run: RunFolder | None, metric: Metric = plan.metric, rule: WordOrder = own_order
@@ -57,18 +58,17 @@ def _summarise(plan: SweepPlan, conclusion: Conclusion) -> SweepSummary:
 
     scores = None
     if labelled:
-        geometric = (job.run(f"{name}-geometric") for name in ("source", "adapted"))
+        geometric = (job.run(f"{name}-geometric") for name in runs)
+        exact = (score(run, "exact_match") for run in runs.values())
         scores = TargetScores(
-            source=score(job.run("source")),
+            source=score(runs["source"]),
             adapted=score(best),
             geometric_order=Scores(*(score(run, rule="geometric") for run in geometric)),
             metric=plan.metric,
-            exact_match=Scores(*(score(run, "exact_match") for run in (job.run("source"), best)))
-            if plan.spec.data.task == "key-value"
-            else None,
+            exact_match=Scores(*exact) if task == "key-value" else None,
         )
-    if plan.spec.data.task == "time":
-        for name, run in {"source": job.run("source"), "adapted": best}.items():
+    if task == "time":
+        for name, run in runs.items():
             if run:
                 write_time_expressions(run, target, job.anafora / name)
     return SweepSummary(
@@ -82,5 +82,5 @@ def _summarise(plan: SweepPlan, conclusion: Conclusion) -> SweepSummary:
         trials=[TrialSummary.of(one, score(job.trial_run(one.number))) for one in job.trials()],
         target=scores,
         report=str(job.report),
-        anafora=str(job.anafora) if plan.spec.data.task == "time" else None,
+        anafora=str(job.anafora) if task == "time" else None,
     )
