@@ -27,7 +27,7 @@ SCORED_REPORTS = " ".join(
 )
 COMPARISONS = {
     "funsd": f"funsd --methods {','.join(FUNSD_METHODS)} --seeds 3",
-    "sroie": "sroie --methods doctta,doctta:diversity_weight=1,docuda --seeds 1",
+    "sroie": "sroie --methods doctta,docuda:epochs=1 --seeds 1",
     "docvqa-t-e": "docvqa --methods doctta,docuda --seeds 1",
     "docvqa-e-f": "docvqa --methods doctta,docuda --seeds 1"
     " --set data.source_domain=E --set data.target_domain=F",
