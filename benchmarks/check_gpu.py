@@ -24,8 +24,8 @@ from doctta_platform.specs.methods import DocTTASettings
 from doctta_platform.training.courses import Examples
 from doctta_platform.training.inference import predict
 from doctta_platform.training.loop import Trainer
-from doctta_platform.training.spool import spool_documents
 from doctta_platform.training.team import Team
+from doctta_platform.training.worker_data import spool_documents
 from synthetic import random_pages, write_random_model
 
 CHECKED = DocTTASettings(entropy_threshold=2)

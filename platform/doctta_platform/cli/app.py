@@ -7,19 +7,21 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from doctta_platform.cli import models
+from doctta_platform.cli import data, models
 from doctta_platform.cli.compare import compare
+from doctta_platform.cli.evaluate import evaluate
 from doctta_platform.cli.output import printable
 from doctta_platform.cli.predict import predict
-from doctta_platform.cli.sweep import sweep
+from doctta_platform.cli.sweep import adapt, sweep
+from doctta_platform.cli.train import train
 from doctta_platform.errors import JobFailedError, UserError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(sweep)
-app.command()(compare)
-app.command()(predict)
+for command in (train, adapt, sweep, compare, evaluate, predict):
+    app.command()(command)
+app.add_typer(data.app, name="data")
 app.add_typer(models.app, name="models")
 
 
@@ -62,6 +64,7 @@ def main() -> NoReturn:
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     sys.exit(run(sys.argv[1:]))
 
 

@@ -1,6 +1,7 @@
 """`doctta-platform models`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,13 +14,13 @@ from doctta_platform.cli.options import (
     TenantOption,
     VersionOption,
 )
-from doctta_platform.cli.output import print_json, print_table
+from doctta_platform.cli.output import print_json, print_table, printable
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
     from doctta_platform.store.models import Model, Models, ModelVersion
 
-app = typer.Typer(help="List, inspect, promote and roll back model versions.")
+app = typer.Typer(help="List, inspect, promote, roll back, import and export model versions.")
 
 VersionArgument = Annotated[
     int | None, typer.Argument(metavar="[VERSION]", help="The same as --version.")
@@ -47,7 +48,7 @@ def list_models(
             (
                 [
                     *(one["model"], one["version"], one["kind"], one["parent"] or ""),
-                    *(f"{score:.1f}" for score in one["metrics"].values()),
+                    ", ".join(f"{score:.1f}" for score in one["metrics"].values()),
                     one["created"],
                     "yes" if one["serving"] else "",
                 ]
@@ -106,6 +107,50 @@ def rollback(
 ) -> None:
     """Undo the last promotion."""
     _print_serving(name, _models(store, tenant).existing(name).roll_back(), as_json)
+
+
+@app.command("import")
+def import_model(
+    checkpoint: Annotated[
+        str, typer.Argument(help="A Hugging Face name or folder, or a folder that export wrote.")
+    ],
+    name: Annotated[
+        str | None, typer.Option("--name", help="Its name here.", show_default="the checkpoint's")
+    ] = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Add a token-classification or question-answering checkpoint as a model."""
+    from doctta_platform.api.workspace import Workspace
+
+    imported = Workspace(store, tenant).import_model(checkpoint, name)
+    if as_json:
+        print_json(imported)
+        return
+    does = f"tags {', '.join(imported.labels)}" if imported.labels else "answers questions"
+    print(printable(f"{imported.model} version {imported.version} {does}."))
+    print(f"Version {imported.serving} serves.")
+
+
+@app.command()
+def export(
+    name: ModelArgument,
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    version: VersionOption = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Write a version, by default the one that serves, as a folder with a model card."""
+    from doctta_platform.api.workspace import Workspace
+
+    exported = Workspace(store, tenant).export_model(name, folder, version=version)
+    if as_json:
+        print_json(exported)
+        return
+    loaders = "doctta_platform.load_model" + " or plain transformers" * exported.transformers
+    print(printable(f"{name} version {exported.version} is in {exported.folder}, for {loaders}."))
 
 
 def _models(store: str | None, tenant: str) -> "Models":

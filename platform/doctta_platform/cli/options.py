@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -44,4 +44,42 @@ AddressOption = Annotated[
     ),
 ]
 
+FieldsOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--field",
+        metavar="NAME=TYPE",
+        help="Declare a field: text, date or amount, then any of ',repeated' and ',LOCALE'."
+        " Repeatable.",
+    ),
+]
+LocaleOption = Annotated[
+    str | None, typer.Option("--locale", help="How the pages write dates and amounts: de_DE.")
+]
+QuestionsOption = Annotated[
+    list[str] | None,
+    typer.Option("--question", help="For a model that answers questions. Repeatable."),
+]
+ValidationOption = Annotated[
+    str | None,
+    typer.Option("--validation", metavar="DATASET", help="Labelled documents to judge by."),
+]
+SkipBadOption = Annotated[
+    bool, typer.Option("--skip-bad", help="Go on past files that cannot be read, and list them.")
+]
+OcrOption = Annotated[
+    Literal["auto", "always", "never"],
+    typer.Option("--ocr", case_sensitive=False, help="auto: only pages that have no text."),
+]
+EncodingOption = Annotated[
+    str | None,
+    typer.Option("--encoding", help="Of text files.", show_default="UTF-8, UTF-16 or Windows-1252"),
+]
+
 DEFAULT_TENANT = "default"
+
+
+def named_values(pairs: list[str] | None) -> dict[str, str]:
+    """Of --field options. A name alone is a field of text."""
+    split = (pair.rpartition("=") if "=" in pair else (pair, "", "") for pair in pairs or ())
+    return {name.strip(): value for name, _, value in split}

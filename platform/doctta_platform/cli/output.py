@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from rich import box
@@ -12,16 +11,19 @@ from rich.text import Text
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, default=asdict, allow_nan=False))
+    print(json.dumps(value, indent=2, default=_plain, allow_nan=False))
 
 
-def print_json_list(items: Iterable[Any]) -> None:
-    """One item a line, written as each arrives."""
-    opening = "["
-    for item in items:
-        print(opening, json.dumps(item, default=asdict, allow_nan=False), sep="\n", end="")
-        opening = ","
-    print("[]" if opening == "[" else "\n]")
+def print_json_with_list(record: Any, key: str, items: Iterable[Any]) -> None:
+    """The record with one more key, whose items are written as they arrive."""
+    print(json.dumps(record, default=_plain).removesuffix("}"), f', "{key}": [', sep="")
+    for number, item in enumerate(items):
+        print("," * bool(number), json.dumps(item, default=_plain), sep="")
+    print("]}")
+
+
+def _plain(value: Any) -> Any:
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else vars(value)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

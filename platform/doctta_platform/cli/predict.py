@@ -1,30 +1,57 @@
 """`doctta-platform predict`."""
 
+import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from doctta_platform.cli.options import (
     DEFAULT_TENANT,
+    EncodingOption,
     JsonOption,
-    ModelArgument,
+    OcrOption,
+    QuestionsOption,
+    SkipBadOption,
     StoreOption,
     TenantOption,
     VersionOption,
 )
-from doctta_platform.cli.output import print_json_list, print_table, printable
+from doctta_platform.cli.output import print_json, print_table, printable
+from doctta_platform.errors import UserError
+
+if TYPE_CHECKING:
+    from doctta_platform.reports.results import Result
 
 
 def predict(
-    name: ModelArgument,
-    files: Annotated[
-        list[Path], typer.Argument(help="Pages in one of the benchmarks' formats, or plain text.")
+    name: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A model's name, or a path to an exported one.")
     ],
-    questions: Annotated[
-        list[str] | None,
-        typer.Option("--question", help="For a model that answers questions. Repeatable."),
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Files and folders, or a dataset's name.")
     ] = None,
+    dataset: Annotated[
+        str | None,
+        typer.Option("--on", metavar="DATASET", help="A dataset, even if a folder has its name."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the results to this file.")
+    ] = None,
+    output_format: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            help="json, jsonl, csv (a row an entity), fields-csv (a row a document), parquet or"
+            " label-studio.",
+            show_default="by the output's suffix",
+        ),
+    ] = None,
+    draw: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Write each page with its entities as PNG."),
+    ] = None,
+    questions: QuestionsOption = None,
     version: VersionOption = None,
     word_order: Annotated[
         Literal["given", "geometric"] | None,
@@ -33,29 +60,83 @@ def predict(
             show_default="the model's own",
         ),
     ] = None,
+    input_format: Annotated[str | None, typer.Option(show_default="by each file's content")] = None,
+    ocr: OcrOption = "auto",
+    encoding: EncodingOption = None,
+    skip_bad: SkipBadOption = False,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
-    """Tag pages, or answer questions on them, with a model's serving version."""
+    """Find entities and fields, or answer questions, with a model's serving version."""
+    from doctta_platform.api.loaded_model import PredictOptions, load_model
+    from doctta_platform.api.workspace import Workspace
     from doctta_platform.cli.display import LineProgress
-    from doctta_platform.store.tenant import Tenant
-    from doctta_platform.workflows.predict import predict_files
+    from doctta_platform.readers.registry import FORMATS
+    from doctta_platform.reports.result_files import WRITERS
 
-    model = Tenant.open(store, tenant).models.existing(name)
-    results = predict_files(model, version, files, word_order, LineProgress(), questions or [])
-    if as_json:
-        print_json_list(results)
-        return
-    for result in results:
-        count = (
-            f"{len(result.answers)} answers" if questions else f"{len(result.entities)} entities"
+    progress, paths = LineProgress(), paths or []
+    workspace = Workspace(store, tenant, progress=progress)
+    model = (
+        load_model(name, progress) if "/" in name or name == "." else workspace.model(name, version)
+    )
+    names = (
+        {one.name for one in workspace.datasets()}
+        if len(paths) == 1 and not os.path.lexists(paths[0])
+        else set()
+    )
+    if names and str(paths[0]) in names and not dataset:
+        dataset, paths = str(paths[0]), []
+    if not input_format and str(output_format).lower() in FORMATS.keys() - WRITERS.keys():
+        # As for `data add`, where --format is the input's.
+        input_format, output_format = output_format, None
+    options = PredictOptions(
+        dataset=dataset,
+        questions=questions or [],
+        draw=draw,
+        word_order=word_order,
+        input_format=input_format,
+        ocr=ocr,
+        encoding=encoding,
+        skip_bad=skip_bad,
+    )
+    if output:
+        count = model.write(paths, output, output_format, **options)
+        if as_json:
+            print_json({"output": str(output), "documents": count})
+        else:
+            print(printable(f"Wrote the results of {count} documents to {output}"))
+    elif as_json and output_format not in (None, "json"):
+        raise UserError(f"both --json and --format {output_format} were given; give one")
+    elif as_json or output_format:
+        model.write(paths, None, output_format or "json", **options)
+    else:
+        for result in model.stream(paths, **options):
+            _print_result(result)
+
+
+def _print_result(result: "Result") -> None:
+    count = (
+        f"{len(result.answers)} answers" if result.answers else f"{len(result.entities)} entities"
+    )
+    by = result.model + (f" version {result.version}" if result.version else "")
+    print(printable(f"{result.document}: {count} in {len(result.words)} words ({by})"))
+    if result.entities:
+        values = {
+            one.entity: one.normalised for name in result.fields for one in result.values_of(name)
+        }
+        rows = (
+            [
+                one.label,
+                f"{one.confidence:.2f}",
+                one.text,
+                *["" if values.get(n) is None else values[n]] * bool(values),
+            ]
+            for n, one in enumerate(result.entities)
         )
-        found = f"{count} in {len(result.words)} words"
-        print(f"{printable(result.document)}: {found} ({result.model} version {result.version})")
-        if result.entities:
-            rows = ((one.label, f"{one.confidence:.2f}", one.text) for one in result.entities)
-            print_table(["label", "confidence", "text"], rows)
-        if result.answers:
-            rows = ((one.question, f"{one.confidence:.2f}", one.text) for one in result.answers)
-            print_table(["question", "confidence", "answer"], rows)
+        print_table(["label", "confidence", "text", *["field"] * bool(values)], rows)
+    if absent := [name for name, value in result.fields.items() if value is None]:
+        print(printable(f"Not found: {', '.join(absent)}"))
+    if result.answers:
+        answers = ((one.question, f"{one.confidence:.2f}", one.text) for one in result.answers)
+        print_table(["question", "confidence", "answer"], answers)

@@ -1,6 +1,6 @@
-"""`doctta-platform sweep`."""
+"""`doctta-platform sweep`, and `adapt`, which is a sweep of one trial."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,12 +9,18 @@ from doctta_platform.cli.options import (
     AddressOption,
     JobArgument,
     JsonOption,
+    ModelArgument,
     OverridesOption,
     PresetOption,
+    QuestionsOption,
     StoreOption,
     TenantOption,
+    ValidationOption,
 )
 from doctta_platform.cli.output import print_json, print_table
+
+if TYPE_CHECKING:
+    from doctta_platform.reports.summary import SweepSummary
 
 
 def sweep(
@@ -35,16 +41,13 @@ def sweep(
     """
     import yaml
 
+    from doctta_platform.api.workspace import Workspace
     from doctta_platform.cli.display import progress_display
-    from doctta_platform.reports.tables import findings, trial_table
     from doctta_platform.specs.loading import load_job
-    from doctta_platform.store.tenant import Tenant
     from doctta_platform.training.hardware import default_preset
-    from doctta_platform.workflows import sweep as workflow
 
-    spec = load_job(job, preset or default_preset(), overrides or [])
     if dry_run:
-        settings = spec.as_job_file()
+        settings = load_job(job, preset or default_preset(), overrides or []).as_job_file()
         if as_json:
             print_json(settings)
         else:
@@ -52,7 +55,55 @@ def sweep(
         return
 
     with progress_display() as progress:
-        summary = workflow.sweep(spec, Tenant.open(store, tenant), address, progress)
+        workspace = Workspace(store, tenant, address=address, progress=progress)
+        summary = workspace.sweep(job, preset=preset, settings=overrides or [])
+    _print_summary(summary, as_json)
+
+
+def adapt(
+    model: ModelArgument,
+    to: Annotated[str, typer.Option("--to", metavar="DATASET", help="The documents to adapt to.")],
+    method: Annotated[str | None, typer.Option(show_default="doctta")] = None,
+    version: Annotated[
+        int | None,
+        typer.Option(
+            help="The version to adapt.", show_default="the serving one, before adaptation"
+        ),
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="Save the result under another model's name.")
+    ] = None,
+    validation: ValidationOption = None,
+    questions: QuestionsOption = None,
+    preset: PresetOption = None,
+    overrides: OverridesOption = None,
+    address: AddressOption = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Adapt a model to a dataset in one run, and promote it if it validates better."""
+    from doctta_platform.api.workspace import Workspace
+    from doctta_platform.cli.display import progress_display
+
+    with progress_display() as progress:
+        summary = Workspace(store, tenant, address=address, progress=progress).adapt(
+            model,
+            to,
+            method=method,
+            version=version,
+            name=name,
+            validation=validation,
+            questions=questions or [],
+            preset=preset,
+            settings=overrides or [],
+        )
+    _print_summary(summary, as_json)
+
+
+def _print_summary(summary: "SweepSummary", as_json: bool) -> None:
+    from doctta_platform.reports.tables import findings, trial_table
+
     if as_json:
         print_json(summary)
     else:

@@ -34,8 +34,10 @@ def read_shards(shards: dict[Split, list[Path]]) -> Feed:
 
     # The newer reader starts processes for each dataset, which takes seconds on a small machine.
     ray.data.DataContext.get_current().use_datasource_v2 = False
-    blocks = {}
+    blocks: dict[Split, list[Any]] = {split: [] for split in shards}
     for split, files in shards.items():
+        if not files:
+            continue
         dataset = ray.data.read_parquet(list(map(str, files)), override_num_blocks=len(files))
         if split == "target":
             # The target's labels never reach a worker.

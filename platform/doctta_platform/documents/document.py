@@ -41,7 +41,7 @@ class Document:
     pages: tuple[Page, ...]
     """Empty for plain text, which has no boxes either."""
     images: tuple[bytes, ...] = ()
-    """Each page's image file, where a backbone reads it."""
+    """Each page's image file, for drawing on and for a backbone that reads it."""
     text: str = ""
     """Plain text as it was written."""
     offsets: tuple[Characters, ...] = ()
@@ -56,6 +56,11 @@ class Document:
 
     def characters_of(self, words: Sequence[int]) -> Characters:
         return self.offsets[words[0]][0], self.offsets[words[-1]][1]
+
+    @property
+    def page_count(self) -> int:
+        """Plain text counts as one page."""
+        return len(self.pages) or 1
 
     def written_words(self) -> list[int]:
         """The indices of the words that are not blank."""
@@ -96,4 +101,13 @@ class LabelledDocument:
     answers: tuple[tuple[str, ...], ...] = ()
     """For each question, every accepted answer."""
     spans: tuple[Span, ...] | None = None
-    """None if the text was not annotated."""
+    """None if the text was not annotated. On pages, () says that nothing was there to mark."""
+
+    @classmethod
+    def without_labels(cls, document: Document) -> "LabelledDocument":
+        return cls(document, ("O",) * len(document.words))
+
+    @property
+    def has_labels(self) -> bool:
+        marked = self.spans is not None or any(tag != "O" for tag in self.tags)
+        return marked or bool(self.fields) or any(self.answers)

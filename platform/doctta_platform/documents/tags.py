@@ -1,9 +1,12 @@
 """BIO tags and the entities that they spell."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 OUTSIDE = "O"
+
+_MARKED = re.compile(r"([BIESLU])[-_](.+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,32 @@ class Entity:
 def tag_set(labels: Iterable[str]) -> tuple[str, ...]:
     """The tags of these labels, in an order that depends on nothing else."""
     return (OUTSIDE, *(f"{mark}-{label}" for label in sorted(set(labels)) for mark in "BI"))
+
+
+def as_bio(tag: str) -> str:
+    """A tag of another scheme (IO, IOB1, BIOES, BILOU, a bare name) as one that we read."""
+    tag = tag.strip()
+    marked = _MARKED.fullmatch(tag)
+    if tag.upper() in (OUTSIDE, "", "OTHER"):
+        return OUTSIDE
+    if not marked:
+        return f"I-{tag}"
+    return f"{'B' if marked[1].upper() in 'BSU' else 'I'}-{marked[2]}"
+
+
+def is_marked(tag: str) -> bool:
+    """Whether it says where in an entity it stands, or that it is outside one."""
+    return tag.upper() == OUTSIDE or bool(_MARKED.fullmatch(tag))
+
+
+def well_formed(tags: Iterable[str]) -> list[str]:
+    """Tags of any scheme as BIO, with a `B-` at the start of every entity."""
+    bio = list(map(as_bio, tags))
+    return tags_in_order(entities_of(bio), range(len(bio)))
+
+
+def labels_of(tags: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(tag[2:] for tag in tags if tag != OUTSIDE))
 
 
 def entities_of(tags: Sequence[str]) -> list[Entity]:

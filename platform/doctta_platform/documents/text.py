@@ -2,10 +2,11 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from doctta_platform.documents.document import Document, Span
-from doctta_platform.documents.tags import Entity, tags_in_order
+from doctta_platform.documents.document import Document, LabelledDocument, Span
+from doctta_platform.documents.tags import Entity, entities_of, tags_in_order
 from doctta_platform.specs.tasks import Task
 
 _WORDS = re.compile(r"[^\W_]+|\S")
@@ -18,6 +19,32 @@ def text_document(name: str, text: str, task: Task) -> Document:
     offsets = tuple(match.span() for match in pattern.finditer(text))
     words = tuple(text[start:end] for start, end in offsets)
     return Document(name, words, (), (0,) * len(words), (), text=text, offsets=offsets)
+
+
+def sentences_document(name: str, sentences: Iterable[Sequence[str]]) -> Document:
+    """For text that comes split into words. An empty line ends each sentence."""
+    words: list[str] = []
+    offsets, pieces, length = [], [], 0
+    for sentence in sentences:
+        for number, word in enumerate(sentence):
+            gap = " " if number else "\n\n" if words else ""
+            pieces += [gap, word]
+            length += len(gap) + len(word)
+            words.append(word)
+            offsets.append((length - len(word), length))
+    text = "".join(pieces)
+    return Document(
+        name, tuple(words), (), (0,) * len(words), (), text=text, offsets=tuple(offsets)
+    )
+
+
+def annotated(document: Document, tags: Sequence[str]) -> LabelledDocument:
+    """The document as one whose labels are known, even if there is no entity in it."""
+    labelled = LabelledDocument(document, tuple(tags), spans=())
+    if not document.offsets:
+        return labelled
+    spans = (Span(one.label, (document.characters_of(one.words),)) for one in entities_of(tags))
+    return replace(labelled, spans=tuple(spans))
 
 
 def tags_of_spans(document: Document, spans: Iterable[Span]) -> tuple[str, ...]:

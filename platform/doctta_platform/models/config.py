@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Any, Final, Literal
 
+from doctta_platform.documents.tags import labels_of
 from doctta_platform.models.kinds import KINDS, Kind
+from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.settings import BackboneSettings, Settings
 from doctta_platform.specs.tasks import Task
 
@@ -30,10 +32,20 @@ class ModelConfig(Settings):
     special_tokens: SpecialTokens
     encoder_config: dict[str, Any]
     """The encoder's transformers configuration."""
+    fields: Fields = {}  # noqa: RUF012 - pydantic copies it
+    imported_labels: tuple[str, ...] = ()
+    """What an imported checkpoint calls each of `tags`, in which some may then repeat."""
+    two_layer_head: bool = False
+    """As in some of LayoutLMv3's checkpoints."""
+    knows_masked_words: bool = True
+    """Off where the MVLM head is untrained, as in most checkpoints that were fine-tuned."""
 
     @classmethod
     def load(cls, folder: Path) -> "ModelConfig":
         return cls.model_validate_json((folder / CONFIG_FILE).read_bytes())
+
+    def save(self, folder: Path) -> None:
+        (folder / CONFIG_FILE).write_text(self.model_dump_json(indent=2), encoding="utf-8")
 
     @property
     def model_type(self) -> str:
@@ -42,6 +54,15 @@ class ModelConfig(Settings):
     @property
     def kind(self) -> Kind:
         return KINDS[self.model_type]
+
+    @property
+    def labels(self) -> list[str]:
+        return labels_of(self.tags)
+
+    def number_of(self, tag: str) -> int | None:
+        """A head without B- tags begins an entity with I-."""
+        known = (one for one in (tag, f"I{tag[1:]}") if one in self.tags)
+        return next(map(self.tags.index, known), None)
 
     @property
     def needs_boxes(self) -> bool:

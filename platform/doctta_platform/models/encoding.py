@@ -70,10 +70,13 @@ class DocumentEncoder:
     ) -> Iterator[Window]:
         if labelled.document.text and labelled.spans is None:
             return
-        tags, known = tags_in_order(entities_of(labelled.tags), order), self._config.tags
+        tags = tags_in_order(entities_of(labelled.tags), order)
         tag_ids = np.zeros(len(labelled.tags), dtype=np.intp)
         # A label that the model lacks cannot be taught, but still counts against it in scoring.
-        tag_ids[order] = [known.index(tag if tag in known else OUTSIDE) for tag in tags]
+        numbers = {
+            tag: n for tag in {*tags, OUTSIDE} if (n := self._config.number_of(tag)) is not None
+        }
+        tag_ids[order] = [numbers.get(tag, numbers.get(OUTSIDE, 0)) for tag in tags]
         yield from (replace(window, tag_ids=tag_ids[window.words]) for window in windows)
 
     def _with_answers(

@@ -14,9 +14,16 @@ from doctta_platform.models.kinds import KINDS, Kind
 from doctta_platform.specs.names import user_path
 from doctta_platform.specs.settings import BackboneSettings
 
-# LayoutLMv2 is published only in torch's format, which is read as tensors alone.
+# A file in torch's own format is read as tensors alone: nothing else in it is unpickled.
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
-_TOKENIZER = ["tokenizer*", "special_tokens*", "vocab.*", "merges*"]
+_TOKENIZER = [
+    "tokenizer*",
+    "special_tokens*",
+    "vocab.*",
+    "merges*",
+    "added_tokens*",
+    "sentencepiece*",
+]
 
 
 @dataclass(frozen=True)
@@ -41,14 +48,14 @@ def encoder_kind(backbone: BackboneSettings, start_in: Path = Path()) -> Kind:
         config = json.loads(file.read_bytes())
     except ValueError as error:
         raise UserError(f"backbone.encoder: {name}/config.json is not JSON: {error}") from None
-    model_type = config.get("model_type")
+    model_type = str(config.get("model_type")) if isinstance(config, dict) else "None"
     if model_type not in KINDS:
         raise UserError(
             f"backbone.encoder: {name} is a {model_type} model; use one of {', '.join(KINDS)}"
         )
     require_libraries(model_type)
     kind = KINDS[model_type]
-    longest = config["max_position_embeddings"] - (2 if kind.like_roberta else 0)
+    longest = config.get("max_position_embeddings", 512) - (2 if kind.like_roberta else 0)
     if backbone.window_tokens > longest:
         raise UserError(f"backbone.window_tokens: {name} reads at most {longest} tokens")
     return kind

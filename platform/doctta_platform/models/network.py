@@ -52,6 +52,7 @@ class Network(nn.Module):
         asks, bottleneck = self.config.task == "qa", self.config.backbone.bottleneck
         width = self.width if asks else word_width
         self.bottleneck = Bottleneck(width, bottleneck) if bottleneck else None
+        self.head_layer = nn.Linear(width, width) if self.config.two_layer_head else None
         self.classifier = nn.Linear(bottleneck or width, 2 if asks else len(self.config.tags))
         if asks:
             nn.init.constant_(self.classifier.bias, _ANSWER_PRIOR)
@@ -80,6 +81,8 @@ class Network(nn.Module):
             features, counted = states.tokens, batch.places.counted[2 * batch.token_windows]
         if self.bottleneck:
             features = self.bottleneck(features, counted)
+        if self.head_layer:
+            features = self.head_layer(features).tanh()
         logits = self.classifier(features).float()
         if batch.asks:
             logits = slot_logits(logits, batch, self.config.backbone.window_tokens)

@@ -23,8 +23,8 @@ _OUR_PREFIXES = {
 _OUR_ENDINGS = {"gamma": "weight", "beta": "bias"}
 
 
-def take_heads(network: Network, weights: Path) -> None:
-    """What the checkpoint lacks stays random, and is trained beside the source task."""
+def take_heads(network: Network, weights: Path) -> bool:
+    """Says whether the MVLM head was among them. What the checkpoint lacks stays random."""
     theirs = (
         load_file(weights)
         if weights.suffix == ".safetensors"
@@ -38,3 +38,4 @@ def take_heads(network: Network, weights: Path) -> None:
         if name in ours and (answers_fit or name.startswith("mvlm_head.")):
             taken[name] = value
     network.load_state_dict(taken, strict=False)
+    return any(name.startswith("mvlm_head.") for name in taken)

@@ -4,19 +4,22 @@ import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
+from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
 from doctta_platform.models.backbones import build_network
-from doctta_platform.models.config import CONFIG_FILE, ModelConfig, SpecialTokens, architecture_of
+from doctta_platform.models.config import ModelConfig, SpecialTokens, architecture_of
 from doctta_platform.models.encoding import DocumentEncoder
 from doctta_platform.models.hub import fetch_encoder
 from doctta_platform.models.kinds import KINDS
 from doctta_platform.models.network import Network
 from doctta_platform.models.pretrained_heads import take_heads
+from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.settings import BackboneSettings
 from doctta_platform.specs.tasks import Task
 
@@ -47,31 +50,18 @@ class Tagger:
         checkpoint = fetch_encoder(backbone, start_in)
         torch.manual_seed(seed)
         pretrained = AutoModel.from_pretrained(checkpoint.folder)
-        words = AutoTokenizer.from_pretrained(checkpoint.folder, add_prefix_space=True)
-        tokenizer = Tokenizer.from_str(words.backend_tokenizer.to_str())
-        tokenizer.no_truncation()
-        tokenizer.no_padding()
-        encoder_config = pretrained.config.to_diff_dict()
-        encoder_config.pop("_name_or_path", None)
+        tokenizer, special_tokens = load_tokenizer(checkpoint.folder)
         config = ModelConfig(
             architecture=architecture_of(backbone, KINDS[pretrained.config.model_type]),
             task=task,
             tags=tuple(tags),
             backbone=backbone,
-            special_tokens=SpecialTokens(
-                start=words.cls_token_id,
-                end=words.sep_token_id,
-                mask=words.mask_token_id,
-                unknown=words.unk_token_id,
-            ),
-            encoder_config=encoder_config,
+            special_tokens=special_tokens,
+            encoder_config=encoder_config_of(pretrained),
         )
         torch.manual_seed(seed)
         network = build_network(config)
-        weights = pretrained.state_dict()
-        network.encoder.load_state_dict(
-            {name: weights[name] for name in network.encoder.state_dict()}
-        )
+        copy_weights(pretrained, network.encoder)
         take_heads(network, checkpoint.weights)
         return cls(config, DocumentEncoder(config, tokenizer), network.eval())
 
@@ -86,10 +76,56 @@ class Tagger:
         return cls(config, DocumentEncoder(config, tokenizer), network.eval())
 
     def save(self, folder: Path) -> None:
-        (folder / CONFIG_FILE).write_text(self.config.model_dump_json(indent=2), encoding="utf-8")
+        self.config.save(folder)
         self.encoder.tokenizer.save(str(folder / TOKENIZER_FILE), pretty=False)
         save_file(self.network.state_dict(), folder / WEIGHTS_FILE)
+
+    def with_fields(self, fields: Fields) -> "Tagger":
+        return replace(self, config=self.config.model_copy(update={"fields": fields}))
+
+    def to_train_on(self, tags: Sequence[str], seed: int) -> "Tagger":
+        """With a head for these tags, which keeps what it knows of each that it had."""
+        changes = {"tags": tuple(tags), "imported_labels": (), "knows_masked_words": True}
+        config = self.config.model_copy(update=changes)
+        torch.manual_seed(seed)
+        network = build_network(config)
+        weights = self.network.state_dict()
+        rows = {
+            new: old for new, old in enumerate(map(self.config.number_of, tags)) if old is not None
+        }
+        for name in ("classifier.weight", "classifier.bias") if tags else ():
+            merged = network.state_dict()[name].clone()
+            merged[list(rows)] = weights[name][list(rows.values())]
+            weights[name] = merged
+        network.load_state_dict(weights)
+        return Tagger(config, DocumentEncoder(config, self.encoder.tokenizer), network.eval())
 
     def copy_to(self, device: torch.device) -> "Tagger":
         """A copy that can be trained without changing this one."""
         return replace(self, network=copy.deepcopy(self.network).to(device))
+
+
+def load_tokenizer(folder: Path) -> tuple[Tokenizer, SpecialTokens]:
+    words = AutoTokenizer.from_pretrained(folder, add_prefix_space=True)
+    tokenizer = Tokenizer.from_str(words.backend_tokenizer.to_str())
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer, SpecialTokens(
+        start=words.cls_token_id,
+        end=words.sep_token_id,
+        mask=words.mask_token_id,
+        unknown=words.unk_token_id,
+    )
+
+
+def encoder_config_of(pretrained: Any) -> dict[str, Any]:
+    config: dict[str, Any] = pretrained.config.to_diff_dict()
+    config.pop("_name_or_path", None)
+    return config
+
+
+def copy_weights(source: nn.Module, destination: nn.Module) -> None:
+    """No head reads a pooler, and only one of the two may have one."""
+    theirs, ours = source.state_dict(), destination.state_dict()
+    shared = [name for name in ours if name in theirs or not name.startswith("pooler.")]
+    destination.load_state_dict(ours | {name: theirs[name] for name in shared})

@@ -1,18 +1,14 @@
 """FUNSD's annotation format: a JSON object whose `form` lists entities, each with its words."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from pydantic import Field
-
-from doctta_platform.documents.boxes import MAX_COORDINATE, BoxRepairs, normalise_box
+from doctta_platform.documents.boxes import BoxRepairs, normalise_box
 from doctta_platform.documents.document import Document, LabelledDocument, Page
 from doctta_platform.documents.tags import Entity, tags_in_order
 from doctta_platform.errors import UserError
-from doctta_platform.readers.files import Record, checked, read_json, refuse_too_many
+from doctta_platform.readers.files import Record, Side, checked, read_json, refuse_too_many
 from doctta_platform.readers.images import image_of, page_of
-
-_Side = Annotated[float, Field(gt=0, le=MAX_COORDINATE)]
 
 
 class _Word(Record):
@@ -28,13 +24,16 @@ class _Entity(Record):
 
 class _Form(Record):
     form: list[_Entity]
-    width: _Side | None = None
-    height: _Side | None = None
+    width: Side | None = None
+    height: Side | None = None
 
 
 def read_funsd(file: Path, repairs: BoxRepairs) -> LabelledDocument:
-    """Read one page, keeping every word in the file's order. Without labels, every tag is O."""
-    parsed = read_json(file)
+    return parse_funsd(read_json(file), file, repairs)
+
+
+def parse_funsd(parsed: Any, file: Path, repairs: BoxRepairs) -> LabelledDocument:
+    """One page, with every word in the file's order. Without labels, every tag is O."""
     if not isinstance(parsed, dict) or "form" not in parsed:
         raise UserError(f'{file}: not a FUNSD page, which is an object with a "form" list')
     form = checked(_Form, parsed, file)

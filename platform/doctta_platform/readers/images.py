@@ -1,5 +1,6 @@
 """The image that goes with a file of words."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,15 +14,25 @@ from doctta_platform.errors import UserError
 from doctta_platform.readers.files import read_bytes
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
+SCAN_SUFFIXES = (*IMAGE_SUFFIXES, ".tif", ".tiff", ".webp", ".pdf")
 _IMAGE_FOLDERS = ("images", "img", "documents")
 
 
-def image_of(file: Path) -> Path | None:
-    """One of the same name beside the file, or in a folder of images beside its folder."""
-    folders = [file.parent, *(file.absolute().parent.parent / name for name in _IMAGE_FOLDERS)]
-    suffixes = [*IMAGE_SUFFIXES, *map(str.upper, IMAGE_SUFFIXES)]
-    candidates = (folder / f"{file.stem}{suffix}" for folder in folders for suffix in suffixes)
-    return next(filter(Path.is_file, candidates), None)
+def image_of(file: Path, suffixes: Sequence[str] = IMAGE_SUFFIXES) -> Path | None:
+    """One of the same name: a.png for a.json, and a.pdf for a.pdf.ocr.json."""
+    names = [file.stem + spelt for suffix in suffixes for spelt in (suffix, suffix.upper())]
+    inner = (
+        Path(file.stem).with_suffix("") if file.stem.lower().endswith(".ocr") else Path(file.stem)
+    )
+    return image_named([inner.name] * (inner.suffix.lower() in suffixes) + names, file)
+
+
+def image_named(names: Sequence[str], file: Path) -> Path | None:
+    """Beside the file, or in a folder of images within or beside its folder."""
+    around = (file.absolute().parent.parent, file.parent)
+    folders = [file.parent, *(folder / name for folder in around for name in _IMAGE_FOLDERS)]
+    # Unlike Path.is_file, this is not upset by a name that no file could have.
+    return next(filter(os.path.isfile, (f / name for f in folders for name in names)), None)
 
 
 @contextmanager
@@ -38,7 +49,10 @@ def page_of(image: Path | None, boxes: Sequence[Sequence[float]]) -> Page:
     if image:
         with opened_image(image) as opened:
             return Page(*map(float, opened.size))
+    return page_around(boxes)
 
+
+def page_around(boxes: Sequence[Sequence[float]]) -> Page:
     def reach(values: Iterable[float]) -> float:
         return max((value for value in values if 1 < value <= MAX_COORDINATE), default=1.0)
 

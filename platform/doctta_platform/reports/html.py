@@ -1,18 +1,106 @@
-"""The sweep's report: one HTML file that needs nothing else."""
+"""A sweep's report: one HTML file that runs no script and loads nothing else."""
 
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from doctta_platform.reports import charts
+from doctta_platform.reports.changes import ChangedPage, LabelCount
+from doctta_platform.reports.sheets import colours_for
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.reports.tables import findings, trial_table
+from doctta_platform.selection.trials import Trial
+from doctta_platform.specs.search import Space
+from doctta_platform.specs.tasks import unit_of
+from doctta_platform.store.files import whole_file
+from doctta_platform.tasks.grading import Grades
+
+_CURVES = {
+    "loss": "Total loss",
+    "kept_share": "Share of pseudo-labels kept",
+    "pseudo_label": "Pseudo-label loss",
+    "mvlm": "Masked-word loss",
+}
 
 
-def write_report(summary: SweepSummary, file: Path) -> None:
-    loader = PackageLoader("doctta_platform.reports", ".")
-    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
-    header, rows = trial_table(summary)
-    page = templates.get_template("sweep.html").render(
-        summary=summary, findings=findings(summary), header=header, rows=rows
+@dataclass(frozen=True)
+class Report:
+    summary: SweepSummary
+    notes: Sequence[str]
+    space: Space
+    trials: Sequence[Trial]
+    importances: Mapping[str, float]
+    """Empty where the trials are too few to say."""
+    shown_trial: int | None
+    """The best one or, if none finished soundly, the one that came closest."""
+    source_curve: charts.Curve
+    labels: Sequence[str]
+    mix: Sequence[LabelCount]
+    documents: int
+    changed_documents: int
+    pages: Sequence[ChangedPage]
+    grades: Mapping[str, Grades]
+    """The source's and the adapted model's. Empty if the target has no labels."""
+
+
+def write_report(report: Report, file: Path) -> None:
+    loader = PackageLoader("doctta_platform.reports", "templates")
+    templates = Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    file.write_text(page, encoding="utf-8")
+    templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    summary, unit = report.summary, unit_of(report.summary.metric)
+    header, rows = trial_table(summary)
+    drawn = (
+        mark.label for page in report.pages for view in page.views.values() for mark, _ in view
+    )
+    page = templates.get_template("sweep.html").render(
+        report=report,
+        summary=summary,
+        unit=unit,
+        findings=findings(summary),
+        header=header,
+        rows=rows,
+        colours=colours_for(list(dict.fromkeys([*report.labels, *drawn]))),
+        setting_charts=[
+            charts.setting_chart(
+                name, axis, report.trials, summary.best_trial, summary.source_objective or 0, unit
+            )
+            for name, axis in report.space.items()
+            if len(report.trials) > 1
+        ],
+        curve_charts=_curve_charts(report),
+        calibration_charts=[
+            chart(report.grades)
+            for chart in (charts.reliability_chart, charts.confidence_chart)
+            if report.grades
+        ],
+    )
+    with whole_file(file) as stream:
+        stream.write(page.encode())
+
+
+def _curve_charts(report: Report) -> list[str]:
+    # Jobs that were stored before format 3 have only each epoch's means.
+    curves = {
+        trial.number: trial.curve or [one | {"epoch": n} for n, one in enumerate(trial.epochs, 1)]
+        for trial in report.trials
+    }
+    logged = {key for curve in curves.values() for point in curve for key in point}
+    drawn = [
+        charts.curve_chart(title, key, curves, report.shown_trial)
+        for key, title in _CURVES.items()
+        if key in logged
+    ]
+    if report.source_curve:
+        drawn.append(
+            charts.curve_chart("Source training loss", "loss", {0: report.source_curve}, 0)
+        )
+    return drawn

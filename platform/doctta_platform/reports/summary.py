@@ -60,7 +60,7 @@ class SweepSummary:
     verdict: str
     reason: str
     source_version: int
-    source_objective: float
+    source_objective: float | None
     best_trial: int | None
     adapted_version: int | None
     trials: list[TrialSummary]

@@ -30,6 +30,11 @@ def trial_table(summary: SweepSummary) -> tuple[list[str], list[list[str]]]:
 
 def findings(summary: SweepSummary) -> list[str]:
     lines = [summary.reason, f"{summary.model} version {summary.version} serves."]
+    if summary.adapted_version not in (None, summary.version):
+        lines.append(
+            f"The adapted model is version {summary.adapted_version}. To serve it:"
+            f" doctta-platform models promote {summary.model} {summary.adapted_version}"
+        )
     if target := summary.target:
         name = {"entity_f1": "entity F1", "span_f1": "span F1"}.get(target.metric, "ANLS")
         lines.append(f"Target {name}: {_change(target)}")

@@ -1,7 +1,8 @@
-"""Which settings to try next."""
+"""Which settings to try next, and which of them mattered."""
 
 import math
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Sequence
 from random import Random
 
 import optuna
@@ -15,6 +16,8 @@ from optuna.distributions import (
 from doctta_platform.selection.trials import Trial
 from doctta_platform.specs.methods import AdaptSettings, DocTTASettings
 from doctta_platform.specs.search import Interval, Params, SearchSettings, Space
+
+_TRIALS_TO_RANK = 4
 
 
 def propose(
@@ -31,19 +34,40 @@ def propose(
     """
     if search.sampler == "grid":
         return _grid_point(search.space, seed, number)
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
     distributions = _distributions(search.space, settings)
     sampler = optuna.samplers.TPESampler(
         seed=hash((seed, number)) % 2**32, n_startup_trials=search.random_trials
     )
+    return _study_of(history, distributions, sampler).ask(distributions).params
+
+
+def importances(
+    search: SearchSettings, trials: Sequence[Trial], settings: type[AdaptSettings]
+) -> dict[str, float]:
+    """Shares that add up to 1, the largest first. Empty if the trials cannot tell."""
+    if len(trials) < _TRIALS_TO_RANK or len({trial.objective for trial in trials}) < 2:
+        return {}
+    study = _study_of(trials, _distributions(search.space, settings))
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        # The usual top tenth of so few trials would be a single one.
+        evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.4)
+        return optuna.importance.get_param_importances(study, evaluator=evaluator)
+
+
+def _study_of(
+    trials: Iterable[Trial],
+    distributions: dict[str, BaseDistribution],
+    sampler: optuna.samplers.BaseSampler | None = None,
+) -> optuna.Study:
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    for trial in history:
+    for trial in trials:
         # A failure scores zero: left out, its settings would look unexplored and be tried again.
         value = trial.objective if trial.status in ("finished", "stopped") else 0.0
         study.add_trial(
             optuna.trial.create_trial(params=trial.params, distributions=distributions, value=value)
         )
-    return study.ask(distributions).params
+    return study
 
 
 def _grid_point(space: Space, seed: int, number: int) -> Params:

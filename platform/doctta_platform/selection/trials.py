@@ -1,7 +1,7 @@
 """What is known of a trial without the target's labels, and which trial is best."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from doctta_platform.specs.search import Params
@@ -22,6 +22,7 @@ class Trial:
     tag_shares: dict[str, float]
     epochs: list[dict[str, float]]
     seconds: float
+    curve: list[dict[str, float]] = field(default_factory=list)
 
     @property
     def ran_out_of_memory(self) -> bool:
@@ -61,6 +62,7 @@ def judge_trial(
         tag_shares=outcome.tag_shares,
         epochs=outcome.epochs,
         seconds=outcome.seconds,
+        curve=outcome.curve,
     )
 
 

@@ -21,6 +21,18 @@ class Decision:
     reason: str
 
 
+def decide_unvalidated(best: Trial | None) -> Decision:
+    """With no labelled documents there is no evidence, so a person decides."""
+    if best is None:
+        return Decision("unchanged", False, "No trial finished soundly, so nothing changes.")
+    return Decision(
+        "unchanged",
+        True,
+        "There are no labelled documents to judge the adapted model by, so it is saved but not"
+        " promoted. Look at the pages in the report, or name labelled ones with --validation.",
+    )
+
+
 def decide(
     best: Trial | None, source: Scored, serving: Scored, unit: str = "F1", oracle: bool = False
 ) -> Decision:

@@ -1,9 +1,10 @@
-"""Each benchmark's settings: where its files are, and how they are split."""
+"""A job's data: a tenant's own datasets, or a benchmark's files; and how they are split."""
 
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from doctta_platform.specs.names import Name
 from doctta_platform.specs.settings import AnyCase, Real, Settings, Whole
 from doctta_platform.specs.tasks import Task
 
@@ -90,9 +91,27 @@ class TimeData(DataSettings):
     """Longer reports are left out of the target. One of the 47 holds a quarter of its words."""
 
 
-BENCHMARKS: dict[str, type[DataSettings]] = {
+class OwnData(Settings):
+    """Datasets that `data add` made."""
+
+    benchmark: Annotated[Literal["own"], AnyCase] = "own"
+    source: Name | None = None
+    """Labelled documents to train on."""
+    target: Name | None = None
+    """The documents to adapt to. Any labels of theirs are used for the final score alone."""
+    validation: Name | None = None
+    """Labelled documents that judge the trials. By default, a share of the source."""
+    validation_share: Real = Field(default=0.15, gt=0, lt=1)
+    task: Annotated[Task, AnyCase] = "entities"
+    """By default that of `from_model`, or `qa` if the source has answers."""
+    questions: tuple[Annotated[str, Field(min_length=1)], ...] = ()
+    """Asked of each target document that has no questions of its own."""
+
+
+BENCHMARKS: dict[str, type[DataSettings] | type[OwnData]] = {
     "funsd": FunsdData,
     "sroie": SroieData,
     "docvqa": DocVqaData,
     "semeval-time": TimeData,
+    "own": OwnData,
 }

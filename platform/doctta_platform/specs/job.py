@@ -5,9 +5,10 @@ from typing import Any, Self
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from doctta_platform.errors import UserError
-from doctta_platform.specs.data import BENCHMARKS, DataSettings
+from doctta_platform.specs.data import BENCHMARKS, DataSettings, OwnData
+from doctta_platform.specs.fields import Fields, LocaleName
 from doctta_platform.specs.methods import METHODS, AdaptSettings
-from doctta_platform.specs.names import checked_name
+from doctta_platform.specs.names import Name, checked_name
 from doctta_platform.specs.search import Params, SearchSettings
 from doctta_platform.specs.settings import (
     BackboneSettings,
@@ -43,7 +44,16 @@ class JobSpec(Settings):
     seed: Whole = Field(default=0, ge=0, lt=2**32)
     source_seed: Whole | None = Field(default=None, ge=0, lt=2**32)
     """The source model's seed, if not `seed`: one source model can then serve several seeds."""
-    data: SerializeAsAny[DataSettings]
+    data: SerializeAsAny[DataSettings | OwnData]
+    from_model: Name | None = None
+    """A stored model to start from, which brings its own backbone. With `data.source` it is
+    trained further first."""
+    from_version: Whole | None = Field(default=None, ge=1)
+    """By default the one that serves or, to adapt it, the one that it was adapted from."""
+    fields: Fields = {}  # noqa: RUF012 - pydantic copies it
+    """For labels whose values should come back normalised."""
+    locale: LocaleName | None = None
+    """For each field that names none."""
     backbone: BackboneSettings = BackboneSettings()
     source: SourceSettings = SourceSettings()
     adapt: SerializeAsAny[AdaptSettings] = Field(default={}, validate_default=True)
@@ -81,17 +91,32 @@ class JobSpec(Settings):
         return SearchSettings.model_validate(search, context=METHODS[info.data["method"]])
 
     @model_validator(mode="after")
+    def _has_a_model_to_start_from(self) -> Self:
+        if not isinstance(self.data, OwnData):
+            if self.from_model:
+                raise ValueError("from_model needs your own data: name it in data.target")
+        elif not (self.data.source or self.from_model):
+            raise ValueError("name labelled documents in data.source, or a model in from_model")
+        return self
+
+    @model_validator(mode="after")
     def _method_is_defined_here(self) -> Self:
+        if problem := self.misfit():
+            raise ValueError(problem)
+        return self
+
+    def misfit(self) -> str | None:
+        """Why the method cannot run on this task or backbone."""
         if self.data.task == "qa" and self.adapt.needs_classes_for:
             able = (name for name, kind in METHODS.items() if not kind.needs_classes_for)
-            raise ValueError(
+            return (
                 f"{self.method} is not defined for question answering: it"
                 f" {self.adapt.needs_classes_for}, and an answer is a position, not a class."
                 f" Use {', '.join(able)}"
             )
         if self.method == "bn" and not self.backbone.bottleneck:
-            raise ValueError("bn needs a batch norm to re-estimate; set backbone.bottleneck to 768")
-        return self
+            return "bn needs a batch norm to re-estimate; train with backbone.bottleneck set to 768"
+        return None
 
     @property
     def seed_of_source(self) -> int:
@@ -99,7 +124,10 @@ class JobSpec(Settings):
 
     def as_job_file(self) -> dict[str, Any]:
         """Every setting, with the searched ones under `search.space` only."""
-        return self.model_dump(mode="json", exclude={"adapt": set(self.search.space)})
+        left_out = {"adapt": set(self.search.space)}
+        if isinstance(self.data, OwnData) and "task" not in self.data.model_fields_set:
+            left_out["data"] = {"task"}
+        return self.model_dump(mode="json", exclude=left_out)
 
     def trial_settings(self, params: Params) -> AdaptSettings:
         return self.adapt.model_validate(self.adapt.model_dump() | params)

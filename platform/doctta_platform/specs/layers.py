@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -11,15 +11,19 @@ from doctta_platform.specs.yaml_text import parse_yaml
 
 Layer = dict[str, Any]
 
-_SECTIONS = ("data", "backbone", "source", "adapt", "search", "resources")
+_SECTIONS = ("data", "backbone", "source", "adapt", "search", "resources", "fields")
 
 
 def parse_override(override: str) -> Layer:
     key, equals, text = override.partition("=")
     if not equals or not key.strip():
         raise UserError(f"--set {override!r}: write key=value, such as search.trials=4")
+    return layer_of(key, parse_yaml(text.encode(errors="surrogateescape"), f"--set {key}"))
+
+
+def layer_of(key: str, value: Any) -> Layer:
     *sections, last = key.strip().split(".")
-    layer = {last: parse_yaml(text.encode(errors="surrogateescape"), f"--set {key}")}
+    layer = {last: value}
     for name in reversed(sections):
         layer = {name: layer}
     return layer
@@ -68,7 +72,9 @@ def fields_of(models: Iterable[type[BaseModel]]) -> dict[str, Any]:
         for name, field in model.model_fields.items():
             kinds = (field.annotation, *get_args(field.annotation))
             nested = [one for one in kinds if isinstance(one, type) and issubclass(one, BaseModel)]
-            fields[name] = fields_of(nested) if nested else None
+            # The keys of a dictionary are the user's to choose.
+            is_section = nested and get_origin(field.annotation) is not dict
+            fields[name] = fields_of(nested) if is_section else None
     return fields
 
 

@@ -71,6 +71,11 @@ class JobFile:
             _check_space(case, methods, where)
         return cls(job, file, content, cases)
 
+    @classmethod
+    def of(cls, content: Layer, command: str) -> "JobFile":
+        """For a command whose arguments are the job."""
+        return cls(command, Path(command), content, [])
+
     def resolve(self, preset: str, overrides: Sequence[Layer]) -> JobSpec:
         """Under another method than the file's, those of its settings hold that the method has."""
         given = self.content
@@ -125,9 +130,11 @@ def _check_space(layer: Layer, methods: Iterable[str], where: str) -> None:
 
 def _facts(layer: Layer, where: str) -> dict[str, str]:
     data = {"source_domain": DocVqaData().source_domain} | section(layer, "data")
+    is_own = data.keys() & {"source", "target"} or layer.get("from_model")
+    data.setdefault("benchmark", "own" if is_own else "funsd")
     return {
         "method": checked_choice("method", layer.get("method", "doctta"), where),
-        "benchmark": checked_choice("benchmark", data.get("benchmark", "funsd"), where),
+        "benchmark": checked_choice("benchmark", data["benchmark"], where),
         "source_domain": str(data["source_domain"]).lower(),
     }
 

@@ -27,10 +27,12 @@ _EVERY_PRESET: list[dict[str, Any]] = [
     # Where nearly every word is outside, or answers are rare, uniform predictions are wrong.
     {
         "preset": _OURS,
-        "benchmark": ["sroie", "docvqa", "semeval-time"],
+        "benchmark": ["sroie", "docvqa", "semeval-time", "own"],
         "adapt": {"diversity_weight": 0},
         "search": {"space": {"diversity_weight": None}},
     },
+    # The paper hides masked tokens from attention. Our source models are trained with them in view.
+    {"preset": _OURS, "benchmark": "own", "adapt": {"hide_masked": False}},
 ]
 
 _ON_A_LAPTOP: list[dict[str, Any]] = [
@@ -91,6 +93,7 @@ _ON_A_LAPTOP: list[dict[str, Any]] = [
         "source": {"epochs": 1, "learning_rate": 4e-4},
     },
     {"preset": "quick", "benchmark": ["sroie", "docvqa", "semeval-time"], "search": {"trials": 1}},
+    {"preset": "quick", "benchmark": "own", "search": {"trials": 2}},
     {"preset": "quick", "benchmark": "semeval-time", "data": {"max_target_words": 1000}},
 ]
 

@@ -7,7 +7,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from doctta_platform.documents.document import LabelledDocument
-from doctta_platform.documents.shards import ShardSummary, labelled_from, read_rows, write_shards
+from doctta_platform.documents.shards import (
+    SCHEMA,
+    ShardSummary,
+    labelled_from,
+    read_rows,
+    write_shards,
+)
 from doctta_platform.specs.names import checked_name
 from doctta_platform.store.files import (
     key_of,
@@ -31,9 +37,11 @@ class Dataset:
     manifest: DatasetManifest
 
     @classmethod
-    def open(cls, folder: Path) -> "Dataset":
+    def open(
+        cls, folder: Path, remedy: str = "delete its folder, and it will be written again"
+    ) -> "Dataset":
         manifest = read_record(folder / "manifest.json", DatasetManifest)
-        verify(folder, manifest.files, "delete its folder, and it will be written again")
+        verify(folder, manifest.files, remedy)
         return cls(folder, manifest)
 
     @property
@@ -49,20 +57,18 @@ class Dataset:
     def shards(self) -> list[Path]:
         return [self.folder / name for name in self.manifest.files]
 
-    def ids(self) -> set[str]:
-        return {row["id"] for row in read_rows(self.shards, ["id"])}
-
-    def labelled_documents(self) -> Iterator[LabelledDocument]:
-        return map(labelled_from, read_rows(self.shards))
+    def labelled_documents(self, images: bool = True) -> Iterator[LabelledDocument]:
+        columns = None if images else [name for name in SCHEMA.names if name != "images"]
+        return map(labelled_from, read_rows(self.shards, columns))
 
 
 @dataclass(frozen=True)
 class Datasets:
     folder: Path
 
-    def find(self, name: str, fingerprint: str) -> Dataset | None:
-        folder = self.folder / checked_name(name, "dataset") / fingerprint
-        return Dataset.open(folder) if folder.is_dir() else None
+    def with_fingerprint(self, fingerprint: str) -> Dataset | None:
+        """Under any name."""
+        return next(map(Dataset.open, sorted(self.folder.glob(f"*/{fingerprint}"))), None)
 
     def write(self, name: str, documents: Iterable[LabelledDocument]) -> Dataset:
         """Store the documents, unless exactly these are stored under the name already."""

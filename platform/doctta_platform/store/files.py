@@ -9,28 +9,38 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from doctta_platform.errors import UserError
 from doctta_platform.specs.validation import describe_mistake
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 T = TypeVar("T")
 
 
 def write_record(file: Path, record: Any) -> None:
-    """Write a dataclass as JSON. A reader sees the old file or the new one, never a part."""
+    """Write a dataclass as JSON."""
     fields = TypeAdapter(type(record)).dump_python(record, mode="json")
+    with whole_file(file) as stream:
+        stream.write(json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2).encode())
+
+
+@contextmanager
+def whole_file(file: Path) -> Iterator[IO[bytes]]:
+    """A reader sees the old file or the new one, never a part."""
     file.parent.mkdir(parents=True, exist_ok=True)
     partial = file.with_name(f".{uuid.uuid4().hex}.partial")
-    with partial.open("w", encoding="utf-8") as stream:
-        json.dump({"format_version": FORMAT_VERSION, **fields}, stream, indent=2)
-        stream.flush()
-        os.fsync(stream.fileno())
-    partial.replace(file)
+    try:
+        with partial.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def read_record(file: Path, kind: type[T]) -> T:

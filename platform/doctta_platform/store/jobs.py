@@ -29,7 +29,7 @@ class Conclusion:
     verdict: Literal["promoted", "kept-source"]
     reason: str
     source_version: int
-    source_objective: float
+    source_objective: float | None
     best_trial: int | None
     adapted_version: int | None
 
@@ -113,5 +113,5 @@ class Job:
 
     def drop_all_weights(self) -> None:
         """For a concluded job: what deserved keeping is a model version by now."""
-        for run in (self.folder / "runs").iterdir():
+        for run in (self.folder / "runs").glob("*"):
             self.drop_weights(RunFolder(run))

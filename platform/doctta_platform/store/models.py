@@ -26,7 +26,7 @@ _LIBRARIES = ("doctta-platform", "torch", "transformers", "tokenizers")
 class Provenance:
     """How a version was made."""
 
-    kind: Literal["source", "adapted"]
+    kind: Literal["source", "adapted", "imported"]
     recipe: str
     """A key of all that the weights depend on. A model has one version for each."""
     job: str
@@ -98,6 +98,17 @@ class Model:
         history = self._history()
         return history[-1] if history else None
 
+    def chosen(self, number: int | None) -> int:
+        """The version asked for, or else the one that serves."""
+        if (number := self.serving() if number is None else number) is None:
+            raise UserError(f"no version of {self.name} serves; promote one, or give --version")
+        return number
+
+    def origin_of(self, number: int) -> int:
+        """The version before any adaptation."""
+        made = self.version(number).provenance
+        return self.origin_of(made.parent) if made.kind == "adapted" and made.parent else number
+
     def promote(self, number: int) -> None:
         while not self.replace_serving(self.serving(), number):
             pass
@@ -151,7 +162,7 @@ class Models:
         model = self.named(name)
         if not model.exists():
             others = ", ".join(other.name for other in self.all())
-            hint = f"it has {others}" if others else "run a sweep first, or check --store"
+            hint = f"it has {others}" if others else "train or import one, or check --store"
             raise UserError(f"tenant {self.folder.parent.name} has no model {name!r}; {hint}")
         return model
 

@@ -7,6 +7,7 @@ from platformdirs import user_data_path
 
 from doctta_platform.errors import UserError
 from doctta_platform.specs.names import checked_name, user_path
+from doctta_platform.store.collections import Collections
 from doctta_platform.store.datasets import Datasets
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Models
@@ -30,6 +31,10 @@ class Tenant:
     @property
     def datasets(self) -> Datasets:
         return Datasets(self._folder / "datasets")
+
+    @property
+    def collections(self) -> Collections:
+        return Collections(self.datasets)
 
     @property
     def models(self) -> Models:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rapidfuzz.distance.Levenshtein import normalized_distance
 
-from doctta_platform.documents.document import LabelledDocument, Span
+from doctta_platform.documents.document import Document, LabelledDocument, Span
 from doctta_platform.documents.reading_order import reading_order
 from doctta_platform.documents.tags import Entity, entities_in_order, entities_of, tags_in_order
 from doctta_platform.specs.settings import WordOrder
@@ -48,11 +48,18 @@ def similarity(answer: str, accepted: Sequence[str]) -> float:
     return best if best >= _ANLS_THRESHOLD else 0.0
 
 
-def _entity_f1(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Tally:
+def true_entities(labelled: LabelledDocument, rule: WordOrder) -> list[Entity]:
     """Where the order splits an entity, each piece counts as one, as BIO tags would have it."""
     order = reading_order(labelled.document, rule)
-    tags = tags_in_order(entities_of(labelled.tags), order)
-    return Tally.compare(found, entities_in_order(tags, order))
+    return entities_in_order(tags_in_order(entities_of(labelled.tags), order), order)
+
+
+def as_span(document: Document, entity: Entity) -> Span:
+    return Span(entity.label, (document.characters_of(entity.words),))
+
+
+def _entity_f1(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Tally:
+    return Tally.compare(found, true_entities(labelled, rule))
 
 
 def _exact_match(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Tally:
@@ -73,7 +80,7 @@ def _span_f1(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrde
     """Type and characters must both match, as in anaforatools."""
     if labelled.spans is None:
         return Tally()
-    spans = {Span(one.label, (labelled.document.characters_of(one.words),)) for one in found}
+    spans = {as_span(labelled.document, one) for one in found}
     return Tally.compare(spans, set(labelled.spans))
 
 

@@ -1,7 +1,7 @@
 """A run's state at the end of an epoch: enough to go on as if it had never stopped."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
@@ -13,13 +13,19 @@ Epochs = list[dict[str, float]]
 
 
 @dataclass(frozen=True)
+class History:
+    epochs: Epochs = field(default_factory=list)
+    curve: list[dict[str, float]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class RunState:
     learner: nn.Module
     optimiser: torch.optim.Optimizer
     memory: dict[str, torch.Tensor]
     recipe: str
 
-    def save(self, file: Path, epochs: Epochs) -> None:
+    def save(self, file: Path, history: History) -> None:
         owners = {"learner": self.learner.state_dict(), "memory": self.memory}
         owners |= self.optimiser.state_dict()["state"]
         tensors = {
@@ -28,16 +34,17 @@ class RunState:
             for name, value in values.items()
         }
         partial = file.with_suffix(".partial")
-        save_file(tensors, partial, metadata={"recipe": self.recipe, "epochs": json.dumps(epochs)})
+        logs = {name: json.dumps(log) for name, log in vars(history).items()}
+        save_file(tensors, partial, metadata={"recipe": self.recipe, **logs})
         partial.replace(file)
 
-    def load(self, file: Path) -> Epochs:
+    def load(self, file: Path) -> History:
         """Returns the logs of the epochs already done. Another recipe's checkpoint is ignored."""
         owners: dict[str, dict[str, torch.Tensor]] = {}
         with safe_open(file, framework="pt") as saved:
             if saved.metadata()["recipe"] != self.recipe:
-                return []
-            epochs: Epochs = json.loads(saved.metadata()["epochs"])
+                return History()
+            logs = [json.loads(saved.metadata().get(name, "[]")) for name in ("epochs", "curve")]
             for key in saved.keys():  # noqa: SIM118 - not a dict
                 owner, name = key.split("/")
                 owners.setdefault(owner, {})[name] = saved.get_tensor(key).clone()
@@ -46,4 +53,4 @@ class RunState:
             self.memory[name] = value.to(self.memory.get(name, value).device)
         moments = {int(index): state for index, state in owners.items()}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
-        return epochs
+        return History(*logs)

@@ -8,9 +8,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from doctta_platform.documents.spool import Spool
 from doctta_platform.models.layout import Indices
 from doctta_platform.models.window import NO_LABEL, EncodedDocument, Window
-from doctta_platform.training.spool import Spool
 
 
 class Course(Protocol):

@@ -1,6 +1,6 @@
 """Running a model over documents, a few at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import groupby, islice, tee
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.tags import Entity, entities_in_order
 from doctta_platform.models.batch import Batch, pack
+from doctta_platform.models.config import ModelConfig
 from doctta_platform.models.network import Logits, Network
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.models.window import EncodedDocument, Window
@@ -48,24 +49,22 @@ def predict(
         elif task == "qa":
             yield _answers(document, by_window)
         else:
-            tagged = _entities(document, by_window, tagger.config.tags)
+            tagged = _entities(document, by_window, tagger.config)
             yield tagged.one_for_each_label() if task == "key-value" else tagged
 
 
 def tally(
-    tagger: Tagger, labelled: Iterable[LabelledDocument], team: Team, rule: WordOrder | None = None
+    tagger: Tagger,
+    documents: Iterable[tuple[LabelledDocument, EncodedDocument]],
+    team: Team,
+    rule: WordOrder | None = None,
 ) -> Tally:
-    """By the main metric of the model's task."""
-    metric, order = (
-        METRICS[MAIN_METRIC[tagger.config.task]],
-        rule or tagger.config.backbone.word_order,
-    )
-    labelled, ahead = tee(labelled)
-    predictions = predict(
-        tagger, (tagger.encoder.encode(one.document, rule) for one in ahead), team
-    )
-    pairs = zip(labelled, predictions, strict=True)
-    return sum((metric(one, prediction.entities, order) for one, prediction in pairs), Tally())
+    """By the main metric of the model's task. `rule` is the order that they were encoded in."""
+    metric = METRICS[MAIN_METRIC[tagger.config.task]]
+    order = rule or tagger.config.backbone.word_order
+    documents, ahead = tee(documents)
+    pairs = zip(documents, predict(tagger, (encoded for _, encoded in ahead), team), strict=True)
+    return sum((metric(one, found.entities, order) for (one, _), found in pairs), Tally())
 
 
 def passes(
@@ -94,14 +93,16 @@ def _filled(windows: Iterable[Window], budget: int) -> Iterator[list[Window]]:
 
 
 def _entities(
-    document: EncodedDocument, by_window: list[Scores], tags: Sequence[str]
+    document: EncodedDocument, by_window: list[Scores], config: ModelConfig
 ) -> Prediction:
     # Decoded as one sequence, an entity that crosses a window's edge comes out once.
     logits = np.concatenate(
         [of[w.owned] for w, of in zip(document.windows, by_window, strict=True)]
     )
     scores = torch.from_numpy(logits).log_softmax(dim=-1).numpy()
-    path, order = best_path(scores, tags), document.order()
+    tags, order = config.tags, document.order()
+    # An imported head may have learnt to begin entities with I-, which Viterbi would forbid.
+    path = scores.argmax(axis=1).tolist() if config.imported_labels else best_path(scores, tags)
     entities = entities_in_order([tags[tag] for tag in path], order)
     certainty = dict(zip(order, np.exp(scores[range(len(path)), path]), strict=True))
     confidences = (float(min(certainty[word] for word in entity.words)) for entity in entities)

@@ -18,7 +18,7 @@ from doctta_platform.methods.method import Lesson, Loss, Method, PlaceMethod, St
 from doctta_platform.models.window import NO_LABEL
 from doctta_platform.specs.settings import LoopSettings
 from doctta_platform.training.batching import SeededWindow, batches, deal, even_batches
-from doctta_platform.training.checkpoints import Epochs, RunState
+from doctta_platform.training.checkpoints import Epochs, History, RunState
 from doctta_platform.training.courses import BothDomains, Course, Examples, Remembered
 from doctta_platform.training.gradients import Learner, Round, accumulate_gradients
 from doctta_platform.training.optimiser import make_optimiser, set_learning_rate
@@ -27,6 +27,7 @@ from doctta_platform.training.team import Team
 _MAX_GRADIENT_NORM = 1.0
 # Guessing at random costs about 12 nats, even over a large vocabulary.
 _HOPELESS_LOSS = 1000.0
+_CURVE_POINTS = 40
 
 Step = tuple[list[Round], list[Lesson]]
 
@@ -54,7 +55,7 @@ class Trainer:
         # A batch norm needs the whole batch at once.
         self._token_budget = sys.maxsize if network.bottleneck else token_budget
         self._plan = [(stage, n == 0) for stage in method.stages() for n in range(stage.epochs)]
-        self.epochs: Epochs = []
+        self.history = History()
 
         trained = set(method.trains())
         if not settings.train_word_embeddings:
@@ -73,12 +74,16 @@ class Trainer:
             )
 
     @property
+    def epochs(self) -> Epochs:
+        return self.history.epochs
+
+    @property
     def finished(self) -> bool:
         return len(self.epochs) == len(self._plan)
 
     def train_epoch(self, on_step: Callable[[float], None] = lambda done: None) -> None:
         """`on_step` is told the share of the whole run that is done."""
-        epoch, logged = len(self.epochs), Counter[str]()
+        epoch, logged = len(self.epochs), list[dict[str, float]]()
         stage, begins = self._plan[epoch]
         if begins:
             with torch.no_grad():
@@ -92,10 +97,14 @@ class Trainer:
         for number, step in enumerate(steps, start=epoch * count):
             self._method.progress = number / max(in_all - 1, 1)
             set_learning_rate(self._optimiser, self._settings, number - before, until - before)
-            logged.update(self._take(step, number))
+            logged.append(self._take(step, number))
             on_step((number + 1) / in_all)
-        means = {name: value / count for name, value in logged.items()}
-        self.epochs.append(means | self._kept_share(stage))
+        kept = self._kept_share(stage)
+        self.epochs.append(_means(logged) | kept)
+        stride = max(math.ceil(in_all / _CURVE_POINTS), 1)
+        for start in range(0, count, stride):
+            place = {"epoch": epoch + min(start + stride, count) / count}
+            self.history.curve.append(_means(logged[start : start + stride]) | kept | place)
 
     def _optimisers_epochs(self, epoch: int) -> tuple[int, int]:
         """The start and end of this epoch's rate schedule, which restarts with the optimiser."""
@@ -157,7 +166,14 @@ class Trainer:
         return {"kept_share": kept / self._course.counted_places}
 
     def save(self, file: Path) -> None:
-        self._state.save(file, self.epochs)
+        self._state.save(file, self.history)
 
     def resume(self, file: Path) -> None:
-        self.epochs = self._state.load(file)
+        self.history = self._state.load(file)
+
+
+def _means(steps: list[dict[str, float]]) -> dict[str, float]:
+    sums = Counter[str]()
+    for step in steps:
+        sums.update(step)
+    return {name: value / len(steps) for name, value in sums.items()}

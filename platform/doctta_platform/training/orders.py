@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.methods import AdaptSettings
 from doctta_platform.specs.settings import BackboneSettings, SourceSettings, WordOrder
 from doctta_platform.specs.tasks import Task
@@ -49,6 +50,9 @@ class TrainSource:
     start_in: Path = field(default_factory=Path.cwd)
     """Where the user is, and so where a relative encoder folder starts; workers are elsewhere."""
     task: Task = "entities"
+    fields: Fields = field(default_factory=dict)
+    model: Path | None = None
+    """A stored model to go on from, instead of the pretrained encoder."""
 
 
 @dataclass(frozen=True)
@@ -80,10 +84,12 @@ Order = TrainSource | Adapt | Assess
 @dataclass(frozen=True)
 class Outcome:
     validation_f1: float | None = None
-    """The task's main metric, which for question answering is ANLS."""
+    """The task's main metric, which for question answering is ANLS. None with no such split."""
     tag_shares: dict[str, float] = field(default_factory=dict)
     """The share of the target's words that got each tag."""
     epochs: list[dict[str, float]] = field(default_factory=list)
     """Each epoch's mean losses."""
     failure: str | None = None
     seconds: float = 0.0
+    curve: list[dict[str, float]] = field(default_factory=list)
+    """The same losses at finer steps, each with its `epoch` as a fraction."""

@@ -6,11 +6,11 @@ from typing import TypeVar
 
 from torch import Tensor
 
+from doctta_platform.documents.spool import Spool
 from doctta_platform.models.batch import Places
 from doctta_platform.models.network import Logits, Network
 from doctta_platform.training.courses import Examples
 from doctta_platform.training.inference import passes
-from doctta_platform.training.spool import Spool
 from doctta_platform.training.team import Team
 
 T = TypeVar("T")

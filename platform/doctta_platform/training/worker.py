@@ -17,7 +17,7 @@ from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.tasks.metrics import Tally
 from doctta_platform.tasks.predictions import write_predictions
-from doctta_platform.training.checkpoints import Epochs
+from doctta_platform.training.checkpoints import History
 from doctta_platform.training.courses import Course, InTwoOrders
 from doctta_platform.training.inference import predict, tally
 from doctta_platform.training.loop import DivergedError, Trainer
@@ -75,9 +75,13 @@ class Worker:
         return replace(outcome, seconds=time.monotonic() - started)
 
     def _train_source(self, order: TrainSource, on_progress: OnProgress) -> Outcome:
-        tagger = Tagger.from_pretrained(
-            order.backbone, order.tags, order.seed, order.start_in, order.task
-        )
+        if order.model:
+            tagger = Tagger.load(order.model).to_train_on(order.tags, order.seed)
+        else:
+            tagger = Tagger.from_pretrained(
+                order.backbone, order.tags, order.seed, order.start_in, order.task
+            )
+        tagger = tagger.with_fields(order.fields)
         tagger.network.to(self._team.device)
         course: Course = (given := self._data.examples(tagger, "train"))
         share = order.settings.geometric_share
@@ -86,9 +90,9 @@ class Worker:
             course = InTwoOrders(given, self._data.examples(tagger, "train", "geometric"), share)
         if not len(course):
             return Outcome(failure=_NOTHING_TO_LEARN)
-        epochs = self._train(make_method(tagger, order.settings), course, None, order, on_progress)
+        history = self._train(make_method(tagger, order.settings), course, None, order, on_progress)
         self._save(tagger, order.run)
-        return Outcome(self._validate(tagger), epochs=epochs)
+        return Outcome(self._validate(tagger), **vars(history))
 
     def _adapt(self, order: Adapt, on_progress: OnProgress) -> Outcome:
         tagger, settings = self._fresh(order.model), order.settings
@@ -96,7 +100,7 @@ class Worker:
             config = tagger.config
             tagger = Tagger.from_pretrained(
                 config.backbone, config.tags, order.seed, order.start_in, config.task
-            )
+            ).with_fields(config.fields)
             tagger.network.to(self._team.device)
         split: Split = "labelled-target" if settings.sees_target_labels else "target"
         target = self._data.examples(tagger, split)
@@ -107,10 +111,12 @@ class Worker:
         method = make_method(tagger, settings)
         with torch.no_grad():
             method.start(SharedTarget(target, tagger.network, self._team))
-        epochs = self._train(method, target, source, order, on_progress) if method.stages() else []
+        history = History()
+        if method.stages():
+            history = self._train(method, target, source, order, on_progress)
         if order.saves_model:
             self._save(tagger, order.run)
-        return replace(self._assess(tagger, order.run), epochs=epochs)
+        return replace(self._assess(tagger, order.run), **vars(history))
 
     def _train(
         self,
@@ -119,7 +125,7 @@ class Worker:
         source: Course | None,
         order: TrainSource | Adapt,
         on_progress: OnProgress,
-    ) -> Epochs:
+    ) -> History:
         trainer = Trainer(
             method,
             course,
@@ -134,12 +140,12 @@ class Worker:
         saved_at = time.monotonic()
         while not trainer.finished:
             trainer.train_epoch(on_progress)
-            if trainer.finished or (floor > 0 and self._validate(method.tagger) < floor):
+            if trainer.finished or (floor > 0 and (self._validate(method.tagger) or 0) < floor):
                 break
             if self._team.leads and time.monotonic() - saved_at >= self._checkpoint_seconds:
                 trainer.save(order.run.checkpoint)
                 saved_at = time.monotonic()
-        return trainer.epochs
+        return trainer.history
 
     def _save(self, tagger: Tagger, run: RunFolder) -> None:
         if self._team.leads:
@@ -158,11 +164,13 @@ class Worker:
             predict(tagger, share, self._team), run.predictions_part(self._team.rank)
         )
         counts = sum(self._team.gather(own_counts), Counter[str]())
-        shares = {tag: counts[tag] / counts.total() for tag in tagger.config.tags}
+        shares = {tag: counts[tag] / max(counts.total(), 1) for tag in tagger.config.tags}
         return Outcome(validation_f1, shares)
 
-    def _validate(self, tagger: Tagger, rule: WordOrder | None = None) -> float:
-        own = tally(tagger, self._data.validation_share(self._team), self._team, rule)
+    def _validate(self, tagger: Tagger, rule: WordOrder | None = None) -> float | None:
+        if not len(documents := self._data.validation(tagger, rule)):
+            return None
+        own = tally(tagger, documents.share(self._team.rank, self._team.size), self._team, rule)
         return sum(self._team.gather(own), Tally()).score
 
     def _fresh(self, model: Path) -> Tagger:

@@ -1,16 +1,15 @@
 """A worker's splits, each fetched and encoded once, and only when an order needs it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.shards import Row, document_from, labelled_from
+from doctta_platform.documents.spool import Spool
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.models.window import EncodedDocument
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.training.courses import Examples
 from doctta_platform.training.orders import Split
-from doctta_platform.training.spool import EncodedSpool, Spool, spool_documents
-from doctta_platform.training.team import Team
 
 _Key = tuple[str, Split, WordOrder]
 
@@ -19,13 +18,22 @@ class WorkerData:
     def __init__(self, rows: Callable[[Split], Iterable[Row]]) -> None:
         self._fetch = rows
         self._rows: dict[Split, Spool[Row]] = {}
-        self._targets: dict[_Key, EncodedSpool] = {}
+        self._targets: dict[_Key, Spool[EncodedDocument]] = {}
+        self._validation: dict[_Key, Spool[tuple[LabelledDocument, EncodedDocument]]] = {}
         self._examples: dict[_Key, Examples] = {}
 
-    def validation_share(self, team: Team) -> Iterator[LabelledDocument]:
-        return map(labelled_from, self._rows_of("validation").share(team.rank, team.size))
+    def validation(
+        self, tagger: Tagger, rule: WordOrder | None = None
+    ) -> Spool[tuple[LabelledDocument, EncodedDocument]]:
+        key = _key(tagger, "validation", rule)
+        if key not in self._validation:
+            self._validation[key] = Spool(
+                (one.document.id, (one, tagger.encoder.encode(one.document, rule)))
+                for one in map(labelled_from, self._rows_of("validation"))
+            )
+        return self._validation[key]
 
-    def target(self, tagger: Tagger, rule: WordOrder | None = None) -> EncodedSpool:
+    def target(self, tagger: Tagger, rule: WordOrder | None = None) -> Spool[EncodedDocument]:
         key = _key(tagger, "target", rule)
         if key not in self._targets:
             documents = map(document_from, self._rows_of("target"))
@@ -50,6 +58,11 @@ class WorkerData:
         if split not in self._rows:
             self._rows[split] = Spool((row["id"], row) for row in self._fetch(split))
         return self._rows[split]
+
+
+def spool_documents(documents: Iterable[EncodedDocument]) -> Spool[EncodedDocument]:
+    """Blank documents are left out: there is nothing in them to learn from or to tag."""
+    return Spool((document.id, document) for document in documents if document.windows)
 
 
 def _key(tagger: Tagger, split: Split, rule: WordOrder | None) -> _Key:

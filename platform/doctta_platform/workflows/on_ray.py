@@ -1,13 +1,15 @@
 """Starting Ray and warm workers for some jobs, with only the data that their methods may see."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from doctta_platform.cluster.capacity import place
 from doctta_platform.errors import JobFailedError
+from doctta_platform.store.jobs import Conclusion
 from doctta_platform.training.orders import Split
+from doctta_platform.workflows.preparation import check_can_run, check_serving_can_compete
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.sweep_plan import SweepPlan
 
@@ -22,7 +24,10 @@ def shards_for(plans: Sequence[SweepPlan]) -> dict[Split, list[Path]]:
         "validation": splits.validation.shards,
         "target": splits.target.shards,
     }
-    if any(plan.spec.adapt.sees_source or not plan.stored_source() for plan in plans):
+    if any(
+        plan.spec.adapt.sees_source or (splits.trains and not plan.stored_source())
+        for plan in plans
+    ):
         shards["train"] = splits.train.shards
     if any(plan.spec.adapt.sees_target_labels for plan in plans):
         shards["labelled-target"] = splits.target.shards
@@ -50,6 +55,32 @@ def workers_for(
                 yield pool, session.scratch
         except JobFailedError as error:
             raise JobFailedError(f"{error} (finished work is kept; see {log})") from None
+
+
+@contextmanager
+def concluded(
+    plan: SweepPlan,
+    stages: Callable[["Pool", Path], Conclusion],
+    address: str | None,
+    progress: Progress,
+) -> Iterator[Conclusion]:
+    """Holds the job, and runs its stages unless it has finished before."""
+    job, tenant = plan.job, plan.tenant
+    if job.conclusion() is None:
+        check_can_run([plan], address)
+        check_serving_can_compete(plan)
+    with plan.running():
+        conclusion = job.conclusion()
+        state = "has already finished" if conclusion else f"runs on {describe_place(address)}"
+        progress.note(f"Job {job.id} {state}. Store: {tenant.store}, tenant {tenant.name}")
+        for line in plan.splits.describe():
+            progress.note(line)
+        if conclusion is None:
+            with workers_for([plan], address, progress) as (pool, scratch):
+                conclusion = stages(pool, scratch)
+                job.conclude(conclusion)
+        job.drop_all_weights()
+        yield conclusion
 
 
 def describe_place(address: str | None) -> str:

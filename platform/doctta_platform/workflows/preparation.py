@@ -7,21 +7,30 @@ from doctta_platform.errors import UserError
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.models.hub import encoder_kind, fetch_encoder, local_folder, require_libraries
 from doctta_platform.models.kinds import Kind
+from doctta_platform.specs.data import OwnData
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.settings import BackboneSettings
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.corpora.splits import Splits, write_splits
+from doctta_platform.workflows.own_splits import find_start, write_own_splits
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.sweep_plan import SweepPlan
 
 
 def prepare_data(spec: JobSpec, tenant: Tenant, progress: Progress) -> tuple[Splits, Kind]:
     """The splits as the job's backbone needs them, and that backbone's kind."""
-    # Without images first, so that a mistake in the data is named before anything is downloaded.
-    splits = write_splits(spec.data, tenant, progress)
-    kind = _kind_of(spec.backbone, tenant)
-    if kind.needs_images:
-        splits = write_splits(spec.data, tenant, progress, images=True)
+    if isinstance(data := spec.data, OwnData):
+        start = find_start(spec, data, tenant)
+        for name in filter(None, (data.source, data.validation, data.target)):
+            tenant.collections.existing(name)
+        kind = start.config.kind if start else _kind_of(spec.backbone, tenant)
+        splits = write_own_splits(spec, data, tenant, start, kind.needs_images)
+    else:
+        # Without images first, so that a mistake in the data is named before any download.
+        splits = write_splits(data, tenant, progress)
+        kind = _kind_of(spec.backbone, tenant)
+        if kind.needs_images:
+            splits = write_splits(data, tenant, progress, images=True)
     if not kind.commercial_use:
         progress.note(
             "The published weights of LayoutLMv2 and LayoutLMv3, and models trained from them,"
@@ -35,8 +44,10 @@ def check_can_run(plans: Sequence[SweepPlan], address: str | None) -> None:
         if stored := plan.stored_source():
             model, version = stored
             require_libraries(ModelConfig.load(model.verified_folder(version.version)).model_type)
+        if start := plan.splits.start:
+            require_libraries(start.config.model_type)
         # A method that sees the source may start from the pretrained weights.
-        if not stored or plan.spec.adapt.sees_source:
+        if not (stored or start) or plan.spec.adapt.sees_source:
             fetch_encoder(plan.spec.backbone)
     if not address:
         from doctta_platform.cluster.session import local_node

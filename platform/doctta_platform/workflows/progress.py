@@ -12,3 +12,6 @@ class Progress:
 
     def advance(self, done: float, detail: str = "") -> None:
         """The share of the current stage that is done, from 0 to 1."""
+
+    def count_files(self, done: int, total: int) -> None:
+        self.advance(done / total, f"{done}/{total} files")

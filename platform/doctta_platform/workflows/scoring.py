@@ -15,7 +15,9 @@ from doctta_platform.training.orders import RunFolder
 
 
 def has_labels(target: Dataset, metric: Metric) -> bool:
-    return any(METRICS[metric](one, (), "given").true for one in target.labelled_documents())
+    return any(
+        METRICS[metric](one, (), "given").true for one in target.labelled_documents(images=False)
+    )
 
 
 def target_score(
@@ -24,7 +26,8 @@ def target_score(
     """None if the run made no predictions. A page that it missed counts as all wrong."""
     if run is None or not run.predictions():
         return None
-    return sum((METRICS[metric](*pair, rule) for pair in _found(run, target)), Tally()).score
+    pairs = (pair for pair in _found(run, target) if pair[0].has_labels)
+    return sum((METRICS[metric](*pair, rule) for pair in pairs), Tally()).score
 
 
 def write_time_expressions(run: RunFolder, target: Dataset, folder: Path) -> None:
@@ -36,5 +39,5 @@ def _found(
     run: RunFolder, target: Dataset
 ) -> Iterator[tuple[LabelledDocument, tuple[Entity, ...]]]:
     entities = {one.id: one.entities for one in read_predictions(run.predictions())}
-    for labelled in target.labelled_documents():
+    for labelled in target.labelled_documents(images=False):
         yield labelled, entities.get(labelled.document.id, ())

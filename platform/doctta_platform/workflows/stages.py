@@ -3,17 +3,22 @@
 Nothing here reads the target's labels. Every stage first looks in the store for its own result.
 """
 
+import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from doctta_platform.cluster.pool import Pool
 from doctta_platform.cluster.tuning import Search, run_searches
 from doctta_platform.errors import JobFailedError
 from doctta_platform.selection.trials import Trial
+from doctta_platform.selection.verdict import Scored
 from doctta_platform.specs.tasks import MAIN_METRIC, unit_of
+from doctta_platform.store.files import staging_folder
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Provenance
 from doctta_platform.training.orders import Assess, Order, Outcome, TrainSource
+from doctta_platform.workflows.corpora.splits import Start
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.sweep_plan import SweepPlan
 
@@ -35,12 +40,23 @@ def source_version(plan: SweepPlan, pool: Pool, progress: Progress) -> int:
         if owner == plan.model:
             return version.version
         files = owner.verified_folder(version.version)
-        return plan.model.publish(files, version.provenance).version
+        return plan.model.publish(files, replace(version.provenance, parent=None)).version
+    start = plan.splits.start
+    parent = start.version.version if start and start.model == plan.model else None
+    if start and not plan.splits.trains:
+        return _with_new_fields(plan, start, parent)
 
     progress.stage("Training the source model")
     run, seed = plan.job.run("source-training"), spec.seed_of_source
     order = TrainSource(
-        run, spec.backbone, plan.splits.tags(), spec.source, seed, task=spec.data.task
+        run,
+        spec.backbone,
+        plan.splits.tags(),
+        spec.source,
+        seed,
+        task=spec.data.task,
+        fields=plan.splits.fields,
+        model=start.model.folder_of(start.version.version) if start else None,
     )
     with pool.watched(lambda done: progress.advance(done.get(run.path, 0.0))):
         outcome = once(order, plan.job, pool)
@@ -48,20 +64,39 @@ def source_version(plan: SweepPlan, pool: Pool, progress: Progress) -> int:
         kind="source",
         recipe=plan.source_recipe,
         job=plan.job.id,
-        parent=None,
+        parent=parent,
         data={split: plan.fingerprints()[split] for split in ("train", "validation")},
-        settings=plan.settings("backbone", "source"),
+        settings=plan.settings("backbone", "source")
+        | ({"from": f"{start.model.name} version {start.version.version}"} if start else {}),
         seed=seed,
         metrics=plan.metrics(outcome.validation_f1),
     )
     return plan.model.publish(run.model, provenance).version
 
 
+def _with_new_fields(plan: SweepPlan, start: Start, parent: int | None) -> int:
+    """The same weights as a version of their own, since a version never changes."""
+    provenance = replace(start.version.provenance, recipe=plan.source_recipe, parent=parent)
+    with staging_folder(plan.job.folder) as staged:
+        shutil.copytree(start.model.folder_of(start.version.version), staged, dirs_exist_ok=True)
+        start.config.model_copy(update={"fields": plan.splits.fields}).save(staged)
+        number = plan.model.publish(staged, provenance).version
+    plan.model.replace_serving(parent, number)
+    return number
+
+
 def assess_source(plan: SweepPlan, model: Path, pool: Pool, progress: Progress) -> Outcome:
     progress.stage("Scoring the source model")
     source = once(Assess(plan.job.run("source"), model), plan.job, pool)
-    progress.note(f"Source model: {source.validation_f1:.1f} {plan.unit} on the validation split")
+    if (score := source.validation_f1) is not None:
+        progress.note(f"Source model: {score:.1f} {plan.unit} on the validation split")
     return source
+
+
+def score_version(plan: SweepPlan, version: int, pool: Pool) -> Scored:
+    run, files = plan.job.run(f"version-{version}"), plan.model.verified_folder(version)
+    outcome = once(Assess(run, files, plan.spec.backbone.word_order), plan.job, pool)
+    return Scored(version, outcome.validation_f1 or 0.0, plan.validation_pages_seen_by(version))
 
 
 def run_trials(searches: Sequence[Search], pool: Pool, scratch: Path, progress: Progress) -> None:
@@ -90,5 +125,7 @@ def _describe(search: Search, trial: Trial) -> str:
     name = f"{search.label}, trial" if search.label else "Trial"
     if trial.status != "finished":
         return f"{name} {trial.number}: {trial.status}: {trial.note}"
+    if trial.objective is None:
+        return f"{name} {trial.number}: finished"
     unit = unit_of(MAIN_METRIC[search.spec.data.task])
     return f"{name} {trial.number}: {trial.objective:.1f} {unit} on the validation split"

@@ -1,47 +1,43 @@
 """The main job: shards, source model, search, verdict, report."""
 
-from doctta_platform.reports.html import write_report
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from doctta_platform.errors import UserError
 from doctta_platform.reports.summary import Scores, SweepSummary, TargetScores, TrialSummary
+from doctta_platform.specs.data import OwnData
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.specs.tasks import Metric
 from doctta_platform.store.jobs import Conclusion
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.training.orders import RunFolder
-from doctta_platform.workflows.on_ray import describe_place, workers_for
-from doctta_platform.workflows.preparation import (
-    check_can_run,
-    check_serving_can_compete,
-    prepare_data,
-)
+from doctta_platform.workflows.on_ray import concluded
+from doctta_platform.workflows.preparation import prepare_data
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.scoring import has_labels, target_score, write_time_expressions
 from doctta_platform.workflows.sweep_plan import SweepPlan
+from doctta_platform.workflows.sweep_report import write_sweep_report
+
+if TYPE_CHECKING:
+    from doctta_platform.cluster.pool import Pool
 
 
 def sweep(spec: JobSpec, tenant: Tenant, address: str | None, progress: Progress) -> SweepSummary:
     """Run the job, or what is left of it. A finished job is only reported again."""
+    if isinstance(spec.data, OwnData) and not spec.data.target:
+        raise UserError("name the dataset to adapt to in data.target, or only train with `train`")
     plan = SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, progress))
-    job = plan.job
-    if job.conclusion() is None:
-        check_can_run([plan], address)
-        check_serving_can_compete(plan)
-    with plan.running():
-        conclusion = job.conclusion()
-        state = "has already finished" if conclusion else f"runs on {describe_place(address)}"
-        progress.note(f"Job {job.id} {state}. Store: {tenant.store}, tenant {tenant.name}")
-        for line in plan.splits.describe():
-            progress.note(line)
-        if conclusion is None:
-            with workers_for([plan], address, progress) as (pool, scratch):
-                # Imported only now, while the workers are starting: Tune and Optuna take a while.
-                from doctta_platform.workflows.sweep_stages import SweepStages
 
-                conclusion = SweepStages(plan, pool, scratch, progress).run()
-                job.conclude(conclusion)
-        job.drop_all_weights()
+    def stages(pool: "Pool", scratch: Path) -> Conclusion:
+        # Imported only now, while the workers are starting: Tune and Optuna take a while.
+        from doctta_platform.workflows.sweep_stages import SweepStages
+
+        return SweepStages(plan, pool, scratch, progress).run()
+
+    with concluded(plan, stages, address, progress) as conclusion:
         summary = _summarise(plan, conclusion)
-        write_report(summary, job.report)
+        write_sweep_report(plan, summary)
     return summary
 
 

@@ -9,13 +9,16 @@ from doctta_platform.errors import UserError
 from doctta_platform.models.config import architecture_of
 from doctta_platform.models.hub import fetch_encoder, local_folder
 from doctta_platform.models.kinds import Kind
+from doctta_platform.specs.data import OwnData
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.tasks import MAIN_METRIC, Metric, unit_of
 from doctta_platform.store.files import checksum, key_of
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Model, ModelVersion
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.corpora.splits import Splits, dataset_name
+from doctta_platform.workflows.corpora.splits import Splits
+from doctta_platform.workflows.own_settings import fitted
+from doctta_platform.workflows.own_splits import text_keys
 
 # At these values they are left out of keys, so that work stored in format 1 is still found.
 _ADDED_SINCE_FORMAT_1: dict[str, dict[str, Any]] = {
@@ -38,23 +41,18 @@ class SweepPlan:
         cls, spec: JobSpec, tenant: Tenant, splits: Splits, kind: Kind, purpose: str | None = None
     ) -> "SweepPlan":
         """A job with a `purpose` is kept apart from the sweep of the same settings."""
-        if not splits.has_boxes:
+        if isinstance(spec.data, OwnData):
+            spec = fitted(spec, splits)
+        if not splits.has_boxes and not splits.start:
             if kind.needs_boxes:
                 raise UserError(
                     f"backbone.encoder: {spec.backbone.encoder} needs boxes, and this data is"
                     " plain text; use a text encoder, such as FacebookAI/roberta-base"
-                    + (", or set data.text_only=false" if spec.data.task == "qa" else "")
+                    + (", or set data.text_only=false" if spec.data.benchmark == "docvqa" else "")
                 )
             plain = spec.backbone.model_copy(update={"graft": False})
             spec = spec.model_copy(update={"backbone": plain})
-        local = local_folder(spec.backbone)
-        source_recipe = key_of(
-            architecture_of(spec.backbone, kind),
-            _keyed(spec, "backbone", "source") | {"seed": spec.seed_of_source},
-            checksum(fetch_encoder(spec.backbone).weights) if local else None,
-            splits.train.fingerprint,
-            splits.tags(),
-        )
+        source_recipe = _source_recipe(spec, splits, kind)
         identity = _keyed(spec, "method", "adapt", "search")
         if spec.seed != spec.seed_of_source:
             identity["seed"] = spec.seed
@@ -82,7 +80,7 @@ class SweepPlan:
     def pages(self) -> int:
         """The fewest pages that a training run of this sweep has to share among its workers."""
         summaries = (self.splits.train.summary, self.splits.target.summary)
-        return min(summary.documents - summary.blank_documents for summary in summaries)
+        return min(one.documents - one.blank_documents for one in summaries if one.documents)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -101,9 +99,9 @@ class SweepPlan:
         return None
 
     def validation_pages_seen_by(self, version: int) -> int:
-        fingerprint = self.model.version(version).provenance.data["train"]
-        trained_on = self.tenant.datasets.find(dataset_name(self.spec.data, "train"), fingerprint)
-        return len(trained_on.ids() & self.splits.validation.ids()) if trained_on else 0
+        fingerprint = self.model.version(version).provenance.data.get("train")
+        trained_on = self.tenant.datasets.with_fingerprint(fingerprint) if fingerprint else None
+        return len(text_keys(trained_on) & text_keys(self.splits.validation)) if trained_on else 0
 
     def fingerprints(self) -> dict[str, str]:
         return {
@@ -116,7 +114,26 @@ class SweepPlan:
         return self.spec.model_dump(mode="json", include=set(sections))
 
     def metrics(self, validation: float | None) -> dict[str, float]:
-        return {f"validation_{self.unit.lower()}": validation or 0.0}
+        return {} if validation is None else {f"validation_{self.unit.lower()}": validation}
+
+
+def _source_recipe(spec: JobSpec, splits: Splits, kind: Kind) -> str:
+    start = splits.start
+    fields = {name: field.model_dump() for name, field in splits.fields.items()}
+    if start and not splits.trains:
+        recipe = start.version.provenance.recipe
+        return recipe if splits.fields == start.config.fields else key_of(recipe, fields)
+    local = not start and local_folder(spec.backbone)
+    weights = checksum(fetch_encoder(spec.backbone).weights) if local else None
+    return key_of(
+        architecture_of(spec.backbone, kind),
+        _keyed(spec, "backbone", "source") | {"seed": spec.seed_of_source},
+        start.version.provenance.recipe if start else weights,
+        splits.train.fingerprint,
+        splits.tags(),
+        # Kept out of the benchmarks' keys, which their data already tells apart.
+        *([splits.task, fields] if isinstance(spec.data, OwnData) else []),
+    )
 
 
 def _keyed(spec: JobSpec, *sections: str) -> dict[str, Any]:

@@ -9,13 +9,20 @@ from pathlib import Path
 from doctta_platform.cluster.pool import Pool
 from doctta_platform.cluster.tuning import Search
 from doctta_platform.selection.trials import Trial, best_trial
-from doctta_platform.selection.verdict import Scored, decide
+from doctta_platform.selection.verdict import Decision, Scored, decide, decide_unvalidated
+from doctta_platform.specs.data import OwnData
 from doctta_platform.store.files import key_of
 from doctta_platform.store.jobs import Conclusion
 from doctta_platform.store.models import Provenance
 from doctta_platform.training.orders import Assess
 from doctta_platform.workflows.progress import Progress
-from doctta_platform.workflows.stages import assess_source, once, run_trials, source_version
+from doctta_platform.workflows.stages import (
+    assess_source,
+    once,
+    run_trials,
+    score_version,
+    source_version,
+)
 from doctta_platform.workflows.sweep_plan import SweepPlan
 
 
@@ -38,42 +45,49 @@ class SweepStages:
 
         self.progress.stage("Choosing the model")
         best = best_trial(job.trials())
-        if plan.splits.has_boxes and plan.spec.data.task != "qa":
+        if (
+            plan.splits.has_boxes
+            and plan.spec.data.task != "qa"
+            and not isinstance(plan.spec.data, OwnData)
+        ):
             once(Assess(job.run("source-geometric"), source_model, "geometric"), job, pool)
             if best:
                 adapted = job.trial_run(best.number).model
                 once(Assess(job.run("adapted-geometric"), adapted, "geometric"), job, pool)
-        return self._conclude(best, Scored(version, source.validation_f1 or 0.0))
+        source_score = source.validation_f1
+        if source_score is None:
+            decision = decide_unvalidated(best)
+            saved = self._publish(best, version) if best else None
+        else:
+            decision, saved = self._decide(best, Scored(version, source_score))
+        return Conclusion(
+            verdict="promoted" if decision.serve == "trial" else "kept-source",
+            reason=decision.reason,
+            source_version=version,
+            source_objective=source_score,
+            best_trial=best.number if best else None,
+            adapted_version=saved,
+        )
 
-    def _conclude(self, best: Trial | None, source: Scored) -> Conclusion:
-        model, unit = self.plan.model, self.plan.unit
-        oracle = self.plan.spec.adapt.sees_target_labels
+    def _decide(self, best: Trial | None, source: Scored) -> tuple[Decision, int | None]:
+        """Also carries the decision out, and gives the version that the trial was saved as."""
+        plan, model = self.plan, self.plan.model
+        oracle = plan.spec.adapt.sees_target_labels
+        # A team can check a model on pages of its own, so it gets one even if that does not serve.
+        keep_anyway = isinstance(plan.spec.data, OwnData) and not oracle
         while True:
-            serving = self._score(model.serving() or source.version, source)
-            decision = decide(best, source, serving, unit, oracle)
-            saved = self._publish(best, source.version) if best and decision.save_trial else None
+            number = model.serving() or source.version
+            serving = source if number == source.version else score_version(plan, number, self.pool)
+            decision = decide(best, source, serving, plan.unit, oracle)
+            save = decision.save_trial or keep_anyway
+            saved = self._publish(best, source.version) if best and save else None
             if saved == serving.version:
                 # We promoted it ourselves, and were interrupted before we could say so.
-                decision = decide(best, source, source, unit)
+                decision = decide(best, source, source, plan.unit)
             chosen = {"trial": saved, "source": source.version}.get(decision.serve)
             # If someone promoted another version meanwhile, ours has to beat that one too.
             if chosen is None or model.replace_serving(serving.version, chosen):
-                return Conclusion(
-                    verdict="promoted" if decision.serve == "trial" else "kept-source",
-                    reason=decision.reason,
-                    source_version=source.version,
-                    source_objective=source.f1,
-                    best_trial=best.number if best else None,
-                    adapted_version=saved,
-                )
-
-    def _score(self, version: int, source: Scored) -> Scored:
-        if version == source.version:
-            return source
-        plan = self.plan
-        run, files = plan.job.run(f"version-{version}"), plan.model.verified_folder(version)
-        outcome = once(Assess(run, files, plan.spec.backbone.word_order), plan.job, self.pool)
-        return Scored(version, outcome.validation_f1 or 0.0, plan.validation_pages_seen_by(version))
+                return decision, saved
 
     def _publish(self, trial: Trial, parent: int) -> int:
         plan = self.plan

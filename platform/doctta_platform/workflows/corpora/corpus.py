@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -52,18 +52,6 @@ def required_folder(data: DataSettings, where_to_get: str) -> Path:
     if folder is None:
         raise UserError(f"the {data.benchmark} data is not included; {remedy}")
     return folder
-
-
-def files_under(folder: Path) -> Iterator[Path]:
-    """At any depth and in a fixed order, without what archivers and editors leave behind."""
-    visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := Path(parent).resolve()) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
 
 def set_validation_apart(source: Iterable[str], count: int) -> tuple[list[str], list[str]]:

@@ -10,13 +10,13 @@ from doctta_platform.documents.tags import OUTSIDE
 from doctta_platform.documents.text import text_document
 from doctta_platform.errors import UserError
 from doctta_platform.readers.docvqa import Asked, read_ocr, read_page_texts, read_questions
+from doctta_platform.readers.folders import files_under
 from doctta_platform.readers.images import IMAGE_SUFFIXES, with_image
 from doctta_platform.specs.data import DocVqaData
 from doctta_platform.training.orders import Split
 from doctta_platform.workflows.corpora.corpus import (
     Corpus,
     SplitIds,
-    files_under,
     required_folder,
     set_validation_apart,
 )

@@ -7,12 +7,12 @@ from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.text import tags_of_spans, text_document
 from doctta_platform.errors import UserError
 from doctta_platform.readers.anafora import read_source_text, read_spans
+from doctta_platform.readers.folders import files_under
 from doctta_platform.specs.data import TimeData
 from doctta_platform.training.orders import Split
 from doctta_platform.workflows.corpora.corpus import (
     Corpus,
     SplitIds,
-    files_under,
     required_folder,
     set_validation_apart,
 )

@@ -1,16 +1,21 @@
 """A benchmark as a source, a validation split and a target, written to the store."""
 
 from collections.abc import Callable, Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.tags import entities_of, tag_set
 from doctta_platform.errors import UserError
+from doctta_platform.models.config import ModelConfig
 from doctta_platform.readers.files import read_text
-from doctta_platform.specs.data import DataSettings, SplitFiles
+from doctta_platform.specs.data import DataSettings, OwnData, SplitFiles
+from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.names import user_path
+from doctta_platform.specs.tasks import Task
+from doctta_platform.store.collections import Collection
 from doctta_platform.store.datasets import Dataset
+from doctta_platform.store.models import Model, ModelVersion
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.training.orders import Split
 from doctta_platform.workflows.corpora.corpus import Corpus, SplitIds
@@ -29,7 +34,18 @@ _CORPORA: dict[str, Callable[[Any, bool, Progress], Corpus]] = {
 
 
 @dataclass(frozen=True)
+class Start:
+    """A stored model that a job starts from."""
+
+    model: Model
+    version: ModelVersion
+    config: ModelConfig
+
+
+@dataclass(frozen=True)
 class Splits:
+    """Of a tenant's own data, any of the three may be empty."""
+
     train: Dataset
     validation: Dataset
     target: Dataset
@@ -38,12 +54,19 @@ class Splits:
     has_boxes: bool
     has_images: bool
     notes: tuple[str, ...]
+    task: Task
+    fields: Fields = field(default_factory=dict)
+    start: Start | None = None
+    trains: bool = True
+    """Off, the model to start from is the source model as it is."""
+    pictures: Collection | None = None
+    """Where the images of the target's pages are kept."""
 
     def by_name(self) -> dict[Split, Dataset]:
         return {"train": self.train, "validation": self.validation, "target": self.target}
 
     def describe(self) -> list[str]:
-        counts = ", ".join(_describe(*item) for item in self.by_name().items())
+        counts = ", ".join(_describe(*item) for item in self.by_name().items() if item[1].shards)
         labels = f". Labels: {', '.join(self.labels)}" if self.labels else ""
         return [*self.notes, f"Documents: {counts}{labels}"]
 
@@ -51,7 +74,7 @@ class Splits:
         return tag_set(self.labels) if self.labels else ()
 
 
-def dataset_name(data: DataSettings, split: Split) -> str:
+def dataset_name(data: DataSettings | OwnData, split: Split) -> str:
     return f"{data.benchmark}-{split}"
 
 
@@ -92,6 +115,7 @@ def write_splits(
         has_boxes=corpus.has_boxes,
         has_images=images and corpus.has_boxes,
         notes=(corpus.credit, *corpus.notes, *boxes),
+        task=data.task,
     )
 
 

@@ -7,6 +7,7 @@ from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.errors import UserError
 from doctta_platform.readers.files import read_bytes
+from doctta_platform.readers.folders import files_under
 from doctta_platform.readers.images import IMAGE_SUFFIXES, with_image
 from doctta_platform.readers.sroie import label_receipt, read_receipt, read_values
 from doctta_platform.specs.data import SroieData
@@ -15,7 +16,6 @@ from doctta_platform.training.orders import Split
 from doctta_platform.workflows.corpora.corpus import (
     Corpus,
     SplitIds,
-    files_under,
     required_folder,
     split_ranked,
 )

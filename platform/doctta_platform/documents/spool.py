@@ -6,8 +6,6 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
-from doctta_platform.models.window import EncodedDocument
-
 T = TypeVar("T")
 
 
@@ -41,11 +39,3 @@ class Spool(Generic[T]):
     def share(self, rank: int, size: int) -> Iterator[T]:
         """One worker's part. Parts may be uneven: nothing is dropped."""
         return (self[index] for index in range(rank, len(self), size))
-
-
-EncodedSpool = Spool[EncodedDocument]
-
-
-def spool_documents(documents: Iterable[EncodedDocument]) -> EncodedSpool:
-    """Blank documents are left out: there is nothing in them to learn from or to tag."""
-    return Spool((document.id, document) for document in documents if document.windows)

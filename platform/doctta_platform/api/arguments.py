@@ -1,0 +1,56 @@
+"""The forms in which the Python interface takes paths, settings and fields."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from doctta_platform.errors import UserError
+from doctta_platform.specs.fields import Fields, LocaleName
+from doctta_platform.specs.layers import Layer, layer_of, parse_override
+from doctta_platform.specs.names import user_path
+from doctta_platform.specs.settings import Settings
+from doctta_platform.specs.validation import describe_mistake
+
+AnyPath = str | PathLike[str]
+Paths = AnyPath | Iterable[AnyPath]
+Overrides = Mapping[str, Any] | Iterable[str]
+"""`{"adapt.epochs": 1}`, or `["adapt.epochs=1"]` as on the command line."""
+FieldDeclarations = Mapping[str, str | Mapping[str, Any]]
+"""`{"total": "amount"}`, or `{"total": {"type": "amount", "repeated": True}}`."""
+
+
+class Declared(Settings):
+    fields: Fields
+    locale: LocaleName | None
+
+
+def as_path(path: AnyPath) -> Path:
+    return user_path(fspath(path))
+
+
+def as_paths(paths: Paths) -> list[Path]:
+    return list(map(as_path, [paths] if isinstance(paths, str | PathLike) else paths))
+
+
+def as_list(texts: str | Iterable[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def as_layers(settings: Overrides) -> list[Layer]:
+    if isinstance(settings, Mapping):
+        return [layer_of(key, value) for key, value in settings.items()]
+    return list(map(parse_override, as_list(settings)))
+
+
+def as_declared(fields: FieldDeclarations | None, locale: str | None) -> Declared:
+    try:
+        return Declared.model_validate({"fields": fields or {}, "locale": locale})
+    except ValidationError as error:
+        raise UserError(describe_mistake(error)) from None
+
+
+def given(**values: Any) -> Layer:
+    return {key: value for key, value in values.items() if value not in (None, [], {})}

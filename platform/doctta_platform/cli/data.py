@@ -1,0 +1,173 @@
+"""`doctta-platform data`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from doctta_platform.cli.options import (
+    DEFAULT_TENANT,
+    EncodingOption,
+    FieldsOption,
+    JsonOption,
+    LocaleOption,
+    OcrOption,
+    SkipBadOption,
+    StoreOption,
+    TenantOption,
+    named_values,
+)
+from doctta_platform.cli.output import print_json, print_json_with_list, print_table, printable
+
+if TYPE_CHECKING:
+    from doctta_platform.workflows.ingest import Added
+
+app = typer.Typer(help="Add documents to datasets, and see what is in them.")
+
+NameArgument = Annotated[str, typer.Argument(metavar="DATASET", help="The dataset's name.")]
+
+_EXAMPLES = 10
+
+
+@app.command()
+def add(
+    name: NameArgument,
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Files and folders: PDFs, images, OCR output, labelled data or text."),
+    ] = None,
+    values: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--values",
+            metavar="CSV",
+            help="A row of field values for each document. One among the paths is found by itself.",
+        ),
+    ] = None,
+    fields: FieldsOption = None,
+    locale: LocaleOption = None,
+    input_format: Annotated[
+        str | None, typer.Option("--format", show_default="by each file's content")
+    ] = None,
+    labels: Annotated[
+        str, typer.Option(metavar="O,B-X,I-X", help="The names of tags that are given as numbers.")
+    ] = "",
+    box_units: Annotated[
+        Literal["page", "1000"] | None,
+        typer.Option(help="Of a Hugging Face dataset's boxes.", show_default="by their size"),
+    ] = None,
+    ocr: OcrOption = "auto",
+    encoding: EncodingOption = None,
+    skip_bad: SkipBadOption = False,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Add documents to a dataset, which is made if need be. One that it has is not added again."""
+    from doctta_platform.api.workspace import Workspace
+    from doctta_platform.cli.display import progress_display
+
+    with progress_display() as progress:
+        added = Workspace(store, tenant, progress=progress).add_data(
+            name,
+            paths or [],
+            values=values or [],
+            fields=named_values(fields),
+            locale=locale,
+            format=input_format,
+            labels=[label.strip() for label in labels.split(",")] if labels else [],
+            box_units=box_units,
+            ocr=ocr,
+            encoding=encoding,
+            skip_bad=skip_bad,
+        )
+    if as_json:
+        print_json(added)
+    else:
+        print(*map(printable, _describe(added)), sep="\n")
+
+
+@app.command("list")
+def list_datasets(
+    store: StoreOption = None, tenant: TenantOption = DEFAULT_TENANT, as_json: JsonOption = False
+) -> None:
+    """List the tenant's datasets."""
+    from doctta_platform.api.workspace import Workspace
+
+    found = Workspace(store, tenant).datasets()
+    if as_json:
+        print_json(found)
+    elif not found:
+        print(f"Tenant {tenant} has no datasets yet. `doctta-platform data add` makes one.")
+    else:
+        print_table(
+            ["dataset", "documents", "labelled", "pages", "words"],
+            (
+                [one.name, one.documents, one.labelled_documents, one.pages, one.words]
+                for one in found
+            ),
+        )
+
+
+@app.command()
+def show(
+    name: NameArgument,
+    documents: Annotated[bool, typer.Option("--documents", help="Also each document.")] = False,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Count a dataset's documents, pages, words and labels."""
+    from doctta_platform.api.workspace import Workspace
+
+    workspace = Workspace(store, tenant)
+    summary = workspace.dataset(name)
+    if as_json and documents:
+        print_json_with_list(summary, "items", workspace.documents(name))
+        return
+    if as_json:
+        print_json(summary)
+        return
+    print(
+        f"{name}: {summary.documents} documents ({summary.labelled_documents} labelled,"
+        f" {summary.blank_documents} blank), {summary.pages} pages, {summary.words} words"
+    )
+    if labels := {**dict.fromkeys(summary.fields, 0), **summary.labels}:
+        print_table(
+            ["label", "entities", "field"],
+            ([label, count, summary.fields.get(label, "")] for label, count in labels.items()),
+        )
+    if documents:
+        items = workspace.documents(name)
+        print_table(
+            ["document", "words", "begins"],
+            ([one.id, len(one.words), " ".join(one.words[:10])] for one in items),
+        )
+
+
+def _describe(added: "Added") -> list[str]:
+    counts = {
+        "already there": added.duplicates,
+        "with new labels": added.relabelled,
+        "pages by OCR": added.pages_by_ocr,
+        "files skipped": len(added.skipped),
+    }
+    others = "".join(f", {count} {what}" for what, count in counts.items() if count)
+    lines = [
+        f"{added.added} documents added{others}.",
+        f"{added.name} has {added.documents} documents, {added.pages} pages, {added.words} words.",
+    ]
+    if added.values:
+        by_field = Counter(one.field for one in added.not_found).most_common()
+        which = ", ".join(f"{field} {count}" for field, count in by_field)
+        lines.append(
+            f"{added.values_not_found} of {added.values} values not found"
+            + (f": {which}" if which else ".")
+        )
+        lines += [
+            f"  {one.document}: {one.field}: {one.value}" for one in added.not_found[:_EXAMPLES]
+        ]
+    if rows := added.rows_without_document:
+        lines.append(f"{len(rows)} rows name no document, such as: {', '.join(rows[:_EXAMPLES])}")
+    return lines

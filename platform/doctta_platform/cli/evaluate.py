@@ -1,0 +1,56 @@
+"""`doctta-platform evaluate`."""
+
+from typing import Annotated
+
+import typer
+
+from doctta_platform.cli.options import (
+    DEFAULT_TENANT,
+    JsonOption,
+    ModelArgument,
+    StoreOption,
+    TenantOption,
+    VersionOption,
+)
+from doctta_platform.cli.output import print_json, print_table
+
+
+def evaluate(
+    name: ModelArgument,
+    on: Annotated[str, typer.Option("--on", metavar="DATASET", help="Labelled documents.")],
+    version: VersionOption = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Score a model's serving version on a labelled dataset."""
+    from doctta_platform.api.workspace import Workspace
+    from doctta_platform.cli.display import progress_display
+    from doctta_platform.specs.tasks import unit_of
+
+    with progress_display() as progress:
+        found = Workspace(store, tenant, progress=progress).evaluate(name, on, version=version)
+    if as_json:
+        print_json(found)
+        return
+    unit = unit_of(found.metric)
+    print(
+        f"{name} version {found.version}: {found.score:.1f} {unit}"
+        f" on {found.documents} documents of {on}"
+    )
+    rows = []
+    for label, one in found.labels.items():
+        figures = (
+            one.precision,
+            one.recall,
+            one.f1,
+            *([found.fields[label]] if label in found.fields else []),
+        )
+        rows.append([label, one.support, *(f"{figure:.1f}" for figure in figures)])
+    print_table(
+        ["label", "true", "precision", "recall", unit, *["value right"] * bool(found.fields)], rows
+    )
+    if found.ece is not None:
+        print(f"Expected calibration error: {found.ece:.1f}")
+    if found.trained_on:
+        print(f"It was trained on {found.trained_on} of these documents, which flatters it.")

@@ -1,0 +1,65 @@
+"""`doctta-platform train`."""
+
+from typing import Annotated
+
+import typer
+
+from doctta_platform.cli.options import (
+    DEFAULT_TENANT,
+    AddressOption,
+    FieldsOption,
+    JsonOption,
+    LocaleOption,
+    OverridesOption,
+    PresetOption,
+    StoreOption,
+    TenantOption,
+    ValidationOption,
+    named_values,
+)
+from doctta_platform.cli.output import print_json
+
+
+def train(
+    dataset: Annotated[str, typer.Argument(help="Labelled documents, from `data add`.")],
+    name: Annotated[
+        str | None,
+        typer.Option(help="The model's name.", show_default="that of --from, or the dataset's"),
+    ] = None,
+    from_model: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="MODEL", help="Go on from this model. New labels are added."
+        ),
+    ] = None,
+    from_version: Annotated[int | None, typer.Option(show_default="the one that serves")] = None,
+    validation: ValidationOption = None,
+    fields: FieldsOption = None,
+    locale: LocaleOption = None,
+    preset: PresetOption = None,
+    overrides: OverridesOption = None,
+    address: AddressOption = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a model on a labelled dataset. It serves, unless the serving one validates better."""
+    from doctta_platform.api.workspace import Workspace
+    from doctta_platform.cli.display import progress_display
+
+    with progress_display() as progress:
+        trained = Workspace(store, tenant, address=address, progress=progress).train(
+            dataset,
+            name,
+            from_model=from_model,
+            from_version=from_version,
+            validation=validation,
+            fields=named_values(fields),
+            locale=locale,
+            preset=preset,
+            settings=overrides or [],
+        )
+    if as_json:
+        print_json(trained)
+    else:
+        print(f"{trained.model}: {trained.reason}")

@@ -1,0 +1,43 @@
+"""When two documents are the same one, whatever their files were called."""
+
+import hashlib
+import json
+from typing import Any
+
+from doctta_platform.documents.alignment import squashed
+from doctta_platform.documents.document import Document, LabelledDocument
+
+
+def content_key(document: Document) -> str:
+    """The same words in the same places, in any order. Blank documents differ by name."""
+    written = document.written_words()
+    if not written:
+        return _key(document.id)
+    questions = [question.text for question in document.questions]
+    if not document.pages:
+        return _key(document.words, questions)
+    placed = (
+        (
+            document.word_pages[word],
+            [round(side) for side in document.boxes[word]],
+            document.words[word],
+        )
+        for word in written
+    )
+    return _key(sorted(placed), questions)
+
+
+def text_key(document: Document) -> str:
+    """Looser, for keeping splits apart: another scan or file format of a page has the same one."""
+    return _key(sorted(filter(None, map(squashed, document.words))))
+
+
+def labels_key(labelled: LabelledDocument) -> str | None:
+    """None if it has no labels."""
+    if not labelled.has_labels:
+        return None
+    return _key(labelled.tags, sorted(labelled.fields.items()), labelled.answers)
+
+
+def _key(*values: Any) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:20]

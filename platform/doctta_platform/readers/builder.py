@@ -1,0 +1,143 @@
+"""From any format's pages and pieces to one upright, checked Document."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+
+from doctta_platform.documents.boxes import MAX_COORDINATE, normalise_box
+from doctta_platform.documents.document import Box, Document, LabelledDocument, Page
+from doctta_platform.documents.tags import OUTSIDE, as_bio, is_marked, well_formed
+from doctta_platform.documents.text import annotated
+from doctta_platform.errors import UserError
+from doctta_platform.readers.files import (
+    MAX_DOCUMENT_WORDS,
+    MAX_WORD_CHARACTERS,
+    refuse_too_many,
+    refuse_too_many_pages,
+)
+from doctta_platform.readers.images import SCAN_SUFFIXES, image_named, image_of, page_around
+from doctta_platform.readers.pieces import Piece, turned, turns_of
+from doctta_platform.readers.scans.scan import Scan, turned_preview
+from doctta_platform.readers.source import Source
+
+ASSUMED_PAGE = Page(850, 1100)
+"""For boxes that are shares of a page of unknown shape."""
+
+
+class DocumentBuilder:
+    def __init__(self, source: Source, name: str, where: str, picture: Path | None) -> None:
+        self._source, self._name, self._where, self._picture = source, name, where, picture
+        if picture:
+            source.pictures.add(picture.resolve())
+        self._words: list[str] = []
+        self._boxes: list[Box] = []
+        self._word_pages: list[int] = []
+        self._tags: list[str] = []
+        self._pages: list[Page] = []
+        self._images: list[bytes | None] = []
+
+    @classmethod
+    def for_file(cls, source: Source) -> "DocumentBuilder":
+        """For a file that is one document."""
+        picture = image_of(source.file, SCAN_SUFFIXES)
+        return cls(source, source.file.stem, str(source.file), picture)
+
+    @classmethod
+    def for_image(cls, source: Source, image: str, name: str, where: str) -> "DocumentBuilder":
+        """For one of a file's several documents. Only the image's own name is followed."""
+        file = PureWindowsPath(image).name
+        named = file.lower().endswith(SCAN_SUFFIXES)
+        return cls(source, name, where, image_named([file], source.file) if named else None)
+
+    def add_page(
+        self,
+        size: Page | None,
+        pieces: Sequence[Piece],
+        units: float | None = None,
+        image: bytes | None = None,
+    ) -> None:
+        """With `units`, boxes run from 0 to that along each side, whatever the page's size."""
+        number, source = len(self._pages), self._source
+        refuse_too_many_pages(number + 1, self._where)
+        refuse_too_many(pieces, self._where)
+        turns = turns_of(pieces) if source.options.upright else 0
+        if (size is None or source.options.keep_images) and number < len(self._scans):
+            size, image = size or self._scans[number].page, image or self._scans[number].image
+        if size is None and units:
+            size = _turned_page(ASSUMED_PAGE, turns)
+        size = size or page_around([piece.box for piece in pieces])
+        if not all(0 < side <= MAX_COORDINATE for side in (size.width, size.height)):
+            raise UserError(
+                f"{self._where}: page {number + 1} cannot be {size.width:g}x{size.height:g}"
+            )
+        first = len(self._words)
+        for piece in pieces:
+            place = f"{self._where}: word {len(self._words)} ({piece.text[:40]!r})"
+            if len(piece.text) > MAX_WORD_CHARACTERS:
+                raise UserError(f"{place}: over {MAX_WORD_CHARACTERS:,} characters")
+            box = normalise_box(
+                piece.box, Page(units, units) if units else size, place, source.repairs
+            )
+            self._add(piece, turned(box, turns), number)
+            refuse_too_many(range(first, len(self._words)), self._where)
+        refuse_too_long(len(self._words), self._where)
+        self._pages.append(_turned_page(size, turns))
+        self._images.append(image and turned_preview(image, turns))
+
+    def add_scan(self, scan: Scan) -> None:
+        self._source.pages_by_ocr += scan.by_ocr
+        self.add_page(scan.page, scan.pieces, image=scan.image)
+
+    def finish(self, labelled: bool = False) -> LabelledDocument:
+        if not self._pages:
+            raise UserError(f"{self._where}: has no page")
+        document = Document(
+            self._name,
+            tuple(self._words),
+            tuple(self._boxes),
+            tuple(self._word_pages),
+            tuple(self._pages),
+        )
+        if all(self._images):
+            document = replace(document, images=tuple(filter(None, self._images)))
+        if labelled:
+            return annotated(document, well_formed(self._tags))
+        return LabelledDocument.without_labels(document)
+
+    def _add(self, piece: Piece, box: Box, page: int) -> None:
+        tag = as_bio(piece.tag)
+        if tag != OUTSIDE and not is_marked(piece.tag):
+            tag = f"B-{tag[2:]}"
+        for word, own_box in piece.words(box):
+            self._words.append(word)
+            self._boxes.append(own_box)
+            self._word_pages.append(page)
+            self._tags.append(tag)
+            tag = tag if tag == OUTSIDE else f"I-{tag[2:]}"
+
+    @cached_property
+    def _scans(self) -> list[Scan]:
+        return list(self._source.scans(self._picture)) if self._picture else []
+
+
+def with_own_picture(labelled: LabelledDocument, source: Source) -> LabelledDocument:
+    """For a page that was read without a builder."""
+    if picture := image_of(source.file, SCAN_SUFFIXES):
+        source.pictures.add(picture.resolve())
+        if source.options.keep_images and (image := next(source.scans(picture)).image):
+            return replace(labelled, document=replace(labelled.document, images=(image,)))
+    return labelled
+
+
+def refuse_too_long(words: int, where: Path | str) -> None:
+    if words > MAX_DOCUMENT_WORDS:
+        raise UserError(f"{where}: over the limit of {MAX_DOCUMENT_WORDS:,} words a document")
+
+
+def page_if_known(width: float | None, height: float | None) -> Page | None:
+    return Page(width, height) if width and height else None
+
+
+def _turned_page(page: Page, turns: int) -> Page:
+    return Page(page.height, page.width) if turns % 2 else page

@@ -1,0 +1,182 @@
+"""Reading files and folders: which files are documents, and what becomes of a bad one."""
+
+import codecs
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from doctta_platform.documents.boxes import BoxRepairs
+from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.errors import UserError
+from doctta_platform.readers.images import SCAN_SUFFIXES
+from doctta_platform.readers.registry import FORMATS, format_named, format_of, unknown_format
+from doctta_platform.readers.scans.sandbox import Sandbox
+from doctta_platform.readers.source import ReadOptions, Source
+from doctta_platform.specs.names import as_text
+
+TABLE_SUFFIXES = (".csv", ".tsv")
+
+_LITTER = ("thumbs.db", "desktop.ini", "dataset_info.json")
+_NOTES_SUFFIXES = (".txt", ".md", "")
+_SETTINGS_SUFFIXES = (".yaml", ".yml")
+
+
+@dataclass(frozen=True)
+class BadFile:
+    file: str
+    error: str
+
+
+@dataclass(frozen=True)
+class Listed:
+    file: Path
+    in_folder: bool
+    """It was found in a folder, and not named by itself."""
+
+
+@dataclass
+class Reading:
+    """One pass over some files, and what it came across."""
+
+    options: ReadOptions
+    skip_bad: bool = False
+    on_file: Callable[[int, int], None] = lambda done, total: None
+    bad: list[BadFile] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    repairs: BoxRepairs = field(default_factory=BoxRepairs)
+    pages_by_ocr: int = 0
+    pictures: set[Path] = field(default_factory=set)
+
+    def __post_init__(self) -> None:
+        if self.options.format:
+            format_named(self.options.format)
+        try:
+            codecs.lookup(self.options.encoding or "utf-8")
+        except LookupError:
+            raise UserError(f"--encoding: there is no {self.options.encoding!r}") from None
+
+    def documents(
+        self,
+        files: Sequence[Listed],
+        is_known: Callable[[Source], bool] = lambda source: False,
+        check: Callable[[Path, LabelledDocument], None] = lambda file, document: None,
+    ) -> Iterator[tuple[Source, LabelledDocument]]:
+        """A file gives all its documents or none. A scan that `is_known` is not read again.
+
+        In a folder, an image or PDF that goes with a file of words is that file's picture, and
+        plain text beside pages is taken for notes. So those two kinds are read last.
+        """
+        has_pages = False
+        with closing(Sandbox()) as sandbox:
+            for done, listed in enumerate(sorted(files, key=_turn_of)):
+                self.on_file(done, len(files))
+                if listed.in_folder and listed.file.resolve() in self.pictures:
+                    continue
+                source = Source(listed.file, self.options, sandbox)
+                try:
+                    name = format_of(source)
+                    if name == "text" and has_pages and listed.in_folder:
+                        self.notes.append(f"{listed.file}: left out, as plain text among pages")
+                        continue
+                    if name == "scan" and is_known(source):
+                        has_pages = True
+                        continue
+                    if name is None:
+                        raise unknown_format(source)
+                    found = list(map(_with_valid_name, FORMATS[name].read(source)))
+                    if not found:
+                        raise UserError(f"{listed.file}: holds no document")
+                    for one in found:
+                        check(listed.file, one)
+                except UserError as error:
+                    self.refuse(listed.file, error)
+                    continue
+                self.count(source)
+                has_pages = has_pages or any(one.document.pages for one in found)
+                yield from ((source, one) for one in found)
+
+    def refuse(self, file: Path, error: UserError) -> None:
+        if not self.skip_bad:
+            raise error
+        self.bad.append(BadFile(str(file), str(error)))
+
+    def count(self, source: Source) -> None:
+        self.pictures |= source.pictures
+        self.pages_by_ocr += source.pages_by_ocr
+        self.repairs.clipped += source.repairs.clipped
+        self.repairs.reordered += source.repairs.reordered
+        self.notes += [f"{source.file}: {note}" for note in source.notes]
+
+    def describe(self) -> list[str]:
+        repairs = [f"Boxes: {self.repairs}"] if self.repairs != BoxRepairs() else []
+        return [*self.notes, *repairs, *(f"Skipped {one.error}" for one in self.bad)]
+
+
+def list_files(paths: Sequence[Path]) -> list[Listed]:
+    listed = []
+    for path in paths:
+        if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a name that is too long
+            raise UserError(f"{path}: No such file or directory")
+        if not path.is_dir():
+            listed.append(Listed(path, in_folder=False))
+            continue
+        found = [Listed(file, in_folder=True) for file in files_under(path) if _may_be_data(file)]
+        if not found:
+            raise UserError(f"{path}: the folder has no files to read")
+        listed += found
+    return listed
+
+
+def is_table(listed: Listed, options: ReadOptions) -> bool:
+    """A CSV in none of the formats of pages, which is taken to hold fields' values."""
+    if listed.file.suffix.lower() not in TABLE_SUFFIXES:
+        return False
+    if (
+        options.format
+        and not listed.in_folder
+        and options.format.lower() not in ("pdf", "scan", "image")
+    ):
+        return False
+    try:
+        return format_of(Source(listed.file, ReadOptions(encoding=options.encoding))) is None
+    except UserError:
+        return False  # It is named as a bad file when its turn comes.
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """At any depth and in a fixed order, without what archivers and editors leave behind."""
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if (real := Path(parent).resolve()) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+
+
+def _with_valid_name(labelled: LabelledDocument) -> LabelledDocument:
+    return replace(labelled, document=replace(labelled.document, id=as_text(labelled.document.id)))
+
+
+def _may_be_data(file: Path) -> bool:
+    litter = file.name.lower() in _LITTER or file.name.startswith("~$")
+    # Opening a pipe would wait for ever. A broken link is left in, to be named.
+    special = file.exists() and not file.is_file()
+    return not (litter or special or file.suffix.lower() in _SETTINGS_SUFFIXES)
+
+
+def _turn_of(listed: Listed) -> int:
+    suffix = listed.file.suffix.lower()
+    if not listed.in_folder:
+        return 0
+    if suffix in SCAN_SUFFIXES:
+        return 1
+    if suffix in _NOTES_SUFFIXES:
+        try:
+            return 2 if format_of(Source(listed.file)) == "text" else 0
+        except UserError:
+            return 0
+    return 0

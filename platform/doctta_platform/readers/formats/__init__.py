@@ -1,0 +1,1 @@
+"""One module a format. Each has `recognises(source)` and `read(source)`."""

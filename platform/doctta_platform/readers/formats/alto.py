@@ -1,0 +1,48 @@
+"""ALTO XML, versions 1 to 4, in any of its units."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from doctta_platform.documents.document import Box, LabelledDocument
+from doctta_platform.errors import UserError
+from doctta_platform.readers.builder import DocumentBuilder, page_if_known
+from doctta_platform.readers.formats.shapes import numbers, xml_root
+from doctta_platform.readers.pieces import Piece, quarter_turns
+from doctta_platform.readers.source import Source
+
+_POSITION = ("HPOS", "VPOS", "WIDTH", "HEIGHT")
+
+
+def recognises(source: Source) -> bool:
+    return xml_root(source) == "alto"
+
+
+def read(source: Source) -> Iterator[LabelledDocument]:
+    builder = DocumentBuilder.for_file(source)
+    for number, page in enumerate(source.xml.iterfind("Layout/Page"), start=1):
+        where = f"{source.file}: page {number}"
+        size = numbers((page.get(side) or "0" for side in _POSITION[2:]), where)
+        pieces = [piece for block in page.iter("TextBlock") for piece in _pieces(block, where)]
+        builder.add_page(page_if_known(*size), pieces)
+    yield builder.finish()
+
+
+def _pieces(block: Element, where: str) -> Iterator[Piece]:
+    (anticlockwise,) = numbers([block.get("ROTATION") or "0"], where)
+    turns = quarter_turns(-anticlockwise)
+    for line in block.iterfind("TextLine"):
+        strings = [(one.get("CONTENT", ""), _box(one, where)) for one in line.iterfind("String")]
+        if not all(box for _, box in strings):
+            strings = [(" ".join(text for text, _ in strings), _box(line, where))]
+        for text, box in strings:
+            if box is None:
+                raise UserError(f"{where}: {text[:40]!r} lacks one of {', '.join(_POSITION)}")
+            # Tools for handwriting put a whole line in one String.
+            yield Piece(text, box, turns, is_line=True)
+
+
+def _box(element: Element, where: str) -> Box | None:
+    if not all(map(element.get, _POSITION)):
+        return None
+    left, top, width, height = numbers((element.attrib[name] for name in _POSITION), where)
+    return left, top, left + width, top + height

@@ -1,0 +1,189 @@
+"""Rows of a Hugging Face dataset, as JSON, JSON lines or Parquet."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import PureWindowsPath
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import AliasChoices, BaseModel, Field
+
+from doctta_platform.documents.document import LabelledDocument, Question
+from doctta_platform.documents.tags import OUTSIDE, as_bio, well_formed
+from doctta_platform.documents.text import annotated, sentences_document
+from doctta_platform.errors import UserError
+from doctta_platform.readers.builder import DocumentBuilder, page_if_known, refuse_too_long
+from doctta_platform.readers.files import LongText, Points, Record, Side, checked, read_json
+from doctta_platform.readers.formats.plain_text import bounded_text
+from doctta_platform.readers.formats.shapes import first_record, member
+from doctta_platform.readers.pieces import Piece
+from doctta_platform.readers.source import Source, parse_json
+
+_PARQUET = b"PAR1"
+_MOST_PARQUET_BYTES = 2_000_000_000
+_MOST_PARQUET_VALUES = 100_000_000
+_TAG_COLUMNS = ("ner_tags", "tags", "labels", "word_labels")
+_IGNORED_TAG = "-100"
+# Boxes that were scaled to 1000 often overhang a little.
+_LARGEST_SCALED = 1024
+
+
+class _Answers(Record):
+    text: tuple[str, ...] = ()
+
+
+class _Image(BaseModel):
+    content: bytes | None = Field(default=None, alias="bytes")
+    path: str | None = None
+
+
+class _Row(Record):
+    id: str | None = None
+    words: list[str] | None = Field(default=None, validation_alias=AliasChoices("tokens", "words"))
+    text: LongText | None = Field(default=None, validation_alias=AliasChoices("context", "text"))
+    boxes: list[Points] | None = Field(
+        default=None, validation_alias=AliasChoices("bboxes", "boxes", "bbox")
+    )
+    tags: list[str] | None = Field(default=None, validation_alias=AliasChoices(*_TAG_COLUMNS))
+    width: Side | None = None
+    height: Side | None = None
+    image: _Image | LongText | None = Field(
+        default=None, validation_alias=AliasChoices("image", "image_path", "file_name")
+    )
+    question: str | None = None
+    answers: _Answers | tuple[str, ...] | None = None
+
+
+def recognises_parquet(source: Source) -> bool:
+    return source.content.startswith(_PARQUET)
+
+
+def recognises(source: Source) -> bool:
+    record = first_record(source)
+    words, text = member(record, "tokens", "words"), member(record, "context", "text")
+    return isinstance(words, list) or isinstance(text, str)
+
+
+def read(source: Source) -> Iterator[LabelledDocument]:
+    records, info = _parquet(source) if recognises_parquet(source) else (source.records, None)
+    names = source.options.labels or _class_names(info or _info_beside(source))
+    for number, (where, record) in enumerate(records, start=1):
+        if isinstance(record, dict):
+            record = {key.strip().lower(): value for key, value in record.items()}
+        row = checked(_Row, record, where)
+        for column, values in (("boxes", row.boxes), ("tags", row.tags)):
+            if values is not None and len(values) != len(row.words or ()):
+                raise UserError(
+                    f"{where}: {len(row.words or ())} words, but {len(values)} {column}"
+                )
+        tags = None if row.tags is None else [_named(tag, names, source, where) for tag in row.tags]
+        alone = isinstance(records, list) and len(records) == 1
+        name = row.id or (source.file.stem if alone else f"{source.file.stem}-{number}")
+        read_row = _text if row.boxes is None else _page
+        yield _with_question(read_row(row, tags, name, source, where), row)
+
+
+def _text(row: _Row, tags: list[str] | None, name: str, _: Source, where: str) -> LabelledDocument:
+    if row.words is None:
+        if row.text is None:
+            raise UserError(f"{where}: has no tokens, words or text")
+        return LabelledDocument.without_labels(bounded_text(name, row.text, where))
+    refuse_too_long(len(row.words), where)
+    document = sentences_document(name, [row.words])
+    if tags is None:
+        return LabelledDocument.without_labels(document)
+    return annotated(document, well_formed(tags))
+
+
+def _page(
+    row: _Row, tags: list[str] | None, name: str, source: Source, where: str
+) -> LabelledDocument:
+    bio = map(as_bio, tags or [OUTSIDE] * len(row.words or ()))
+    columns = zip(row.words or (), row.boxes or (), bio, strict=True)
+    pieces = [Piece.within(word, box, tag=tag) for word, box, tag in columns]
+    image = row.image if isinstance(row.image, _Image) else _Image(path=row.image)
+    if image.path and not row.id:
+        name = PureWindowsPath(image.path).stem[:200]
+    stated = page_if_known(row.width, row.height)
+    scan = next(source.scans(image.content)) if image.content else None
+
+    reach = max((side for piece in pieces for side in piece.box), default=0)
+    on_the_page = source.options.box_units == "page" or (
+        source.options.box_units is None and (stated or reach > _LARGEST_SCALED)
+    )
+    units = 1 if reach <= 1 else None if on_the_page else 1000
+    builder = DocumentBuilder.for_image(source, image.path or "", name, where)
+    builder.add_page(
+        stated or (scan.page if scan else None), pieces, units, scan.image if scan else None
+    )
+    return builder.finish(labelled=tags is not None)
+
+
+def _with_question(labelled: LabelledDocument, row: _Row) -> LabelledDocument:
+    if not row.question:
+        return labelled
+    answers = row.answers.text if isinstance(row.answers, _Answers) else row.answers or ()
+    document = replace(labelled.document, questions=(Question("0", row.question),))
+    return replace(labelled, document=document, answers=(answers,))
+
+
+def _named(tag: str, names: Sequence[str], source: Source, where: str) -> str:
+    # A table with an empty cell in a column of numbers writes 3 as 3.0.
+    number = tag.removesuffix(".0")
+    if number in (_IGNORED_TAG, "-1"):
+        return OUTSIDE
+    if not (number.isascii() and number.isdecimal() and len(number) < 10):
+        return tag
+    if not names:
+        if not any("--labels" in note for note in source.notes):
+            source.notes.append(
+                "its tags are numbers without names, so 0 is taken as outside and each other number"
+                " as a label, LABEL_1 and so on; name them with --labels O,B-DATE,I-DATE"
+            )
+        return f"LABEL_{int(number)}" if int(number) else OUTSIDE
+    if int(number) >= len(names):
+        raise UserError(f"{where}: the tag {number} has no name; there are {len(names)}, from 0")
+    return names[int(number)]
+
+
+def _parquet(source: Source) -> tuple[Iterator[tuple[str, Any]], Any]:
+    """The rows, and the description of their features that `datasets` stores with them."""
+    damaged = (pa.ArrowException, OSError, ValueError, OverflowError)
+    try:
+        parquet = pq.ParquetFile(io.BytesIO(source.content))
+        groups = list(map(parquet.metadata.row_group, range(parquet.num_row_groups)))
+        values = sum(one.column(n).num_values for one in groups for n in range(one.num_columns))
+        info = (parquet.schema_arrow.metadata or {}).get(b"huggingface", b"{}").decode()
+    except damaged as error:
+        raise UserError(f"{source.file}: not readable as Parquet: {error}") from None
+    if (
+        values > _MOST_PARQUET_VALUES
+        or sum(g.total_byte_size for g in groups) > _MOST_PARQUET_BYTES
+    ):
+        raise UserError(f"{source.file}: unpacks to over 2 GB or 100 million values; split it")
+
+    def rows() -> Iterator[Any]:
+        try:
+            for batch in parquet.iter_batches(batch_size=16):
+                yield from batch.to_pylist()
+        except damaged as error:
+            raise UserError(f"{source.file}: not readable as Parquet: {error}") from None
+
+    places = (f"{source.file}: row {number}" for number in count(1))
+    return zip(places, rows(), strict=False), member(parse_json(info, source.file), "info")
+
+
+def _info_beside(source: Source) -> Any:
+    file = source.file.with_name("dataset_info.json")
+    return read_json(file) if file.is_file() else None
+
+
+def _class_names(info: Any) -> list[str]:
+    feature = member(member(info, "features"), *(name.replace("_", "") for name in _TAG_COLUMNS))
+    # A sequence of classes is written as an object with a feature, or as a list of one.
+    feature = feature[0] if isinstance(feature, list) and feature else member(feature, "feature")
+    names = member(feature, "names")
+    return list(map(str, names)) if isinstance(names, list) else []

@@ -1,0 +1,152 @@
+"""Label Studio's JSON and JSON-MIN exports, of regions on images and of spans in text.
+
+Only annotations are labels. A task that has just predictions gives its words.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import PureWindowsPath
+from urllib.parse import unquote
+
+from doctta_platform.documents.document import LabelledDocument, Span
+from doctta_platform.documents.tags import OUTSIDE, as_bio
+from doctta_platform.documents.text import annotated, tags_of_spans
+from doctta_platform.errors import UserError
+from doctta_platform.readers.builder import DocumentBuilder, page_if_known
+from doctta_platform.readers.files import MAX_WORDS, Points, Record, Side, checked
+from doctta_platform.readers.formats.label_studio_tasks import Region, Task, is_task, task_of
+from doctta_platform.readers.formats.plain_text import bounded_text
+from doctta_platform.readers.formats.shapes import first_record
+from doctta_platform.readers.images import SCAN_SUFFIXES, image_named
+from doctta_platform.readers.pieces import Piece
+from doctta_platform.readers.source import Source
+
+PERCENT = 100
+BETWEEN_LINES = "~"
+"""Regions whose ids agree up to this are the lines of one entity."""
+
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+_MOST_LABELLED_REGIONS = 2_000
+
+
+class _OwnWords(Record):
+    """What `predict` puts in a task's data, so that it can be added back."""
+
+    words: list[str] | None = None
+    boxes: tuple[Points, ...] = ()
+    width: Side | None = None
+    height: Side | None = None
+    document: str | None = None
+    page: int = 1
+
+
+def recognises(source: Source) -> bool:
+    return is_task(first_record(source))
+
+
+def read(source: Source) -> Iterator[LabelledDocument]:
+    for number, (where, record) in enumerate(source.records, start=1):
+        task = task_of(record, where)
+        own = checked(
+            _OwnWords, task.data if "boxes" in task.data or "document" in task.data else {}, where
+        )
+        image = _image_of(task)
+        name = own.document or _UPLOAD_PREFIX.sub("", PureWindowsPath(image).stem)
+        name = (name or f"{source.file.stem}-{number}") + (f"-{own.page}" if own.page > 1 else "")
+        on_a_page = own.words is not None or image or any(one.outline for one in task.regions)
+        if on_a_page:
+            yield _pages(task, own, image, name, source, where)
+        else:
+            yield _text(task, name, where)
+
+
+def _image_of(task: Task) -> str:
+    """The file's name, from a URL such as /data/local-files/?d=scans/a.png or s3://b/a.png?sig=1."""
+    for value in task.data.values():
+        if isinstance(value, str) and not value.startswith("data:"):
+            for part in re.split(r"[?&=]", unquote(value[:2000])):
+                if part.lower().endswith(SCAN_SUFFIXES) and "\n" not in part:
+                    return PureWindowsPath(part).name
+    return ""
+
+
+def _text(task: Task, name: str, where: str) -> LabelledDocument:
+    texts = {key: value for key, value in task.data.items() if isinstance(value, str)}
+    if not texts:
+        raise UserError(f"{where}: the task has neither a text nor an image")
+    named = [key for key in (*(one.to_name for one in task.regions), "text") if key in texts]
+    document = bounded_text(name, texts[named[0]] if named else max(texts.values(), key=len), where)
+    if not task.annotated:
+        return LabelledDocument.without_labels(document)
+    spans = []
+    for region in (one for one in task.regions if one.characters and one.label):
+        start, end = region.characters or (0, 0)
+        if not 0 <= start <= end <= len(document.text):
+            raise UserError(f"{where}: the span {start} to {end} is not within the task's text")
+        if as_bio(region.label) != OUTSIDE:
+            spans.append(Span(region.label, ((start, end),)))
+    return annotated(document, tags_of_spans(document, spans))
+
+
+def _pages(
+    task: Task, own: _OwnWords, image: str, name: str, source: Source, where: str
+) -> LabelledDocument:
+    names = [image, _UPLOAD_PREFIX.sub("", image)] if image else []
+    picture = image_named(names, source.file)
+    builder = DocumentBuilder(source, name, where, picture)
+    regions = [region for region in task.regions if region.outline]
+    if own.words is not None:
+        if len(own.words) != len(own.boxes):
+            raise UserError(f"{where}: {len(own.words)} words, but {len(own.boxes)} boxes")
+        pairs = zip(own.words, own.boxes, strict=True)
+        pieces = [Piece.within(word, box).scaled(0.1, 0.1) for word, box in pairs]
+        size = page_if_known(own.width, own.height)
+        builder.add_page(size, _labelled(pieces, regions, where), PERCENT)
+    elif any(region.text for region in regions):
+        for page in sorted({region.page for region in regions}):
+            here = [region for region in regions if region.page == page]
+            pieces = [Piece.within(one.text, one.outline, True, one.label) for one in here]
+            wordless = [region for region in here if not region.text]
+            builder.add_page(here[0].size, _labelled(pieces, wordless, where), PERCENT)
+    elif picture:
+        for page, scan in enumerate(source.scans(picture, words=True)):
+            source.pages_by_ocr += scan.by_ocr
+            shares = (PERCENT / scan.page.width, PERCENT / scan.page.height)
+            pieces = [piece.scaled(*shares) for piece in scan.pieces]
+            here = [region for region in regions if region.page == page]
+            builder.add_page(scan.page, _labelled(pieces, here, where), PERCENT, scan.image)
+    else:
+        raise UserError(
+            f"{where}: its regions have no transcription; put the image {image} beside the export,"
+            " and its words will be read by OCR"
+        )
+    return builder.finish(task.annotated)
+
+
+def _labelled(pieces: Sequence[Piece], regions: Sequence[Region], where: str) -> list[Piece]:
+    """A piece without a label takes that of a region that holds its middle."""
+    regions = [region for region in regions if as_bio(region.label) != OUTSIDE]
+    if len(regions) > _MOST_LABELLED_REGIONS or len(pieces) > MAX_WORDS:
+        raise UserError(
+            f"{where}: over the limit of {_MOST_LABELLED_REGIONS:,} regions"
+            f" or {MAX_WORDS:,} words a page"
+        )
+    boxes = [Piece.within("", region.outline).box for region in regions]
+    labelled, previous = [], None
+    for piece in pieces:
+        x, y = (piece.box[0] + piece.box[2]) / 2, (piece.box[1] + piece.box[3]) / 2
+        holding = (
+            one
+            for one, b in zip(regions, boxes, strict=True)
+            if b[0] <= x <= b[2] and b[1] <= y <= b[3]
+        )
+        region = None if piece.tag else next(holding, None)
+        entity = region and (region.id.partition(BETWEEN_LINES)[0], region.label)
+        if region:
+            piece = replace(
+                piece, tag=f"{'I' if entity == previous else 'B'}-{as_bio(region.label)[2:]}"
+            )
+        labelled.append(piece)
+        previous = entity
+    return labelled

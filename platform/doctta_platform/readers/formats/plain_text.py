@@ -1,0 +1,55 @@
+"""Plain text, and TimeML as the text between its tags."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from doctta_platform.documents.document import Document, LabelledDocument
+from doctta_platform.documents.text import text_document
+from doctta_platform.errors import UserError
+from doctta_platform.readers.anafora import read_source_text
+from doctta_platform.readers.builder import refuse_too_long
+from doctta_platform.readers.files import MAX_DOCUMENT_WORDS
+from doctta_platform.readers.formats.shapes import is_json
+from doctta_platform.readers.images import SCAN_SUFFIXES
+from doctta_platform.readers.source import Source
+
+_MOST_CHARACTERS = 10 * MAX_DOCUMENT_WORDS
+# A file of such a name that no other format took is damaged, or in a format that we do not know.
+_NOT_TEXT = (
+    *SCAN_SUFFIXES,
+    ".xml",
+    ".html",
+    ".htm",
+    ".xhtml",
+    ".hocr",
+    ".alto",
+    ".csv",
+    ".tsv",
+    ".conll",
+    ".parquet",
+    ".rtf",
+    ".yaml",
+    ".yml",
+)
+
+
+def recognises(source: Source) -> bool:
+    suffix = source.file.suffix.lower()
+    if suffix == ".tml" or (
+        source.options.prefer_text and suffix not in (".json", ".jsonl", ".csv")
+    ):
+        return True
+    return not (suffix in _NOT_TEXT or is_json(source) or source.opening.startswith("<?xml"))
+
+
+def read(source: Source) -> Iterator[LabelledDocument]:
+    text = read_source_text(source.file) if source.file.suffix.lower() == ".tml" else source.text
+    yield LabelledDocument.without_labels(bounded_text(source.file.stem, text, source.file))
+
+
+def bounded_text(name: str, text: str, where: Path | str) -> Document:
+    if len(text) > _MOST_CHARACTERS:
+        raise UserError(f"{where}: over the limit of {_MOST_CHARACTERS:,} characters a text")
+    document = text_document(name, text, "entities")
+    refuse_too_long(len(document.words), where)
+    return document

@@ -1,0 +1,120 @@
+"""One file being read: its content in each form that a format may want, each made once."""
+
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, cast
+from xml.etree.ElementTree import Element, ParseError
+
+from bs4 import UnicodeDammit
+from defusedxml.ElementTree import iterparse
+from pydantic_core import from_json
+
+from doctta_platform.documents.boxes import BoxRepairs
+from doctta_platform.errors import UserError
+from doctta_platform.readers.files import MAX_NESTING, read_bytes
+from doctta_platform.readers.scans.sandbox import Sandbox
+from doctta_platform.readers.scans.scan import OcrMode, Scan, Wanted
+
+BoxUnits = Literal["page", "1000"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    format: str | None = None
+    ocr: OcrMode = "auto"
+    encoding: str | None = None
+    labels: tuple[str, ...] = ()
+    """The names of tags that are given as numbers."""
+    box_units: BoxUnits | None = None
+    keep_images: bool = False
+    upright: bool = True
+    prefer_text: bool = False
+    """For a model of text: what is in no other format, or might be a receipt, is plain text."""
+
+
+@dataclass
+class Source:
+    file: Path
+    options: ReadOptions = field(default_factory=ReadOptions)
+    sandbox: Sandbox = field(default_factory=Sandbox)
+    repairs: BoxRepairs = field(default_factory=BoxRepairs)
+    notes: list[str] = field(default_factory=list)
+    pictures: set[Path] = field(default_factory=set)
+    """Images and PDFs that turned out to be the pictures of its pages."""
+    pages_by_ocr: int = 0
+
+    @cached_property
+    def content(self) -> bytes:
+        return read_bytes(self.file)
+
+    @cached_property
+    def text(self) -> str:
+        """Any line ending counts as one character."""
+        given = [self.options.encoding] if self.options.encoding else []
+        decoded = UnicodeDammit(self.content, given, user_encodings=["utf-8", "windows-1252"])
+        if decoded.original_encoding == "windows-1252" and not given:
+            self.notes.append("not UTF-8, so read as Windows-1252; --encoding names another")
+        return io.StringIO(decoded.unicode_markup, newline=None).read()
+
+    @cached_property
+    def opening(self) -> str:
+        """Enough to recognise a format by."""
+        return self.text[:100_000].lstrip()
+
+    @cached_property
+    def records(self) -> list[tuple[str, Any]]:
+        """A JSON value, the items of a JSON list, or JSON lines; each with its place."""
+        try:
+            value = from_json(self.text)
+        except ValueError as error:
+            if not str(error).startswith("trailing characters") or "\n" not in self.text.strip():
+                raise json_mistake(self.file, error) from None
+            lines = enumerate(self.text.split("\n"), start=1)
+            places = [(f"{self.file}: line {n}", line) for n, line in lines if line.strip()]
+            return [(place, parse_json(line, place)) for place, line in places]
+        if not isinstance(value, list):
+            return [(str(self.file), value)]
+        return [(f"{self.file}: item {n}", item) for n, item in enumerate(value, start=1)]
+
+    @cached_property
+    def xml(self) -> Element:
+        """Without namespaces, which differ between a format's versions."""
+        depth = 0
+        try:
+            for event, element in iterparse(io.StringIO(self.text.lstrip()), ("start", "end")):
+                depth += 1 if event == "start" else -1
+                element.tag = element.tag.rpartition("}")[2]
+                if depth > MAX_NESTING:
+                    raise UserError(f"{self.file}: nested more than {MAX_NESTING} deep")
+        except (ParseError, ValueError) as error:
+            raise UserError(f"{self.file}: not readable as XML: {error}") from None
+        return cast(Element, element)
+
+    def scans(self, file: Path | bytes, words: bool = False) -> Iterator[Scan]:
+        """The pages of a PDF or an image: this file, or one that it names or holds."""
+        wanted = Wanted(words, self.options.keep_images, self.options.ocr)
+        if isinstance(file, bytes):
+            return self.sandbox.scans("pictures", file, wanted, f"{self.file}: its page's image")
+        is_pdf = is_a_pdf(self.content if file == self.file else read_bytes(file))
+        return self.sandbox.scans("pdf" if is_pdf else "pictures", file, wanted, file)
+
+
+def is_a_pdf(content: bytes) -> bool:
+    # Readers accept a few stray bytes before the header.
+    return b"%PDF-" in content[:32]
+
+
+def parse_json(text: str, where: Path | str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError as error:
+        raise json_mistake(where, error) from None
+
+
+def json_mistake(where: Path | str, error: ValueError) -> UserError:
+    if "recursion limit" in str(error):
+        return UserError(f"{where}: nested more than {MAX_NESTING} deep")
+    return UserError(f"{where}: not valid JSON: {error}")

@@ -1,0 +1,174 @@
+"""Results as JSON, JSON lines, CSV, Parquet or Label Studio tasks, written as they arrive."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from doctta_platform.documents.document import Document
+from doctta_platform.documents.field_tags import BETWEEN_VALUES
+from doctta_platform.documents.shards import row_groups
+from doctta_platform.errors import UserError
+from doctta_platform.reports.label_studio import tasks_of
+from doctta_platform.reports.results import Answer, FoundEntity, Result
+
+Results = Iterable[tuple[Document, Result]]
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_ENTITY_COLUMNS = "document label text normalised is_field page left top right bottom confidence"
+_PLACE = [
+    ("text", pa.string()),
+    ("words", pa.list_(pa.int32())),
+    ("page", pa.int32()),
+    ("box", pa.list_(pa.float64())),
+    ("confidence", pa.float64()),
+]
+_FIELD = [
+    ("name", pa.string()),
+    ("raw", pa.string()),
+    ("normalised", pa.string()),
+    ("amount", pa.float64()),
+    ("entity", pa.int32()),
+    ("confidence", pa.float64()),
+]
+_SCHEMA = pa.schema(
+    {
+        "document": pa.string(),
+        "file": pa.string(),
+        "model": pa.string(),
+        "version": pa.int32(),
+        "words": pa.list_(pa.string()),
+        "tags": pa.list_(pa.string()),
+        "pages": pa.list_(pa.struct([("width", pa.float64()), ("height", pa.float64())])),
+        "entities": pa.list_(pa.struct([("label", pa.string()), *_PLACE])),
+        "fields": pa.list_(pa.struct(_FIELD)),
+        "answers": pa.list_(pa.struct([("question", pa.string()), *_PLACE])),
+    }
+)
+
+
+def as_cell(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula. After a ' it stays text."""
+    if isinstance(value, str) and (
+        value.lstrip().startswith(_FORMULA_STARTS) or value[:1] in ("\t", "\r")
+    ):
+        return f"'{value}"
+    return value
+
+
+def _json_list(items: Iterable[Any], stream: IO[bytes]) -> None:
+    opening = "["
+    for item in items:
+        stream.write(f"{opening}\n{_json(item)}".encode())
+        opening = ","
+    stream.write(b"[]\n" if opening == "[" else b"\n]\n")
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, default=asdict, allow_nan=False)
+
+
+def _write_json(results: Results, stream: IO[bytes]) -> None:
+    _json_list((result for _, result in results), stream)
+
+
+def _write_jsonl(results: Results, stream: IO[bytes]) -> None:
+    for _, result in results:
+        stream.write(f"{_json(result)}\n".encode())
+
+
+def _write_label_studio(results: Results, stream: IO[bytes]) -> None:
+    _json_list((task for pair in results for task in tasks_of(*pair)), stream)
+
+
+def _csv(rows: Iterable[Iterable[Any]], stream: IO[bytes]) -> None:
+    for row in rows:
+        line = io.StringIO()
+        csv.writer(line).writerow(map(as_cell, row))
+        stream.write(line.getvalue().encode())
+
+
+def _write_entities(results: Results, stream: IO[bytes]) -> None:
+    _csv([_ENTITY_COLUMNS.split()], stream)
+    for _, result in results:
+        values = {one.entity: one for name in result.fields for one in result.values_of(name)}
+        labelled: list[tuple[str, FoundEntity | Answer]] = [
+            (one.label, one) for one in result.entities
+        ]
+        labelled += [(one.question, one) for one in result.answers]
+        rows = []
+        for index, (label, one) in enumerate(labelled):
+            value = values.get(index)
+            cells = [
+                label,
+                one.text,
+                value and value.normalised,
+                str(bool(value)).lower(),
+                one.page,
+            ]
+            rows.append([result.document, *cells, *(one.box or [None] * 4), one.confidence])
+        # A document in which nothing was found still has a row.
+        _csv(rows or [[result.document, *[None] * _ENTITY_COLUMNS.count(" ")]], stream)
+
+
+def _write_fields(results: Results, stream: IO[bytes]) -> None:
+    def rows() -> Iterator[list[Any]]:
+        for number, (_, result) in enumerate(results):
+            if not number:
+                yield [
+                    "document",
+                    *(f"{name}{part}" for name in result.fields for part in ("", " (raw)")),
+                ]
+            row: list[Any] = [result.document]
+            for values in map(result.values_of, result.fields):
+                for parts in ([one.normalised for one in values], [one.raw for one in values]):
+                    texts = ("" if part is None else str(part) for part in parts)
+                    row.append(parts[0] if len(parts) == 1 else f" {BETWEEN_VALUES} ".join(texts))
+            yield row
+
+    _csv(rows(), stream)
+
+
+def _write_parquet(results: Results, stream: IO[bytes]) -> None:
+    def row(result: Result) -> dict[str, Any]:
+        fields = [
+            asdict(one)
+            | {"name": name, "normalised": None if one.normalised is None else str(one.normalised)}
+            | {"amount": one.normalised if isinstance(one.normalised, float) else None}
+            for name in result.fields
+            for one in result.values_of(name)
+        ]
+        return asdict(result) | {"fields": fields}
+
+    with pq.ParquetWriter(stream, _SCHEMA, compression="zstd") as writer:
+        for group in row_groups(row(result) for _, result in results):
+            writer.write_table(pa.Table.from_pylist(group, _SCHEMA))
+
+
+WRITERS: dict[str, Callable[[Results, IO[bytes]], None]] = {
+    "json": _write_json,
+    "jsonl": _write_jsonl,
+    "csv": _write_entities,
+    "fields-csv": _write_fields,
+    "parquet": _write_parquet,
+    "label-studio": _write_label_studio,
+}
+
+
+def output_format(name: str | None, file: Path | None) -> str:
+    """The one named, or else the file's suffix."""
+    wanted = (name or (file.suffix[1:] if file else "")).strip().lower().replace("_", "-")
+    if wanted not in WRITERS:
+        problem = (
+            f"there is no output format {wanted!r}"
+            if name
+            else f"{file}: its suffix names no format"
+        )
+        raise UserError(f"{problem}; give --format with one of {', '.join(WRITERS)}")
+    return wanted

@@ -1,0 +1,180 @@
+"""What a model found in a document, in the form that users get."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from doctta_platform.documents.boxes import box_around
+from doctta_platform.documents.document import Document, Page
+from doctta_platform.documents.tags import OUTSIDE, Entity
+from doctta_platform.documents.values import as_json, normalise, readings
+from doctta_platform.models.config import ModelConfig
+from doctta_platform.specs.fields import FieldSettings
+from doctta_platform.tasks.answers import answer_text
+from doctta_platform.tasks.predictions import Prediction
+
+
+@dataclass(frozen=True)
+class FoundEntity:
+    label: str
+    text: str
+    words: list[int]
+    """Indices into the file's words, in reading order."""
+    page: int
+    """From 1."""
+    box: list[float] | None
+    """In the file's own units, on the upright page. None in plain text."""
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    text: str
+    words: list[int]
+    page: int
+    box: list[float] | None
+    confidence: float
+
+
+@dataclass(frozen=True)
+class FieldValue:
+    raw: str
+    normalised: str | float | None
+    """None if the text is not of the field's type, or is ambiguous without a locale."""
+    entity: int
+    """Its index among the result's entities, which has its page and box."""
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """Its fields are the keys of `predict --json`."""
+
+    request_id: str
+    model: str
+    version: int | None
+    """None for an exported folder."""
+    document: str
+    words: list[str]
+    tags: list[str]
+    entities: list[FoundEntity]
+    fields: dict[str, FieldValue | list[FieldValue] | str | None] = field(default_factory=dict)
+    """None where nothing was found. A key-value model's undeclared keys are plain text."""
+    answers: list[Answer] = field(default_factory=list)
+    file: str | None = None
+    pages: list[Page] = field(default_factory=list)
+    """Their sizes, in the boxes' units."""
+
+    def values_of(self, name: str) -> list[FieldValue]:
+        match self.fields[name]:
+            case list(values):
+                return values
+            case FieldValue() as value:
+                return [value]
+            case str(text):
+                index = next(n for n, one in enumerate(self.entities) if one.label == name)
+                return [FieldValue(text, text, index, self.entities[index].confidence)]
+        return []
+
+
+def describe(
+    document: Document,
+    prediction: Prediction,
+    config: ModelConfig,
+    model: str,
+    version: int | None,
+    file: str | None,
+) -> Result:
+    found, asks = _found(document, prediction), config.task == "qa"
+    fields: dict[str, FieldValue | list[FieldValue] | str | None] = {}
+    if config.task == "key-value":
+        texts = {entity.label: entity.text for entity in found}
+        fields = {label: texts.get(label) for label in config.labels}
+    for name, settings in config.fields.items():
+        values = [
+            FieldValue(
+                found[n].text, as_json(normalise(found[n].text, settings)), n, found[n].confidence
+            )
+            for n in field_entities(name, settings, document, prediction)
+        ]
+        fields[name] = None if not values else values if settings.repeated else values[0]
+    return Result(
+        request_id=uuid.uuid4().hex,
+        model=model,
+        version=version,
+        document=document.id,
+        words=list(document.words),
+        tags=word_tags(document, () if asks else prediction.entities),
+        entities=[] if asks else found,
+        fields=fields,
+        answers=_answers(document, found),
+        file=file,
+        pages=list(document.pages),
+    )
+
+
+def field_entities(
+    name: str, settings: FieldSettings, document: Document, prediction: Prediction
+) -> list[int]:
+    """Of a single field, the surest entity that can be read as its type; else all of them."""
+    indices = [n for n, entity in enumerate(prediction.entities) if entity.label == name]
+
+    def merit(index: int) -> tuple[bool, float]:
+        text = document.text_of(prediction.entities[index].words)
+        return bool(readings(text, settings)), prediction.confidences[index]
+
+    return indices if settings.repeated or not indices else [max(indices, key=merit)]
+
+
+def word_tags(document: Document, entities: Sequence[Entity]) -> list[str]:
+    """One tag for each word of the file. A blank word inside an entity does not break it."""
+    tags = [OUTSIDE] * len(document.words)
+    for entity in entities:
+        tags[entity.words[0]] = f"B-{entity.label}"
+        for earlier, word in pairwise(entity.words):
+            tags[word] = f"I-{entity.label}"
+            between = range(earlier + 1, word)
+            if not any(document.words[index].strip() for index in between):
+                tags[between.start : between.stop] = [tags[word]] * len(between)
+    return tags
+
+
+def _found(document: Document, prediction: Prediction) -> list[FoundEntity]:
+    boxes = document.boxes_in_page_units() if document.pages else None
+    found = []
+    for entity, confidence in zip(prediction.entities, prediction.confidences, strict=True):
+        page = document.word_pages[entity.words[0]]
+        on_page = [word for word in entity.words if document.word_pages[word] == page]
+        found.append(
+            FoundEntity(
+                label=entity.label,
+                text=document.text_of(entity.words),
+                words=list(entity.words),
+                page=page + 1,
+                box=None if boxes is None else list(box_around(boxes[on_page].ravel().tolist())),
+                confidence=round(confidence, 4),
+            )
+        )
+    return found
+
+
+def _answers(document: Document, found: Sequence[FoundEntity]) -> list[Answer]:
+    """One for each question. On a blank page it is empty."""
+    by_question, answers = {entity.label: entity for entity in found}, []
+    for question in document.questions:
+        if one := by_question.get(question.id):
+            text = answer_text(document, one.words)
+            answers.append(
+                Answer(question.text, text, one.words, one.page, one.box, one.confidence)
+            )
+        else:
+            answers.append(Answer(question.text, "", [], 1, None, 0.0))
+    return answers
+
+
+def marked_entities(result: Result) -> list[Entity]:
+    """What to show on a page. An answer is labelled by its question."""
+    answers = [Entity(one.question, tuple(one.words)) for one in result.answers if one.words]
+    return [Entity(one.label, tuple(one.words)) for one in result.entities] + answers

@@ -1,0 +1,58 @@
+"""The fields that a model extracts, and how each is written on a page."""
+
+from typing import Annotated, Any, Literal
+
+from babel import Locale, UnknownLocaleError
+from pydantic import AfterValidator, model_validator
+
+from doctta_platform.specs.settings import AnyCase, Settings
+
+FieldType = Literal["text", "date", "amount"]
+
+
+def _known_locale(name: str) -> str:
+    try:
+        return str(Locale.parse(name.strip().replace("-", "_")))
+    except (ValueError, TypeError, UnknownLocaleError):
+        raise ValueError("should be a locale such as en_US or de_DE") from None
+
+
+LocaleName = Annotated[str, AfterValidator(_known_locale)]
+
+
+class FieldSettings(Settings):
+    """Also written in short, as words with commas between: `amount, repeated, de_DE`."""
+
+    type: Annotated[FieldType, AnyCase] = "text"
+    repeated: bool = False
+    """Every value found comes back, in a list. Otherwise the surest one does."""
+    locale: LocaleName | None = None
+    """Decides what 01/02/2024 and 1.234 mean, and the language of the months."""
+
+    def __str__(self) -> str:
+        return ", ".join(filter(None, (self.type, "repeated" * self.repeated, self.locale)))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_its_short_form(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return {} if given is None else given
+        settings: dict[str, Any] = {}
+        for word in filter(None, map(str.strip, given.split(","))):
+            if word.lower() in ("single", "repeated"):
+                settings["repeated"] = word.lower() == "repeated"
+            else:
+                looks_like_locale = len(word.replace("-", "_").partition("_")[0]) <= 3
+                settings["locale" if looks_like_locale else "type"] = word
+        return settings
+
+
+Fields = dict[str, FieldSettings]
+
+
+def in_locale(fields: Fields, locale: str | None) -> Fields:
+    """Gives the locale to each field that has none of its own."""
+    return {
+        name: field.model_copy(update={"locale": field.locale or locale})
+        for name, field in fields.items()
+    }

@@ -1,0 +1,99 @@
+"""The datasets that users add to: a list of immutable parts, and which document is in which."""
+
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from filelock import FileLock
+
+from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.errors import UserError
+from doctta_platform.specs.fields import Fields
+from doctta_platform.specs.names import checked_name
+from doctta_platform.store.datasets import Dataset, Datasets
+from doctta_platform.store.files import read_record, write_record
+
+_CONTENTS_FILE = "contents.json"
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    file: str
+    """Where it was read from."""
+    content_key: str
+    text_key: str
+    labels_key: str | None
+    scan_checksum: str | None
+    """Of the PDF or image, so that one sent again needs no OCR."""
+    pages: int
+    words: int
+    is_text: bool
+    labels: dict[str, int]
+    """How many entities it has of each."""
+    part: str = ""
+    """A document whose labels changed is also in an earlier part, where it no longer counts."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    entries: list[Entry] = field(default_factory=list)
+    fields: Fields = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Collection:
+    """As it was when it was opened."""
+
+    name: str
+    datasets: Datasets
+    contents: Contents
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.contents.entries
+
+    def documents(
+        self, ids: Container[str] | None = None, images: bool = False
+    ) -> Iterator[LabelledDocument]:
+        by_part: dict[str, set[str]] = {}
+        for entry in self.entries:
+            if ids is None or entry.id in ids:
+                by_part.setdefault(entry.part, set()).add(entry.id)
+        for part, wanted in by_part.items():
+            folder = self.datasets.folder / self.name / part
+            stored = Dataset.open(folder, "restore it from a backup").labelled_documents(images)
+            yield from (one for one in stored if one.document.id in wanted)
+
+    def replace_contents(self, contents: Contents) -> "Collection":
+        """The one step that makes an addition visible. Hold `Collections.changing`."""
+        write_record(self.datasets.folder / self.name / _CONTENTS_FILE, contents)
+        return Collection(self.name, self.datasets, contents)
+
+
+@dataclass(frozen=True)
+class Collections:
+    datasets: Datasets
+
+    def named(self, name: str) -> Collection:
+        """Empty if nothing has been added to it."""
+        file = self.datasets.folder / checked_name(name, "dataset") / _CONTENTS_FILE
+        contents = read_record(file, Contents) if file.exists() else Contents()
+        return Collection(name, self.datasets, contents)
+
+    def existing(self, name: str) -> Collection:
+        collection = self.named(name)
+        if not collection.entries:
+            others = ", ".join(self.names())
+            hint = f"it has {others}" if others else "make one with `data add`, or check --store"
+            tenant = self.datasets.folder.parent.name
+            raise UserError(f"tenant {tenant} has no dataset {name!r}; {hint}")
+        return collection
+
+    def names(self) -> list[str]:
+        return sorted(file.parent.name for file in self.datasets.folder.glob(f"*/{_CONTENTS_FILE}"))
+
+    @contextmanager
+    def changing(self, name: str) -> Iterator[Collection]:
+        with FileLock(self.datasets.folder / checked_name(name, "dataset") / ".contents.lock"):
+            yield self.named(name)

@@ -1,0 +1,227 @@
+"""A tenant's own datasets, and any model to start from, as a job's three splits."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from doctta_platform.documents.identity import text_key
+from doctta_platform.documents.tags import entities_of
+from doctta_platform.errors import UserError
+from doctta_platform.models.config import ModelConfig
+from doctta_platform.specs.data import OwnData
+from doctta_platform.specs.fields import Fields, in_locale
+from doctta_platform.specs.job import JobSpec
+from doctta_platform.specs.tasks import Task
+from doctta_platform.store.collections import Collection, Entry
+from doctta_platform.store.datasets import Dataset
+from doctta_platform.store.tenant import Tenant
+from doctta_platform.training.orders import Split
+from doctta_platform.workflows.corpora.splits import Splits, Start, dataset_name
+from doctta_platform.workflows.datasets import View, spelt_like
+
+_ENOUGH_TO_VALIDATE = 5
+
+
+def find_start(spec: JobSpec, data: OwnData, tenant: Tenant) -> Start | None:
+    if spec.from_model is None:
+        return None
+    model = tenant.models.existing(spec.from_model)
+    number = model.chosen(spec.from_version)
+    if spec.from_version is None and not data.source:
+        # Adapting what was adapted before would let errors pile up, and never find its own job.
+        number = model.origin_of(number)
+    return Start(model, model.version(number), ModelConfig.load(model.verified_folder(number)))
+
+
+def write_own_splits(
+    spec: JobSpec, data: OwnData, tenant: Tenant, start: Start | None, images: bool
+) -> Splits:
+    names = (data.source, data.validation, data.target)
+    source, checked, target = (
+        tenant.collections.existing(name) if name else None for name in names
+    )
+    task = _task_of(data, start, source)
+    labels = _labels_of(start, source) if task != "qa" else []
+    fields = _fields_of(spec, start, source, labels) if task != "qa" else {}
+    writer = _Writer(data, tenant, View(task, fields, labels, data.questions, images), [])
+
+    if source:
+        held_out = (
+            _labelled(checked) if checked else set_apart(_labelled(source), data.validation_share)
+        )
+        train = writer.write(
+            "train", source, writer.apart(source, _labelled(source), _keys(held_out), bool(checked))
+        )
+        validation = writer.write("validation", checked or source, held_out)
+    else:
+        assert start is not None
+        train = writer.inherit("train", start)
+        validation = (
+            writer.write(
+                "validation", checked, writer.apart(checked, _labelled(checked), text_keys(train))
+            )
+            if checked
+            else writer.inherit("validation", start)
+        )
+    if source and task != "qa":
+        writer.describe_labels(train, labels)
+    seen = text_keys(train) | text_keys(validation)
+    adapted_to = writer.write(
+        "target", target, writer.apart(target, target.entries, seen) if target else []
+    )
+    if (
+        target
+        and task == "qa"
+        and not any(one.document.questions for one in adapted_to.labelled_documents(False))
+    ):
+        raise UserError(
+            f"{target.name} has no questions to adapt on; ask some with --question TEXT"
+        )
+
+    used = [one for one in (source, checked, target) if one]
+    of_text = [one.name for one in used if any(entry.is_text for entry in one.entries)]
+    if of_text and start and start.config.needs_boxes:
+        raise UserError(
+            f"{start.model.name} needs words with their boxes, and {of_text[0]} has plain text"
+        )
+    return Splits(
+        train=train,
+        validation=validation,
+        target=adapted_to,
+        labels=tuple(sorted(labels)),
+        has_boxes=not of_text,
+        has_images=images,
+        notes=tuple(writer.notes),
+        task=task,
+        fields=fields,
+        start=start,
+        trains=source is not None,
+        pictures=target,
+    )
+
+
+def set_apart(entries: Sequence[Entry], share: float) -> list[Entry]:
+    """By a hash of their text, so that a document keeps its side as the dataset grows."""
+    keys = sorted(_keys(entries))
+    if len(keys) < 2:
+        raise UserError("training takes at least two different labelled documents: one validates")
+    by_hash = sum(int(key, 16) < share * 16 ** len(key) for key in keys)
+    count = max(by_hash, min(math.ceil(share * len(keys)), _ENOUGH_TO_VALIDATE))
+    chosen = set(keys[: min(count, len(keys) // 2 if share <= 0.5 else len(keys) - 1)])
+    return [entry for entry in entries if entry.text_key in chosen]
+
+
+def text_keys(dataset: Dataset) -> set[str]:
+    documents = (one.document for one in dataset.labelled_documents(images=False))
+    return {text_key(document) for document in documents if document.written_words()}
+
+
+@dataclass(frozen=True)
+class _Writer:
+    data: OwnData
+    tenant: Tenant
+    view: View
+    notes: list[str]
+
+    def write(
+        self, split: Split, collection: Collection | None, entries: Iterable[Entry]
+    ) -> Dataset:
+        view, ids = replace(self.view, missing=[]), {entry.id for entry in entries}
+        documents = view.of(collection, ids) if collection else ()
+        dataset = self.tenant.datasets.write(dataset_name(self.data, split), documents)
+        if collection and dataset.summary.documents == dataset.summary.blank_documents:
+            raise UserError(f"{collection.name} has only blank pages; there is nothing to read")
+        if collection and view.missing and split != "target":
+            self.notes.append(
+                f"{len(view.missing)} values of the {split} split are not among its words"
+            )
+        return dataset
+
+    def inherit(self, split: Split, start: Start) -> Dataset:
+        """What the model was trained or validated on. Empty if the store does not have it."""
+        fingerprint = start.version.provenance.data.get(split)
+        stored = self.tenant.datasets.with_fingerprint(fingerprint) if fingerprint else None
+        return stored or self.write(split, None, ())
+
+    def apart(
+        self, collection: Collection, entries: Sequence[Entry], taken: set[str], say: bool = True
+    ) -> list[Entry]:
+        kept = [entry for entry in entries if entry.text_key not in taken]
+        if not kept:
+            raise UserError(
+                f"every document of {collection.name} is also in the job's other data, and none"
+                " may be on both sides of a split; name a dataset of other documents"
+            )
+        if say and (count := len(entries) - len(kept)):
+            self.notes.append(
+                f"Left out of {collection.name}: {count} documents that another split has"
+            )
+        return kept
+
+    def describe_labels(self, train: Dataset, labels: Sequence[str]) -> None:
+        documents = train.labelled_documents(images=False)
+        counts = Counter(entity.label for one in documents for entity in entities_of(one.tags))
+        if not counts:
+            raise UserError(
+                f"the training documents of {self.data.source} have no entity; if their values came"
+                " from a CSV, none was found among their words"
+            )
+        if unseen := [label for label in labels if not counts[label]]:
+            self.notes.append(f"No training example of: {', '.join(unseen)}")
+
+
+def _keys(entries: Iterable[Entry]) -> set[str]:
+    return {entry.text_key for entry in entries}
+
+
+def _labelled(collection: Collection) -> list[Entry]:
+    entries = [entry for entry in collection.entries if entry.labels_key and entry.words]
+    if not entries:
+        raise UserError(
+            f"{collection.name} has no labelled document; add labelled files to it, or a CSV of"
+            " each one's values with `data add --values`"
+        )
+    return entries
+
+
+def _task_of(data: OwnData, start: Start | None, source: Collection | None) -> Task:
+    asks = source and any(next(source.documents({_labelled(source)[0].id})).answers)
+    given = data.task if "task" in data.model_fields_set else "qa" if asks else None
+    if start is None:
+        return given or data.task
+    if given not in (None, start.config.task) or (
+        source and not asks and start.config.task == "qa"
+    ):
+        raise UserError(f"{start.model.name} was trained for another task ({start.config.task})")
+    return start.config.task
+
+
+def _labels_of(start: Start | None, source: Collection | None) -> list[str]:
+    labels = start.config.labels if start else []
+    if source:
+        found = {label for entry in source.entries for label in entry.labels}
+        # A CSV's column is a label even if only this job's locale lets its values be found.
+        for label in sorted(found | source.contents.fields.keys()):
+            if spelt_like(label, labels) not in labels:
+                labels.append(label)
+    return labels
+
+
+def _fields_of(
+    spec: JobSpec, start: Start | None, source: Collection | None, labels: Sequence[str]
+) -> Fields:
+    """The job's declarations win over the dataset's, and those over the model's."""
+    fields: Fields = {}
+    declared = (start.config.fields if start else {}, source.contents.fields if source else {})
+    for layer in (*declared, spec.fields):
+        for name, settings in layer.items():
+            label = spelt_like(name, labels)
+            if label not in labels:
+                raise UserError(f"fields.{name}: there is no such label; use {', '.join(labels)}")
+            # What a layer does not say stays as it was.
+            changes = settings.model_dump(
+                exclude_defaults=layer is not spec.fields, exclude_unset=True
+            )
+            fields[label] = fields.get(label, settings).model_copy(update=changes)
+    return in_locale(fields, spec.locale)

@@ -1,0 +1,93 @@
+"""Gathering a concluded sweep's report. Like `scoring`, it reads the target's labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from doctta_platform.documents.alignment import WordFinder
+from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.documents.tags import Entity
+from doctta_platform.reports import changes
+from doctta_platform.reports.summary import SweepSummary
+from doctta_platform.selection.trials import Trial
+from doctta_platform.tasks.grading import Grades
+from doctta_platform.tasks.metrics import true_entities
+from doctta_platform.tasks.predictions import Prediction, read_predictions
+from doctta_platform.training.orders import RunFolder
+from doctta_platform.workflows.sweep_plan import SweepPlan
+
+
+def write_sweep_report(plan: SweepPlan, summary: SweepSummary) -> None:
+    # Matplotlib and Optuna take a while to import, and a mistake in a job is named before that.
+    from doctta_platform.reports.html import Report, write_report
+    from doctta_platform.selection.search import importances
+
+    job, spec, trials = plan.job, plan.spec, plan.job.trials()
+    shown = summary.best_trial or _closest(plan, trials)
+    before = _predictions(job.run("source"))
+    after = _predictions(job.trial_run(shown)) if shown else {}
+    grades, kept = _read_target(
+        plan,
+        {"source": before} | ({"adapted": after} if shown else {}),
+        changes.most_changed(before, after),
+    )
+    training = job.outcome(job.run("source-training"))
+    report = Report(
+        summary=summary,
+        notes=plan.splits.describe(),
+        space=spec.search.space,
+        trials=trials,
+        importances=importances(spec.search, trials, type(spec.adapt)),
+        shown_trial=shown,
+        source_curve=training.curve if training else (),
+        labels=plan.splits.labels,
+        mix=changes.label_mix(before, after, plan.splits.labels),
+        documents=len(before),
+        changed_documents=sum(bool(changes.differences(name, before, after)) for name in before),
+        pages=[changes.changed_page(one.document, before, after, _true(plan, one)) for one in kept],
+        grades=grades,
+    )
+    write_report(report, job.report)
+
+
+def _closest(plan: SweepPlan, trials: Sequence[Trial]) -> int | None:
+    predicted = [trial for trial in trials if plan.job.trial_run(trial.number).predictions()]
+    return max(predicted, key=lambda trial: trial.objective or 0).number if predicted else None
+
+
+def _predictions(run: RunFolder) -> dict[str, Prediction]:
+    return {one.id: one for one in read_predictions(run.predictions())}
+
+
+def _read_target(
+    plan: SweepPlan, models: dict[str, dict[str, Prediction]], shown: Sequence[str]
+) -> tuple[dict[str, Grades], list[LabelledDocument]]:
+    """Each model's grades, and the documents to draw, with their images."""
+    grades: dict[str, Grades] = {}
+    kept = {}
+    for labelled in plan.splits.target.labelled_documents():
+        name = labelled.document.id
+        if name in shown:
+            kept[name] = labelled
+        for model, predictions in models.items() if labelled.has_labels else ():
+            own = grades.setdefault(model, Grades(plan.metric, plan.spec.backbone.word_order))
+            own.add(labelled, predictions.get(name) or Prediction(name, (), (), 0))
+    for pictured in (
+        plan.splits.pictures.documents(kept, images=True) if plan.splits.pictures else ()
+    ):
+        labelled = kept[pictured.document.id]
+        document = replace(labelled.document, images=pictured.document.images)
+        kept[document.id] = replace(labelled, document=document)
+    return grades, [kept[name] for name in shown]
+
+
+def _true(plan: SweepPlan, labelled: LabelledDocument) -> list[Entity] | None:
+    if not labelled.has_labels:
+        return None
+    if plan.splits.task != "qa":
+        return true_entities(labelled, plan.spec.backbone.word_order)
+    finder = WordFinder(labelled.document.words)
+    return [
+        Entity(question.id, tuple(place))
+        for question, answers in zip(labelled.document.questions, labelled.answers, strict=True)
+        for place in [place for answer in answers for place in finder.find(answer)][:1]
+    ]
