@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -84,6 +85,19 @@ def ray_address(tmp_path_factory):
 
     with ray_session(None, tmp_path_factory.mktemp("ray") / "ray.log"):
         yield ray.get_runtime_context().gcs_address
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes bytes, text or a JSON value to a file of this name, and gives its path."""
+
+    def write(name, content):
+        text = content if isinstance(content, str | bytes) else json.dumps(content)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return tmp_path / name
+
+    return write
 
 
 @pytest.fixture

@@ -8,19 +8,14 @@ import pytest
 import torch
 
 from doctta_platform.models.network import Logits, Network
-from doctta_platform.store.models import Provenance
-from doctta_platform.store.tenant import Tenant
 from support.forms import make_form, write_form
+from support.stores import serve
 from support.training import TAGS
 
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory, source_model):
-    folder = tmp_path_factory.mktemp("store")
-    model = Tenant.open(str(folder), "default").models.named("forms")
-    provenance = Provenance("source", "recipe", "job", None, {}, {}, 0, {"validation_f1": 1.0})
-    model.promote(model.publish(source_model, provenance).version)
-    return folder
+    return serve(tmp_path_factory.mktemp("store"), "forms", source_model)
 
 
 @pytest.fixture

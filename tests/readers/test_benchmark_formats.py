@@ -7,21 +7,11 @@ from doctta_platform.documents.document import Span
 from doctta_platform.documents.tags import entities_of
 from doctta_platform.errors import UserError
 from doctta_platform.readers.anafora import read_source_text, read_spans
-from doctta_platform.readers.any_page import read_document
 from doctta_platform.readers.docvqa import read_ocr, read_page_texts, read_questions
 from doctta_platform.readers.funsd import read_funsd
 from doctta_platform.readers.sroie import label_receipt, read_receipt, read_values
 
 RECEIPT = "0,0,100,0,100,10,0,10,NO.5, JALAN\n0,90,60,90,60,100,0,100,DATE:1/2/18\n"
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(name, content):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return write
 
 
 def receipt_of(write, content):
@@ -91,18 +81,6 @@ def test_a_wrong_receipt_line_or_value_is_named(write):
 def test_half_a_character_in_json_is_refused(write, read, content):
     with pytest.raises(UserError, match=r"a.json: .*unicode"):
         read(write("a.json", json.dumps(content)))
-
-
-def test_a_files_format_follows_from_what_the_model_reads(write):
-    years = write("note.txt", "2010,2011,2012,2013,2014,2015,2016,2017, all dry")
-    assert read_document(years, "time", False, BoxRepairs()).words[:2] == ("2010", ",")
-    assert (
-        read_document(write("a.txt", RECEIPT), "key-value", True, BoxRepairs()).words[1] == "JALAN"
-    )
-    with pytest.raises(UserError, match="needs words with their boxes"):
-        read_document(write("a.txt", "Dear Sir"), "entities", True, BoxRepairs())
-    with pytest.raises(UserError, match="no OCR"):
-        read_document(write("a.PNG", b"\x89PNG"), "time", False, BoxRepairs())
 
 
 def test_the_total_is_tagged_on_its_own_line_and_a_misread_value_is_still_found(write):

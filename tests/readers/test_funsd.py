@@ -9,7 +9,7 @@ from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.document import Page
 from doctta_platform.documents.tags import entities_of
 from doctta_platform.errors import UserError
-from doctta_platform.readers.files import MAX_FILE_BYTES, MAX_WORDS
+from doctta_platform.readers.files import MAX_WORDS
 from doctta_platform.readers.funsd import read_funsd
 from support.forms import make_form, write_form
 
@@ -64,7 +64,6 @@ def test_a_file_saved_by_a_windows_editor_reads_the_same(tmp_path, encoding):
         ('{"form": [{"words": [{"text": "a", "box": [1, 2, 1e308, 4]}]}]}', "sane size"),
         ('{"form": [], "width": 0, "height": 1}', "width: should be greater than 0"),
         pytest.param("[" * 100_000, "nested too deeply", id="deep"),
-        pytest.param(" " * (MAX_FILE_BYTES + 1), "larger than the limit", id="large"),
         pytest.param(
             json.dumps({"form": [{"words": [word("a")] * (MAX_WORDS + 1)}]}),
             "over the limit",

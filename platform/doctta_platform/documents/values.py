@@ -18,6 +18,8 @@ _LONGEST_VALUE = 100
 _NUMBER = re.compile(r"\d+(?:(?:[.,]|[ '\u2019](?=\d{3}(?!\d)))\d+)*|(?<![\w.,])[.,]\d+")
 _GROUPED = re.compile(r"\d+|[1-9]\d{0,2}(?:(\D)\d{2,3}(?=\1))*\D\d{3}")
 _MINUS = "-\u2212\u2013"
+# Next to the number or its currency, and not a dash between a name and its value.
+_MINUS_BEFORE = re.compile(rf"[{_MINUS}](\S{{1,4}} ?)?$|^[{_MINUS}] $")
 _TIME_OF_DAY = re.compile(r"T?(?<!\d)\d\d?:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?")
 _DATE_PART = re.compile(r"\d+|[^\W\d_]+")
 # Without a locale, the months are looked up in these languages.
@@ -54,7 +56,7 @@ def _amounts(text: str, locale: str | None) -> list[Value]:
     (number,) = numbers
     before, after = text[: number.start()].strip(), text[number.end() :].strip()
     negative = (
-        any(sign in before[-5:] for sign in _MINUS)
+        bool(_MINUS_BEFORE.search(text[: number.start()]))
         # "12,-" is a round amount, and "12-" a credit.
         or after.startswith(tuple(_MINUS))
         or ("(" in before and ")" in after)

@@ -21,6 +21,7 @@ _NAME_COLUMN = re.compile(
     r"(file|document|doc|image|scan|page|pdf|path)[ _-]?(name|id|path)?|id|name"
 )
 _ROWS_TO_JUDGE = 1000
+_LAST_ROW = "\x00end"
 
 _Row = tuple[int, list[str]]
 
@@ -97,19 +98,25 @@ def read_field_table(source: Source, known_paths: Iterable[str]) -> FieldTable:
 
 def _rows(source: Source, separator: str, most: int | None = None) -> list[_Row]:
     """Those that are not empty, without their empty cells at the end."""
-    reader = csv.reader(io.StringIO(source.text), delimiter=separator, skipinitialspace=True)
-    rows = []
+    # A row of our own, which an open quotation mark would swallow with all the rest.
+    lines = io.StringIO(f"{source.text}\n{_LAST_ROW}")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows: list[_Row] = []
+    line = 1
     try:
         for cells in reader:
+            if cells == [_LAST_ROW] or len(rows) == most:
+                return rows
             cells = [unicodedata.normalize("NFC", cell).strip() for cell in cells]
             while cells and not cells[-1]:
                 cells.pop()
-            rows += [(reader.line_num, cells)] if cells else []
-            if len(rows) == most:
-                break
+            rows += [(line, cells)] if cells else []
+            began, line = line, reader.line_num + 1
+        problem = f"line {began}: a quotation mark is never closed"
     except csv.Error as error:
-        if most is None:
-            raise UserError(f"{source.file}: line {reader.line_num}: {error}") from None
+        problem = f"line {line}: {error}; is a quotation mark left open?"
+    if most is None:
+        raise UserError(f"{source.file}: {problem}")
     return rows
 
 

@@ -91,15 +91,15 @@ class Reading:
                     for one in found:
                         check(listed.file, one)
                 except UserError as error:
-                    self.refuse(listed.file, error)
+                    self.refuse(listed.file, error, many=len(files) > 1)
                     continue
                 self.count(source)
                 has_pages = has_pages or any(one.document.pages for one in found)
                 yield from ((source, one) for one in found)
 
-    def refuse(self, file: Path, error: UserError) -> None:
+    def refuse(self, file: Path, error: UserError, many: bool = False) -> None:
         if not self.skip_bad:
-            raise error
+            raise UserError(f"{error} (--skip-bad would go on without it)") if many else error
         self.bad.append(BadFile(str(file), str(error)))
 
     def count(self, source: Source) -> None:

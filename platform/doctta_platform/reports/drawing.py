@@ -23,12 +23,12 @@ def picture_of(sheet: Sheet, document: Document) -> Image.Image:
             Image.open(io.BytesIO(sheet.image)).convert("RGB").resize((sheet.width, sheet.height))
         )
     picture = Image.new("RGB", (sheet.width, sheet.height), "white")
-    pen = ImageDraw.Draw(picture)
+    pen, face = ImageDraw.Draw(picture), "DejaVuSans" if document.pages else "DejaVuSansMono"
     for word, (left, top, right, bottom) in sheet.boxes.items():
         text = " ".join(document.words[word].split())[:200]
-        fitting = (right - left) * 100 / max(_font(100).getlength(text), 1)
+        fitting = (right - left) * 100 / max(_font(100, face).getlength(text), 1)
         size = round(max(min(bottom - top, fitting, 100), 4))
-        pen.text((left, (top + bottom) / 2), text, "black", _font(size), anchor="lm")
+        pen.text((left, (top + bottom) / 2), text, "black", _font(size, face), anchor="lm")
     return picture
 
 
@@ -78,8 +78,8 @@ def _draw_mark(picture: Image.Image, mark: Mark, colour: str) -> None:
 
 
 @cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
+def _font(size: int, face: str = "DejaVuSans") -> ImageFont.FreeTypeFont:
     """Pillow's own font has only ASCII. Matplotlib's has the Latin, Greek and Cyrillic scripts."""
     from matplotlib import get_data_path
 
-    return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), size)
+    return ImageFont.truetype(Path(get_data_path(), "fonts", "ttf", f"{face}.ttf"), size)

@@ -97,24 +97,22 @@ def _csv(rows: Iterable[Iterable[Any]], stream: IO[bytes]) -> None:
 def _write_entities(results: Results, stream: IO[bytes]) -> None:
     _csv([_ENTITY_COLUMNS.split()], stream)
     for _, result in results:
-        values = {one.entity: one for name in result.fields for one in result.values_of(name)}
-        labelled: list[tuple[str, FoundEntity | Answer]] = [
-            (one.label, one) for one in result.entities
-        ]
-        labelled += [(one.question, one) for one in result.answers]
-        rows = []
-        for index, (label, one) in enumerate(labelled):
-            value = values.get(index)
-            cells = [
-                label,
-                one.text,
-                value and value.normalised,
-                str(bool(value)).lower(),
-                one.page,
-            ]
-            rows.append([result.document, *cells, *(one.box or [None] * 4), one.confidence])
         # A document in which nothing was found still has a row.
-        _csv(rows or [[result.document, *[None] * _ENTITY_COLUMNS.count(" ")]], stream)
+        nothing = [[None] * _ENTITY_COLUMNS.count(" ")]
+        _csv(
+            ([result.document, *cells] for cells in list(_entity_cells(result)) or nothing), stream
+        )
+
+
+def _entity_cells(result: Result) -> Iterator[list[Any]]:
+    values = {
+        one.entity: one.normalised for name in result.fields for one in result.values_of(name)
+    }
+    labelled: list[tuple[str, FoundEntity | Answer]] = [(one.label, one) for one in result.entities]
+    labelled += [(one.question, one) for one in result.answers]
+    for index, (label, one) in enumerate(labelled):
+        as_field = [values.get(index), "true" if index in values else "false"]
+        yield [label, one.text, *as_field, one.page, *(one.box or ("",) * 4), one.confidence]
 
 
 def _write_fields(results: Results, stream: IO[bytes]) -> None:

@@ -89,6 +89,9 @@ def export_model(model: Model, version: int | None, folder: Path) -> Exported:
         is_stock = write_export(Tagger.load(stored), staged)
         card = model_card(model.name, model.version(number), ModelConfig.load(stored), is_stock)
         (staged / "README.md").write_text(card, encoding="utf-8")
+        for file in staged.iterdir():
+            # safetensors writes files that only their owner can read.
+            shutil.copymode(staged / "README.md", file)
         if folder.exists():
             # It may be the working folder, or a mount, which cannot be replaced.
             for file in staged.iterdir():

@@ -15,7 +15,7 @@ from doctta_platform.documents.boxes import box_around
 from doctta_platform.documents.document import Box, Page
 from doctta_platform.errors import UserError
 from doctta_platform.readers.files import MAX_WORDS
-from doctta_platform.readers.pieces import Piece, quarter_turns
+from doctta_platform.readers.pieces import Piece, quarter_turns, turns_of
 from doctta_platform.readers.scans import ocr
 from doctta_platform.readers.scans.scan import Scan, Wanted, as_preview
 
@@ -40,8 +40,12 @@ def read_page(file: Path | bytes, index: int, wanted: Wanted) -> Scan:
             raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
             page.close()
             page = pdf[index]
-        size = Page(*page.get_size())
         pieces = tuple(_words(page)) if wanted.words else ()
+        if turns := turns_of(pieces):
+            # PDFium orders a line's words as they are displayed, so the page is stood up first.
+            page.set_rotation((page.get_rotation() - 90 * turns) % 360)
+            pieces = tuple(_words(page))
+        size = Page(*page.get_size())
         if wanted.words and _needs_ocr(page, pieces, wanted):
             return ocr.recognise(_render(page, ocr.PIXELS), size, wanted.image)
         return Scan(

@@ -1,0 +1,147 @@
+"""Normalising dates and amounts, and finding a CSV's values among a page's words."""
+
+from datetime import date
+from decimal import Decimal
+
+import pytest
+from babel.dates import format_date
+from babel.numbers import format_currency
+from hypothesis import given
+from hypothesis import strategies as st
+
+from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.documents.field_tags import Missing, tag_fields
+from doctta_platform.documents.tags import entities_of
+from doctta_platform.documents.text import text_document
+from doctta_platform.documents.values import as_json, normalise
+from doctta_platform.specs.fields import FieldSettings
+from support.forms import document_of
+
+LOCALES = [
+    "en_US",
+    "en_GB",
+    "en_IN",
+    "de_DE",
+    "de_CH",
+    "fr_FR",
+    "es_ES",
+    "pt_BR",
+    "nl_NL",
+    "pl_PL",
+    "sv_SE",
+    "ru_RU",
+    "ja_JP",
+]
+
+
+def field(short):
+    return FieldSettings.model_validate(short)
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "value"),
+    [
+        ("1.234,50", "amount", 1234.5),
+        ("$1,234.50", "amount, de_DE", 1234.5),
+        ("1.234", "amount, de_DE", 1234),
+        ("1.234", "amount, en-us", 1.234),
+        ("1.234", "amount", None),
+        ("0,125", "amount", 0.125),
+        ("RM9.00", "amount", 9),
+        ("(12.50)", "amount", -12.5),
+        ("12,50-", "amount", -12.5),
+        ("12,- €", "amount", 12),
+        ("Total - 12.50", "amount", 12.5),
+        ("$.99", "amount", 0.99),
+        ("1,23,4", "amount", None),
+        ("3 x 4", "amount", None),
+        ("N/A", "amount", None),
+        ("01/02/2024", "date, en_US", "2024-01-02"),
+        ("01/02/2024", "date, en_GB", "2024-02-01"),
+        ("01/02/2024", "date", None),
+        ("13/02/24", "date", "2024-02-13"),
+        ("2024-02-01T10:00:00Z", "date, en_US", "2024-02-01"),
+        ("1. März 2024", "date", "2024-03-01"),
+        ("Sept. 3rd, 1998", "date", "1998-09-03"),
+        ("01-FEB-98", "date", "1998-02-01"),
+        ("31.02.2024", "date", None),
+        ("  007\n Ltd", "text", "007 Ltd"),
+    ],
+)
+def test_a_value_is_normalised_or_null_where_only_a_guess_could_say(text, declared, value):
+    assert as_json(normalise(text, field(declared))) == value
+
+
+@pytest.mark.parametrize("locale", LOCALES)
+@given(cents=st.integers(-(10**11), 10**11), day=st.dates(date(1970, 1, 1), date(2060, 1, 1)))
+def test_what_a_locale_writes_is_read_back(locale, cents, day):
+    amount = Decimal(cents) / 100
+    assert (
+        normalise(format_currency(amount, "EUR", locale=locale), field(f"amount,{locale}"))
+        == amount
+    )
+    for style in ("short", "medium", "long", "full"):
+        assert normalise(format_date(day, style, locale), field(f"date,{locale}")) == day
+
+
+def tagged(document, values, **declared):
+    labelled = LabelledDocument(document, (), fields=values)
+    found, missing = tag_fields(labelled, {name: field(one) for name, one in declared.items()})
+    return [
+        (one.label, one.words, document.text_of(one.words)) for one in entities_of(found.tags)
+    ], missing
+
+
+@pytest.mark.parametrize("declared", [{}, {"total": "amount, de_DE", "date": "date, de_DE"}])
+def test_a_csvs_values_are_found_however_the_page_writes_them(declared):
+    page = document_of(
+        [
+            "Subtotal",
+            "1.234,50",
+            "am",
+            "1.",
+            "März",
+            "2024",
+            "Total",
+            "1.234,50",
+            "€",
+            "ACME",
+            "Gmb",
+            "H",
+        ]
+    )
+    values = {
+        "total": "1234.5",
+        "date": "2024-03-01",
+        "name": "Acme GmbH",
+        "tax": "1234.6",
+        "po": "",
+    }
+    assert tagged(page, values, **declared) == (
+        [
+            ("date", (3, 4, 5), "1. März 2024"),
+            ("total", (7,), "1.234,50"),
+            ("name", (9, 10, 11), "ACME Gmb H"),
+        ],
+        [Missing("page", "tax", "1234.6")],
+    )
+
+
+def test_the_locale_decides_which_date_on_the_page_is_meant():
+    page = document_of(["01/02/2024", "02/01/2024"])
+    assert tagged(page, {"due": "2024-02-01"}, due="date, en_US")[0][0][1] == (1,)
+    assert tagged(page, {"due": "2024-02-01"}, due="date, en_GB")[0][0][1] == (0,)
+
+
+def test_a_part_of_a_number_in_plain_text_is_no_value():
+    text = text_document("letter", "Pay 1,234.50 now, or 50 later and 1,234 after.", "entities")
+    found, _ = tagged(text, {"sum": "1234.5|50|1234"}, sum="amount, en_US")
+    assert [(words[0], spelt) for _, words, spelt in found] == [
+        (1, "1,234.50"),
+        (9, "50"),
+        (12, "1,234"),
+    ]
+
+
+def test_a_code_keeps_its_zeros():
+    assert tagged(document_of(["7", "007"]), {"agent": "007"})[0] == [("agent", (1,), "007")]
