@@ -127,6 +127,16 @@ def test_a_csvs_values_are_found_however_the_page_writes_them(declared):
     )
 
 
+@pytest.mark.parametrize(
+    "cell", ["1.2345E+03", "1\u00a0234,50", "\uff11234.5", "45366", "Mar 15, 2024", "15-Mar-24"]
+)
+def test_a_value_that_a_spreadsheet_rewrote_is_still_found(cell):
+    found, missing = tagged(
+        document_of(["Due", "03/25/2024", "03/15/2024", "1,234.50"]), {"x": cell}
+    )
+    assert (found[0][1], missing) == ((3,) if "234" in cell else (2,), [])
+
+
 def test_the_locale_decides_which_date_on_the_page_is_meant():
     page = document_of(["01/02/2024", "02/01/2024"])
     assert tagged(page, {"due": "2024-02-01"}, due="date, en_US")[0][0][1] == (1,)

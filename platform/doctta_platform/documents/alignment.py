@@ -1,6 +1,7 @@
 """Finding a value, such as an answer or an address, among a document's words."""
 
 import re
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
@@ -12,8 +13,8 @@ _SHORTEST_FUZZY_VALUE = 6
 
 
 def squashed(text: str) -> str:
-    """OCR and people disagree on spaces and letter case, so neither counts."""
-    return "".join(text.split()).casefold()
+    """OCR and people disagree on spaces, letter case and Unicode forms, so none counts."""
+    return "".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 class WordFinder:

@@ -1,8 +1,11 @@
 """From each field's value, as a team's records have it, to tags on a document's words."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from decimal import Decimal
 from functools import cached_property
 
 from doctta_platform.documents.alignment import WordFinder
@@ -19,7 +22,12 @@ _WORDS_BEFORE = 4
 _NAME_PART = re.compile(r"[^\W\d_]{2,}")
 _INSIDE_A_NUMBER = re.compile(r"\d[.,/-]\d")
 # A leading zero makes a number a code.
-_BARE_AMOUNT = re.compile(r"\W{0,2}(?!0\d)\d[\d.,' ]*\W{0,2}")
+_BARE_AMOUNT = re.compile(r"[^\w+]{0,2}(?!0\d)\d[\d.,'\u2019 ]*\W{0,2}")
+_BARE_DATE = re.compile(r"[\d\W]*([^\W\d]+[\d\W]+)?")
+# What a spreadsheet makes of a number or a date whose cell has the wrong format.
+_EXPONENT = re.compile(r"-?\d([.,]\d+)?[eE][+-]\d\d?")
+_DAY_NUMBER = re.compile(r"[2-5]\d{4}")
+_SPREADSHEET_DAY_ZERO = date(1899, 12, 30)
 
 
 @dataclass(frozen=True)
@@ -70,16 +78,21 @@ class _ValueFinder:
         self._places: dict[FieldSettings, dict[Value, list[range]]] = {}
 
     def find(self, value: str, field: FieldSettings) -> list[range]:
-        kind = field.type if field.type != "text" else _apparent_type(value)
-        typed = FieldSettings(type=kind, locale=field.locale)
-        if kind == "text" or not (meanings := readings(value, typed)):
-            return self._spelt.find(value)
+        meanings = meanings_of(value, field)
+        for kind, meaning in meanings:
+            if places := self._places_of(FieldSettings(type=kind, locale=field.locale)).get(
+                meaning
+            ):
+                return places
+        # A date or an amount that is nearly the same is another one, so none is matched loosely.
+        return [] if meanings else self._spelt.find(value)
+
+    def _places_of(self, typed: FieldSettings) -> dict[Value, list[range]]:
         if typed not in self._places:
             self._places[typed] = {}
             for meaning, place in self._all_of(typed):
                 self._places[typed].setdefault(meaning, []).append(place)
-        # A date or an amount that is nearly the same is another one, so none is matched loosely.
-        return next(filter(None, map(self._places[typed].get, meanings)), [])
+        return self._places[typed]
 
     @cached_property
     def _spelt(self) -> WordFinder:
@@ -116,9 +129,20 @@ class _ValueFinder:
         )
 
 
-def _apparent_type(value: str) -> FieldType:
-    """For a field declared as text, or not at all."""
-    numeric = not value.isdecimal() and not any(map(str.isalpha, value))
-    if numeric and readings(value, FieldSettings(type="date")):
-        return "date"
-    return "amount" if _BARE_AMOUNT.fullmatch(value) else "text"
+def meanings_of(cell: str, field: FieldSettings) -> list[tuple[FieldType, Value]]:
+    """The dates and amounts that a CSV's cell may stand for, the likeliest first.
+
+    In a field of text, only a cell that is nothing but a date or a number has any.
+    """
+    cell = " ".join(unicodedata.normalize("NFKC", cell).split())
+    if _EXPONENT.fullmatch(cell):
+        cell = format(Decimal(cell.replace(",", ".")), "f")
+    meanings: list[tuple[FieldType, Value]] = []
+    looks = {"date": _BARE_DATE.fullmatch(cell), "amount": _BARE_AMOUNT.fullmatch(cell)}
+    for kind in ("amount", "date"):
+        if field.type == kind or (field.type == "text" and looks[kind]):
+            typed = FieldSettings(type=kind, locale=field.locale)
+            meanings += [(typed.type, meaning) for meaning in readings(cell, typed)]
+    if field.type != "amount" and _DAY_NUMBER.fullmatch(cell):
+        meanings.append(("date", _SPREADSHEET_DAY_ZERO + timedelta(int(cell))))
+    return meanings

@@ -81,7 +81,9 @@ def read_field_table(source: Source, known_paths: Iterable[str]) -> FieldTable:
                 f'{where}: more cells than the header has; quote a value that holds "{separator}"'
             )
         if key >= len(cells) or not cells[key]:
-            raise UserError(f"{where}: has values, but no file's name")
+            # Such as a row of units or of sums. It is listed with the rows that name no document.
+            written[where] = f"(line {line}, which has no name)"
+            continue
         if max(map(len, cells)) > MAX_WORD_CHARACTERS:
             raise UserError(f"{where}: a cell has over {MAX_WORD_CHARACTERS:,} characters")
         name = _resolved(cells[key], known)

@@ -6,7 +6,7 @@ from itertools import tee
 
 from doctta_platform.documents.alignment import squashed
 from doctta_platform.documents.document import LabelledDocument
-from doctta_platform.documents.field_tags import values_in
+from doctta_platform.documents.field_tags import meanings_of, values_in
 from doctta_platform.documents.values import readings
 from doctta_platform.errors import UserError
 from doctta_platform.reports.results import field_entities
@@ -106,10 +106,11 @@ def _is_right(
     true = values_in(labelled.fields[name])
 
     def same(ours: str, theirs: str) -> bool:
-        meant = readings(ours, field)[:1] if field.locale else readings(ours, field)
-        return squashed(ours) == squashed(theirs) or not set(meant).isdisjoint(
-            readings(theirs, field)
-        )
+        for kind, meaning in meanings_of(theirs, field):
+            read = readings(ours, FieldSettings(type=kind, locale=field.locale))
+            if meaning in (read[:1] if field.locale else read):
+                return True
+        return squashed(ours) == squashed(theirs)
 
     return all(any(same(ours, theirs) for theirs in true) for ours in found) and all(
         any(same(ours, theirs) for ours in found) for theirs in true
