@@ -8,6 +8,7 @@ from PIL import Image
 
 from doctta_platform import Workspace
 from doctta_platform.readers.scans.sandbox import Sandbox
+from doctta_platform.store.tenant import Tenant
 from support import formats
 from support.forms import make_form
 
@@ -172,3 +173,56 @@ def test_a_row_that_fits_two_files_is_refused(cli, write, pages):
     status, _, err = cli("data", "add", "all", pages, write("values.csv", "file,total\na.json,1\n"))
     assert status == 2
     assert "fits both" in err
+
+
+def tags_in(data):
+    return [item["tags"] for item in data("show", "all", "--documents")["items"]]
+
+
+def test_each_folders_csv_is_for_its_own_files_and_no_older_ones(data, write, tmp_path):
+    for month, total in (("jan", "1"), ("feb", "2"), ("mar", "3")):
+        page = formats.Page(words={total: (0, 0, 9, 9)})
+        write(f"{month}/a.json", formats.azure(page) if month != "mar" else "{")
+        write(f"{month}/a.xml", formats.alto(page) if month != "mar" else "<")
+        write(f"{month}/values.csv", f"file,total\na,{total}\n")
+    assert data("add", "all", tmp_path / "jan", tmp_path / "feb")["values_not_found"] == 0
+    write("mar/b.json", make_form(1, 1))
+    assert data("add", "all", tmp_path / "mar", "--skip-bad")["rows_without_document"] == ["a"]
+    assert tags_in(data)[:2] == [["B-total"], ["B-total"]]
+
+
+def test_a_csv_adds_to_the_labels_that_a_document_has(data, write):
+    data("add", "all", write("page.json", formats.label_studio(formats.Page())))
+    bare = write("again/page.json", formats.azure(formats.Page()))
+    data("add", "all", bare, write("one.csv", "file,agent\npage,007\n"))
+    data("add", "all", write("two.csv", "file,mark\npage.png,<b>&é\n"))
+    assert tags_in(data) == [["B-Code", "B-Code", "B-agent", "O", "B-mark"]]
+
+
+def test_a_correction_outlives_the_scan_and_csv_sent_with_it_and_keeps_the_image(
+    data, write, tmp_path
+):
+    write("in/a.pdf", formats.pdf("BT /F 12 Tf 60 700 Td (Total 5) Tj ET"))
+    write("in/values.csv", "file,total\na,5\n")
+    data("add", "all", tmp_path / "in")
+    (item,) = data("show", "all", "--documents")["items"]
+    region = {"value": {"x": 0, "width": 100, "height": 100, "labels": ["E-Mail"]}}
+    task = {
+        "data": {"words": item["words"], "boxes": item["boxes"]},
+        "annotations": [{"result": [region]}],
+    }
+    write("in/export.json", [task])
+    assert [data("add", "all", tmp_path / "in")["relabelled"] for _ in range(2)] == [1, 0]
+    assert tags_in(data) == [["B-E-Mail", "I-E-Mail"]]
+    collection = Tenant.open(str(tmp_path / ".store"), "default").collections.existing("all")
+    assert len(next(collection.documents(images=True)).document.images) == 1
+
+
+def test_files_that_a_shell_listed_read_as_their_folder_does(data, write, tmp_path):
+    Image.new("L", (600, 800)).save(write("in/a.png", b""))
+    write("in/page/a.xml", formats.page_xml(formats.Page()))
+    write("in/values.csv", "file,agent,order\na.png,007,I-1000\nb.png,1,I-1001\nc.png,1,I-1002\n")
+    added = data("add", "all", *sorted((tmp_path / "in").iterdir()), "--locale", "en_US")
+    assert (added["documents"], added["pages_by_ocr"], added["values"]) == (1, 0, 2)
+    data("add", "all", "--locale", "de_DE")
+    assert data("show", "all")["fields"]["agent"]["locale"] == "de_DE"

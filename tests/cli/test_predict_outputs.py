@@ -12,6 +12,7 @@ from seqeval.metrics import classification_report, f1_score
 
 from doctta_platform import UserError, Workspace
 from doctta_platform.reports.result_files import as_cell
+from support import formats
 from support.formats import read
 from support.forms import make_form
 from support.stores import serve
@@ -173,6 +174,37 @@ def test_a_page_is_drawn_with_its_entities_inside_the_folder_whatever_its_name(
     )
     assert len(set(picture.getpixel((left + 5, bottom)))) > 1
     assert picture.getpixel((5, 5)) == (255, 255, 255)
+
+
+def test_neither_a_drawing_nor_an_output_replaces_an_input(cli, run, pages):
+    Image.new("L", (600, 216)).save(pages / "a.png")
+    before = {file: file.read_bytes() for file in pages.iterdir()}
+    for _ in range(2):
+        run("predict", "forms", pages / "a.json", "--draw", pages)
+    assert cli("predict", "forms", pages / "a.json", "-o", pages / "a.json")[0] == 2
+    assert {file: file.read_bytes() for file in before} == before
+    assert [file.name for file in pages.iterdir() if file not in before] == ["a~2.png"]
+
+
+def test_a_documents_pages_come_back_from_label_studio_as_that_document(run, write):
+    file = write("two.tsv", formats.tesseract_tsv(formats.Page()) * 2)
+    run("data", "add", "all", file)
+    tasks = json.loads(run("predict", "forms", "all", "--format", "label-studio"))
+    export = write(
+        "export.json", [task | {"annotations": task["predictions"]} for task in tasks[::-1]]
+    )
+    added = json.loads(run("data", "add", "all", export, "--json"))
+    assert (len(tasks), added["documents"], added["relabelled"]) == (2, 1, 1)
+
+
+def test_a_checked_fields_csv_can_be_added_back(run, pages, tmp_path):
+    run("predict", "dates", pages, "--format", "fields-csv", "-o", tmp_path / "fields.csv")
+    added = json.loads(
+        run("data", "add", "all", pages / "a.json", tmp_path / "fields.csv", "--json")
+    )
+    assert added["values"] > 2
+    assert added["values_not_found"] == 0
+    assert set(Workspace().dataset("all").fields) == {"answer", "question", "header"}
 
 
 def test_a_bad_file_leaves_an_earlier_output_as_it_was(cli, store, pages, write):

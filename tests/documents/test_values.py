@@ -52,6 +52,11 @@ def field(short):
         ("12,50-", "amount", -12.5),
         ("12,- €", "amount", 12),
         ("Total - 12.50", "amount", 12.5),
+        ("Sub-Tot 12.50 - paid", "amount", 12.5),
+        ("- EUR 12,50", "amount", -12.5),
+        ("Credit: -$12.50", "amount", -12.5),
+        ("1.2 million", "amount", None),
+        ("12 kr", "amount", 12),
         ("$.99", "amount", 0.99),
         ("1,23,4", "amount", None),
         ("3 x 4", "amount", None),
@@ -85,7 +90,7 @@ def test_what_a_locale_writes_is_read_back(locale, cents, day):
 
 
 def tagged(document, values, **declared):
-    labelled = LabelledDocument(document, (), fields=values)
+    labelled = LabelledDocument(document, ("O",) * len(document.words), fields=values)
     found, missing = tag_fields(labelled, {name: field(one) for name, one in declared.items()})
     return [
         (one.label, one.words, document.text_of(one.words)) for one in entities_of(found.tags)
@@ -155,3 +160,19 @@ def test_a_part_of_a_number_in_plain_text_is_no_value():
 
 def test_a_code_keeps_its_zeros():
     assert tagged(document_of(["7", "007"]), {"agent": "007"})[0] == [("agent", (1,), "007")]
+
+
+@pytest.mark.parametrize(
+    ("value", "declared", "page", "found"),
+    [
+        ("03.05.2024", "date, de_DE", "05.03.2024", None),
+        ("INV-2024-0099", "text", "INV-2024-0017", None),
+        ("INV-2024-0099", "text", "INV-2O24-0099", "INV-2O24-0099"),
+        ("19.00", "amount", "19% 19.00", "19.00"),
+        ("12345", "text", "INV-12345", "INV-12345"),
+        ("12", "text", "12.50", None),
+    ],
+)
+def test_a_value_is_not_taken_for_a_similar_one(value, declared, page, found):
+    entities, _ = tagged(document_of(page.split()), {"x": value}, x=declared)
+    assert [spelt for *_, spelt in entities] == [found] * bool(found)

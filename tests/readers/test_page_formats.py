@@ -76,6 +76,11 @@ def test_every_format_repairs_and_refuses_boxes_by_the_one_rule(write, producer)
             boxes_of(hopeless)
 
 
+def test_tesseracts_files_joined_end_to_end_are_pages(write):
+    (found,) = read(write("all.tsv", formats.tesseract_tsv(Page()) * 2))
+    assert found.document.word_pages == (0,) * 5 + (1,) * 5
+
+
 def test_a_lines_box_is_shared_among_its_words_in_the_direction_of_its_script(write):
     lines = {"rec_texts": ["ab cd", "אב גד"], "rec_boxes": [[0, 0, 100, 10], [0, 10, 100, 20]]}
     (found,) = read(write("page.json", lines))

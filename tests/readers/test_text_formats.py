@@ -12,6 +12,7 @@ from doctta_platform.documents.document import Page
 from doctta_platform.errors import UserError
 from doctta_platform.readers.folders import Reading, list_files
 from doctta_platform.readers.source import ReadOptions
+from support import formats
 from support.formats import read
 
 WORDS = ("Ada", "Byron", "left", "Rome", ".")
@@ -34,6 +35,8 @@ def conll(tags=TAGS, line="{word} {tag}"):
         "# id = 1\n" + conll(line="{n}\t{word}\t{tag}"),
         "-DOCSTART- -X- O O\n\n" + conll(),
         conll(["I-PER", "I-PER", "O", "I-LOC", "O"]),
+        conll(["PER", "PER", "O", "LOC", "O"], "{word}\t{tag}"),
+        conll(line="{n}\t{word}\t{tag}\t-\t-"),
         conll(["B-PER", "E-PER", "O", "S-LOC", "O"]),
         conll(["b-PER", "l-PER", "o", "u-LOC", "o"]),
     ],
@@ -124,3 +127,48 @@ def test_label_studios_spans_tag_the_words_that_they_touch(write, minimal):
     task = data | {"label": spans, "annotation_id": 1} if minimal else full
     (found,) = read(write("export.json", [task]))
     assert (found.document.words, found.tags) == (WORDS, TAGS)
+
+
+def test_each_task_of_label_studios_conll_is_a_document(write):
+    task = conll(line="{word} -X- _ {tag}")
+    found = read(write("a.conll", f"-DOCSTART- -X- O\n{task}\n1 -X- _ O\n"))
+    assert [one.document.words for one in found] == [WORDS, ("1",)]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"text": "张三在北京。Zoe\u0308", "label": [[0, 2, "PER"]]},
+        {
+            "text": "张三在北京。Zoe\u0308",
+            "entities": [{"start_offset": 0, "end_offset": 2, "label": "PER"}],
+        },
+        {
+            "data": {"text": "张三在北京。Zoe\u0308", "source": "a.pdf"},
+            "annotations": [{"result": [{"value": {"start": 0, "end": 2, "labels": ["PER"]}}]}],
+        },
+    ],
+)
+def test_spans_keep_their_extent_in_a_script_without_spaces(write, row):
+    (found,) = read(write("a.jsonl", row))
+    assert found.document.words[-2:] == ("。", "Zoe\u0308")
+    assert found.tags == ("B-PER", "I-PER", *"OOOOO")
+
+
+def test_the_units_of_boxes_are_the_whole_files(write):
+    rows = [
+        {"words": ["a"], "bboxes": [[0, 0, side, side]], "width": 2000, "height": 2000}
+        for side in (500, 2000)
+    ]
+    assert read(write("a.json", rows))[0].document.boxes == ((0, 0, 250, 250),)
+    assert read(write("a.json", rows[:1]))[0].document.boxes == ((0, 0, 500, 500),)
+
+
+def test_an_encoding_that_is_declared_or_named_is_the_one_used(write):
+    page = formats.alto(formats.Page(words={"Łódź": (0, 0, 9, 9)}))
+    declared = page.replace('"1.0"', '"1.0" encoding="ISO-8859-2"').encode("iso-8859-2")
+    assert read(write("a.xml", declared))[0].document.words == ("Łódź",)
+    letter = write("a.txt", "Москва".encode("cp1251"))
+    assert read(letter, encoding="cp1251")[0].document.words == ("Москва",)
+    with pytest.raises(UserError, match=r"a.txt: not utf-8"):
+        read(letter, encoding="utf-8")

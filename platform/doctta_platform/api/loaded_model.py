@@ -3,6 +3,7 @@
 import codecs
 import sys
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TypedDict, Unpack
 
 from doctta_platform.api.arguments import AnyPath, Paths, as_list, as_path, as_paths
@@ -73,6 +74,8 @@ class LoadedModel:
         def counted() -> Iterator[tuple[Document, Result]]:
             nonlocal count
             for count, pair in enumerate(results, start=1):  # noqa: B007 - it is returned
+                if file and pair[1].file and Path(pair[1].file).resolve() == file.resolve():
+                    raise UserError(f"{file} is one of the documents; give the output another name")
                 yield pair
 
         if file is None:

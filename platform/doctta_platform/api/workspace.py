@@ -70,18 +70,21 @@ class Workspace:
         fields: FieldDeclarations | None = None,
         locale: str | None = None,
         format: str | None = None,
-        labels: Sequence[str] = (),
+        labels: str | Sequence[str] = (),
         box_units: BoxUnits | None = None,
         ocr: OcrMode = "auto",
         encoding: str | None = None,
         skip_bad: bool = False,
     ) -> Added:
         declared = as_declared(fields, locale)
+        names = labels.split(",") if isinstance(labels, str) else labels
         return add_data(
             self._tenant,
             name,
             as_paths(paths),
-            ReadOptions(format, ocr, encoding, tuple(labels), box_units),
+            ReadOptions(
+                format, ocr, encoding, tuple(filter(None, map(str.strip, names))), box_units
+            ),
             self._progress,
             tables=as_paths(values),
             fields=declared.fields,

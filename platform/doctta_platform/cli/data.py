@@ -76,7 +76,7 @@ def add(
             fields=named_values(fields),
             locale=locale,
             format=input_format,
-            labels=[label.strip() for label in labels.split(",")] if labels else [],
+            labels=labels,
             box_units=box_units,
             ocr=ocr,
             encoding=encoding,

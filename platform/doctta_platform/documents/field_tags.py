@@ -8,9 +8,9 @@ from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property
 
-from doctta_platform.documents.alignment import WordFinder
+from doctta_platform.documents.alignment import WordFinder, squashed
 from doctta_platform.documents.document import Document, LabelledDocument
-from doctta_platform.documents.tags import Entity, tags_in_order
+from doctta_platform.documents.tags import Entity, entities_of, tags_in_order
 from doctta_platform.documents.values import Value, readings
 from doctta_platform.specs.fields import FieldSettings, FieldType
 
@@ -18,6 +18,8 @@ BETWEEN_VALUES = "|"
 
 _MOST_WORDS = 7
 _MOST_PLACES = 50
+_CODE_SHARE = 1 / 3
+_LOOK_ALIKES = str.maketrans("oilsb", "01158")
 _WORDS_BEFORE = 4
 _NAME_PART = re.compile(r"[^\W\d_]{2,}")
 _INSIDE_A_NUMBER = re.compile(r"\d[.,/-]\d")
@@ -46,9 +48,14 @@ def values_in(cell: str) -> list[str]:
 def tag_fields(
     labelled: LabelledDocument, fields: Mapping[str, FieldSettings]
 ) -> tuple[LabelledDocument, list[Missing]]:
-    """A value that stands in several places is tagged once: after its field's name, or first."""
+    """A value that stands in several places is tagged once: after its field's name, or first.
+
+    The document's tags of other labels stay.
+    """
     document = labelled.document
-    finder, entities, taken, missing = _ValueFinder(document), [], set[int](), []
+    columns = set(map(str.casefold, labelled.fields))
+    entities = [one for one in entities_of(labelled.tags) if one.label.casefold() not in columns]
+    finder, taken, missing = _ValueFinder(document), {w for one in entities for w in one.words}, []
     wanted = [(name, value) for name, cell in labelled.fields.items() for value in values_in(cell)]
     # Longest first, so that a postcode cannot take its words from the address.
     for name, value in sorted(wanted, key=lambda pair: -len(pair[1])):
@@ -80,12 +87,17 @@ class _ValueFinder:
     def find(self, value: str, field: FieldSettings) -> list[range]:
         meanings = meanings_of(value, field)
         for kind, meaning in meanings:
-            if places := self._places_of(FieldSettings(type=kind, locale=field.locale)).get(
-                meaning
-            ):
-                return places
-        # A date or an amount that is nearly the same is another one, so none is matched loosely.
-        return [] if meanings else self._spelt.find(value)
+            typed = FieldSettings(type=kind, locale=field.locale)
+            if places := self._places_of(typed).get(meaning):
+                # 19.00 is sooner the 19.00 than the 19 of 19%.
+                return sorted(places, key=lambda at: "%" in self._document.text_of(at))
+        if meanings and field.type != "text":
+            return []
+        places = self._spelt.find(value)
+        if meanings or len(_digits(value)) >= _CODE_SHARE * len(value):
+            # A number or a code that is nearly the same is another one.
+            return [at for at in places if _same_digits(value, self._document.text_of(at))]
+        return places
 
     def _places_of(self, typed: FieldSettings) -> dict[Value, list[range]]:
         if typed not in self._places:
@@ -129,6 +141,16 @@ class _ValueFinder:
         )
 
 
+def _digits(text: str) -> str:
+    return "".join(filter(str.isdecimal, unicodedata.normalize("NFKC", text)))
+
+
+def _same_digits(value: str, on_page: str) -> bool:
+    """Or with letters in place of the digits that look like them, as OCR has it."""
+    spelt = (squashed(text).translate(_LOOK_ALIKES) for text in (value, on_page))
+    return _digits(value) == _digits(on_page) or next(spelt) == next(spelt)
+
+
 def meanings_of(cell: str, field: FieldSettings) -> list[tuple[FieldType, Value]]:
     """The dates and amounts that a CSV's cell may stand for, the likeliest first.
 
@@ -142,7 +164,10 @@ def meanings_of(cell: str, field: FieldSettings) -> list[tuple[FieldType, Value]
     for kind in ("amount", "date"):
         if field.type == kind or (field.type == "text" and looks[kind]):
             typed = FieldSettings(type=kind, locale=field.locale)
-            meanings += [(typed.type, meaning) for meaning in readings(cell, typed)]
+            found = readings(cell, typed)
+            # An amount may be written as a program does, 1.234, whatever the locale.
+            found = found[:1] if kind == "date" and field.locale else found
+            meanings += [(typed.type, meaning) for meaning in found]
     if field.type != "amount" and _DAY_NUMBER.fullmatch(cell):
         meanings.append(("date", _SPREADSHEET_DAY_ZERO + timedelta(int(cell))))
     return meanings

@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+import re
 from typing import Any
 
 from doctta_platform.documents.alignment import squashed
 from doctta_platform.documents.document import Document, LabelledDocument
+
+_PARTS = re.compile(r"[^\W_]+")
 
 
 def content_key(document: Document) -> str:
@@ -29,7 +32,8 @@ def content_key(document: Document) -> str:
 
 def text_key(document: Document) -> str:
     """Looser, for keeping splits apart: another scan or file format of a page has the same one."""
-    return _key(sorted(filter(None, map(squashed, document.words))))
+    # Letters and digits alone, since formats split words differently.
+    return _key(sorted(squashed(part) for word in document.words for part in _PARTS.findall(word)))
 
 
 def labels_key(labelled: LabelledDocument) -> str | None:

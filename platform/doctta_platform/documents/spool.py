@@ -1,5 +1,6 @@
 """Items on local disk: written once, read in any order, never all in memory."""
 
+import os
 import pickle
 import tempfile
 import weakref
@@ -16,7 +17,7 @@ class Spool(Generic[T]):
     removes it however the process ends.
     """
 
-    def __init__(self, items_by_id: Iterable[tuple[str | int, T]]) -> None:
+    def __init__(self, items_by_id: Iterable[tuple[str | int, T]] = ()) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the spool
         weakref.finalize(self, self._file.close)
         places = []
@@ -24,6 +25,12 @@ class Spool(Generic[T]):
             places.append((item_id, self._file.tell()))
             pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
         self._offsets = [offset for _, offset in sorted(places)]
+
+    def append(self, item: T) -> int:
+        """Gives its index."""
+        self._offsets.append(self._file.seek(0, os.SEEK_END))
+        pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
+        return len(self._offsets) - 1
 
     def __len__(self) -> int:
         return len(self._offsets)

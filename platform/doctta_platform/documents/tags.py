@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 OUTSIDE = "O"
 
+_NO_LABEL = (OUTSIDE, "", "OTHER")
 _MARKED = re.compile(r"([BIESLU])[-_](.+)", re.IGNORECASE)
 
 
@@ -25,11 +26,19 @@ def as_bio(tag: str) -> str:
     """A tag of another scheme (IO, IOB1, BIOES, BILOU, a bare name) as one that we read."""
     tag = tag.strip()
     marked = _MARKED.fullmatch(tag)
-    if tag.upper() in (OUTSIDE, "", "OTHER"):
+    if tag.upper() in _NO_LABEL:
         return OUTSIDE
     if not marked:
         return f"I-{tag}"
     return f"{'B' if marked[1].upper() in 'BSU' else 'I'}-{marked[2]}"
+
+
+def first_tag(label: str) -> str:
+    """Of a region that a tool labelled with a name, such as E-Mail, or else with a B- or I- tag."""
+    label = label.strip()
+    if label.upper() in _NO_LABEL:
+        return OUTSIDE
+    return label if label.startswith(("B-", "I-")) and label[2:] else f"B-{label}"
 
 
 def is_marked(tag: str) -> bool:

@@ -1,17 +1,20 @@
 """Plain text as a Document, and character spans as tags."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+
+import regex
 
 from doctta_platform.documents.document import Document, LabelledDocument, Span
 from doctta_platform.documents.tags import Entity, entities_of, tags_in_order
 from doctta_platform.specs.tasks import Task
 
-_WORDS = re.compile(r"[^\W_]+|\S")
+# Accents stay with their letters. Where a script has no spaces, each character is a word.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+_WORDS = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+|\S\p{{M}}*", regex.VERSION1)
 # Time expressions are labelled inside numbers: 19980216 is a year, a month and a day.
-_TIME_WORDS = re.compile(r"[^\W\d_]+|(?:19|20)\d\d|\d\d?|\S")
+_TIME_WORDS = regex.compile(r"[^\W\d_]+|(?:19|20)\d\d|\d\d?|\S")
 
 
 def text_document(name: str, text: str, task: Task) -> Document:

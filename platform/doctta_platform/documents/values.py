@@ -19,7 +19,12 @@ _NUMBER = re.compile(r"\d+(?:(?:[.,]|[ '\u2019](?=\d{3}(?!\d)))\d+)*|(?<![\w.,])
 _GROUPED = re.compile(r"\d+|[1-9]\d{0,2}(?:(\D)\d{2,3}(?=\1))*\D\d{3}")
 _MINUS = "-\u2212\u2013"
 # Next to the number or its currency, and not a dash between a name and its value.
-_MINUS_BEFORE = re.compile(rf"[{_MINUS}](\S{{1,4}} ?)?$|^[{_MINUS}] $")
+_MINUS_BEFORE = re.compile(rf"[{_MINUS}]$|(^[{_MINUS}] ?|\s[{_MINUS}])(\S{{1,4}} ?)?$")
+# "12,-" is a round amount, and "12-" a credit.
+_MINUS_AFTER = re.compile(rf"[{_MINUS}]( ?\S{{1,3}})?")
+_MULTIPLIER = re.compile(
+    r"(k|m|mn|bn|tsd|mio|mrd|thousand|lakh|crore|[mb]illi\w+)\b", re.IGNORECASE
+)
 _TIME_OF_DAY = re.compile(r"T?(?<!\d)\d\d?:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?")
 _DATE_PART = re.compile(r"\d+|[^\W\d_]+")
 # Without a locale, the months are looked up in these languages.
@@ -55,12 +60,10 @@ def _amounts(text: str, locale: str | None) -> list[Value]:
         return []
     (number,) = numbers
     before, after = text[: number.start()].strip(), text[number.end() :].strip()
-    negative = (
-        bool(_MINUS_BEFORE.search(text[: number.start()]))
-        # "12,-" is a round amount, and "12-" a credit.
-        or after.startswith(tuple(_MINUS))
-        or ("(" in before and ")" in after)
-    )
+    if _MULTIPLIER.match(after):
+        return []
+    signed = _MINUS_BEFORE.search(text[: number.start()]) or _MINUS_AFTER.fullmatch(after)
+    negative = bool(signed) or ("(" in before and ")" in after)
     marks = ",." if locale and get_decimal_symbol(locale) == "," else ".,"
     found: list[Value] = []
     for mark in marks:

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 from doctta_platform.documents.boxes import MAX_COORDINATE, normalise_box
 from doctta_platform.documents.document import Box, Document, LabelledDocument, Page
-from doctta_platform.documents.tags import OUTSIDE, as_bio, is_marked, well_formed
+from doctta_platform.documents.tags import OUTSIDE, first_tag, well_formed
 from doctta_platform.documents.text import annotated
 from doctta_platform.errors import UserError
 from doctta_platform.readers.files import (
@@ -29,7 +29,7 @@ class DocumentBuilder:
     def __init__(self, source: Source, name: str, where: str, picture: Path | None) -> None:
         self._source, self._name, self._where, self._picture = source, name, where, picture
         if picture:
-            source.pictures.add(picture.resolve())
+            source.pictures[name] = picture
         self._words: list[str] = []
         self._boxes: list[Box] = []
         self._word_pages: list[int] = []
@@ -62,7 +62,9 @@ class DocumentBuilder:
         refuse_too_many_pages(number + 1, self._where)
         refuse_too_many(pieces, self._where)
         turns = turns_of(pieces) if source.options.upright else 0
-        if (size is None or source.options.keep_images) and number < len(self._scans):
+        # A PDF is measured in points, which says nothing of the pixels that an engine saw.
+        fits = size or units or not (self._picture and self._picture.suffix.lower() == ".pdf")
+        if fits and (size is None or source.options.keep_images) and number < len(self._scans):
             size, image = size or self._scans[number].page, image or self._scans[number].image
         if size is None and units:
             size = _turned_page(ASSUMED_PAGE, turns)
@@ -106,9 +108,7 @@ class DocumentBuilder:
         return LabelledDocument.without_labels(document)
 
     def _add(self, piece: Piece, box: Box, page: int) -> None:
-        tag = as_bio(piece.tag)
-        if tag != OUTSIDE and not is_marked(piece.tag):
-            tag = f"B-{tag[2:]}"
+        tag = first_tag(piece.tag)
         for word, own_box in piece.words(box):
             self._words.append(word)
             self._boxes.append(own_box)
@@ -124,7 +124,7 @@ class DocumentBuilder:
 def with_own_picture(labelled: LabelledDocument, source: Source) -> LabelledDocument:
     """For a page that was read without a builder."""
     if picture := image_of(source.file, SCAN_SUFFIXES):
-        source.pictures.add(picture.resolve())
+        source.pictures[labelled.document.id] = picture
         if source.options.keep_images and (image := next(source.scans(picture)).image):
             return replace(labelled, document=replace(labelled.document, images=(image,)))
     return labelled

@@ -20,6 +20,9 @@ _SEPARATORS = ",;\t|"
 _NAME_COLUMN = re.compile(
     r"(file|document|doc|image|scan|page|pdf|path)[ _-]?(name|id|path)?|id|name"
 )
+# These two let a checked copy of our own fields-csv come back.
+_NOT_A_FIELD = re.compile(r"file|document|.* \(raw\)", re.IGNORECASE)
+_FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")
 _ROWS_TO_JUDGE = 1000
 _LAST_ROW = "\x00end"
 
@@ -86,11 +89,15 @@ def read_field_table(source: Source, known_paths: Iterable[str]) -> FieldTable:
             continue
         if max(map(len, cells)) > MAX_WORD_CHARACTERS:
             raise UserError(f"{where}: a cell has over {MAX_WORD_CHARACTERS:,} characters")
-        name = _resolved(cells[key], known)
+        # Two folders may each have a CSV, and files of the same names.
+        beside = name_key(str(source.file.parent / cells[key]))
+        name = beside if beside in known else _resolved(cells[key], known)
         written[name] = cells[key]
         row = values.setdefault(name, {field: [] for field in columns.values()})
         for column, field in columns.items():
-            row[field] += values_in(cells[column]) if column < len(cells) else []
+            row[field] += (
+                values_in(_FORMULA_GUARD.sub("", cells[column])) if column < len(cells) else []
+            )
     joined = {
         name: {field: BETWEEN_VALUES.join(dict.fromkeys(found)) for field, found in row.items()}
         for name, row in values.items()
@@ -157,7 +164,11 @@ def _header_index(rows: list[_Row], key: int, known: set[str]) -> int | None:
 def _field_columns(header: _Row, key: int, source: Source) -> dict[int, str]:
     """A column without a name, such as a table's own row numbers, is no field."""
     line, cells = header
-    columns = {n: " ".join(name.split()) for n, name in enumerate(cells) if name and n != key}
+    columns = {
+        n: " ".join(name.split())
+        for n, name in enumerate(cells)
+        if name and n != key and not _NOT_A_FIELD.fullmatch(name)
+    }
     where = f"{source.file}: line {line}"
     if not 0 < len(columns) <= MAX_FIELDS:
         raise UserError(f"{where}: the header should name from 1 to {MAX_FIELDS} fields")

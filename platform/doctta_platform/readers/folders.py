@@ -103,7 +103,7 @@ class Reading:
         self.bad.append(BadFile(str(file), str(error)))
 
     def count(self, source: Source) -> None:
-        self.pictures |= source.pictures
+        self.pictures |= {picture.resolve() for picture in source.pictures.values()}
         self.pages_by_ocr += source.pages_by_ocr
         self.repairs.clipped += source.repairs.clipped
         self.repairs.reordered += source.repairs.reordered

@@ -15,7 +15,9 @@ from doctta_platform.readers.files import read_bytes
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 SCAN_SUFFIXES = (*IMAGE_SUFFIXES, ".tif", ".tiff", ".webp", ".pdf")
-_IMAGE_FOLDERS = ("images", "img", "documents")
+_IMAGE_FOLDERS = ("images", "img", "documents", "scans")
+# Transkribus and OCR tools put their output in such a folder beneath the images.
+_OUTPUT_FOLDERS = ("page", "alto", "ocr")
 
 
 def image_of(file: Path, suffixes: Sequence[str] = IMAGE_SUFFIXES) -> Path | None:
@@ -31,6 +33,7 @@ def image_named(names: Sequence[str], file: Path) -> Path | None:
     """Beside the file, or in a folder of images within or beside its folder."""
     around = (file.absolute().parent.parent, file.parent)
     folders = [file.parent, *(folder / name for folder in around for name in _IMAGE_FOLDERS)]
+    folders += around[:1] * (file.absolute().parent.name.lower() in _OUTPUT_FOLDERS)
     # Unlike Path.is_file, this is not upset by a name that no file could have.
     return next(filter(os.path.isfile, (f / name for f in folders for name in names)), None)
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal, cast, get_args
 from xml.etree.ElementTree import Element, ParseError
 
-from bs4 import UnicodeDammit
+from bs4.dammit import EncodingDetector, UnicodeDammit
 from defusedxml.ElementTree import iterparse
 from pydantic_core import from_json
 
@@ -34,6 +34,14 @@ class ReadOptions:
     prefer_text: bool = False
     """For a model of text: what is in no other format, or might be a receipt, is plain text."""
 
+    def __post_init__(self) -> None:
+        for name, choices in (
+            ("ocr", get_args(OcrMode)),
+            ("box_units", (None, *get_args(BoxUnits))),
+        ):
+            if getattr(self, name) not in choices:
+                raise UserError(f"{name} should be one of {', '.join(filter(None, choices))}")
+
 
 @dataclass
 class Source:
@@ -42,8 +50,8 @@ class Source:
     sandbox: Sandbox = field(default_factory=Sandbox)
     repairs: BoxRepairs = field(default_factory=BoxRepairs)
     notes: list[str] = field(default_factory=list)
-    pictures: set[Path] = field(default_factory=set)
-    """Images and PDFs that turned out to be the pictures of its pages."""
+    pictures: dict[str, Path] = field(default_factory=dict)
+    """For each of its documents that has one, the image or PDF that shows it."""
     pages_by_ocr: int = 0
 
     @cached_property
@@ -53,11 +61,19 @@ class Source:
     @cached_property
     def text(self) -> str:
         """Any line ending counts as one character."""
-        given = [self.options.encoding] if self.options.encoding else []
-        decoded = UnicodeDammit(self.content, given, user_encodings=["utf-8", "windows-1252"])
-        if decoded.original_encoding == "windows-1252" and not given:
-            self.notes.append("not UTF-8, so read as Windows-1252; --encoding names another")
-        return io.StringIO(decoded.unicode_markup, newline=None).read()
+        if encoding := self.options.encoding:
+            try:
+                text = self.content.decode(encoding).removeprefix("\ufeff")
+            except (UnicodeError, LookupError) as error:
+                raise UserError(f"{self.file}: not {encoding}: {error}") from None
+        else:
+            declared = EncodingDetector.find_declared_encoding(self.content[:2000], is_html=True)
+            tried = ["utf-8", declared or "utf-8", "windows-1252"]
+            decoded = UnicodeDammit(self.content, user_encodings=tried)
+            if decoded.original_encoding == "windows-1252" != declared:
+                self.notes.append("not UTF-8, so read as Windows-1252; --encoding names another")
+            text = decoded.unicode_markup or ""
+        return io.StringIO(text, newline=None).read()
 
     @cached_property
     def opening(self) -> str:

@@ -8,12 +8,14 @@ from itertools import count
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from doctta_platform.documents.document import Document
 from doctta_platform.reports.results import Result, marked_entities
 from doctta_platform.reports.sheets import Mark, Sheet, colours_for, marks_on, sheets_of
 
 _LABEL_SIZE = 13
+_SIGNATURE = "doctta-platform"
 
 
 def picture_of(sheet: Sheet, document: Document) -> Image.Image:
@@ -57,13 +59,25 @@ class Drawings:
                 .decode(errors="ignore")
             )
             page = f"-page-{sheet.number + 1}" if len(sheets) > 1 else ""
-            picture.save(self._unused(self._path.stem if self._single else f"{name or '_'}{page}"))
+            file = self._unused(self._path.stem if self._single else f"{name or '_'}{page}")
+            (signature := PngInfo()).add_text("Software", _SIGNATURE)
+            picture.save(file, pnginfo=signature)
 
     def _unused(self, stem: str) -> Path:
         names = (f"{stem}~{number}" if number > 1 else stem for number in count(1))
-        name = next(name for name in names if name.casefold() not in self._names)
+        free = (name for name in names if name.casefold() not in self._names)
+        name = next(name for name in free if _may_replace(self.folder / f"{name}.png"))
         self._names.add(name.casefold())
         return self.folder / f"{name}.png"
+
+
+def _may_replace(file: Path) -> bool:
+    """Only an earlier drawing: the folder may hold the very scans that were read."""
+    try:
+        with Image.open(file) as image:
+            return bool(image.info.get("Software") == _SIGNATURE)
+    except (OSError, Image.DecompressionBombError):
+        return not file.exists()
 
 
 def _draw_mark(picture: Image.Image, mark: Mark, colour: str) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from doctta_platform.documents.document import Box, Document
+from doctta_platform.documents.identity import content_key
 from doctta_platform.readers.formats.label_studio import BETWEEN_LINES, PERCENT
 from doctta_platform.readers.scans.scan import as_preview
 from doctta_platform.reports.drawing import picture_of
@@ -39,6 +40,7 @@ def tasks_of(document: Document, result: Result) -> Iterator[dict[str, Any]]:
             spans.append(_region(f"e{number}", "text", "labels", value, score))
         yield task({"text": document.text}, spans)
         return
+    whole = {"pages": len(document.pages), "key": content_key(document)}
     for sheet in sheets_of(document):
         regions = [
             _region(
@@ -53,7 +55,7 @@ def tasks_of(document: Document, result: Result) -> Iterator[dict[str, Any]]:
             for mark in marks_on(sheet, document, [entity])
             for line, box in enumerate(mark.boxes)
         ]
-        yield task(_page_data(document, sheet), regions)
+        yield task(_page_data(document, sheet) | whole, regions)
 
 
 def _region(name: str, on: str, kind: str, value: dict[str, Any], score: float) -> dict[str, Any]:

@@ -21,7 +21,9 @@ from doctta_platform.reports.results import Answer, FoundEntity, Result
 Results = Iterable[tuple[Document, Result]]
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_ENTITY_COLUMNS = "document label text normalised is_field page left top right bottom confidence"
+_ENTITY_COLUMNS = (
+    "document file label text normalised is_field page left top right bottom confidence"
+)
 _PLACE = [
     ("text", pa.string()),
     ("words", pa.list_(pa.int32())),
@@ -98,9 +100,13 @@ def _write_entities(results: Results, stream: IO[bytes]) -> None:
     _csv([_ENTITY_COLUMNS.split()], stream)
     for _, result in results:
         # A document in which nothing was found still has a row.
-        nothing = [[None] * _ENTITY_COLUMNS.count(" ")]
+        nothing = [[None] * (len(_ENTITY_COLUMNS.split()) - 2)]
         _csv(
-            ([result.document, *cells] for cells in list(_entity_cells(result)) or nothing), stream
+            (
+                [result.document, result.file, *cells]
+                for cells in list(_entity_cells(result)) or nothing
+            ),
+            stream,
         )
 
 
@@ -121,9 +127,10 @@ def _write_fields(results: Results, stream: IO[bytes]) -> None:
             if not number:
                 yield [
                     "document",
+                    "file",
                     *(f"{name}{part}" for name in result.fields for part in ("", " (raw)")),
                 ]
-            row: list[Any] = [result.document]
+            row: list[Any] = [result.document, result.file]
             for values in map(result.values_of, result.fields):
                 for parts in ([one.normalised for one in values], [one.raw for one in values]):
                     texts = ("" if part is None else str(part) for part in parts)

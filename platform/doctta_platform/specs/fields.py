@@ -50,9 +50,10 @@ class FieldSettings(Settings):
 Fields = dict[str, FieldSettings]
 
 
-def in_locale(fields: Fields, locale: str | None) -> Fields:
-    """Gives the locale to each field that has none of its own."""
+def in_locale(fields: Fields, locale: str | None, declared_with_it: Fields) -> Fields:
+    """A locale holds for all fields but those that were just declared with one of their own."""
+    own = {name for name, field in declared_with_it.items() if field.locale}
     return {
-        name: field.model_copy(update={"locale": field.locale or locale})
+        name: field.model_copy(update={"locale": locale}) if locale and name not in own else field
         for name, field in fields.items()
     }

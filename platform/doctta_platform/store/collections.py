@@ -29,6 +29,7 @@ class Entry:
     pages: int
     words: int
     is_text: bool
+    has_images: bool
     labels: dict[str, int]
     """How many entities it has of each."""
     part: str = ""

@@ -1,27 +1,25 @@
 """`data add`: everything is read and checked first, and then stored in one step."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.field_tags import Missing, values_in
-from doctta_platform.documents.identity import content_key, labels_key, text_key
+from doctta_platform.documents.identity import content_key
 from doctta_platform.documents.spool import Spool
-from doctta_platform.documents.tags import entities_of
 from doctta_platform.errors import UserError
 from doctta_platform.readers.folders import BadFile, Listed, Reading, is_table, list_files
 from doctta_platform.readers.formats import scanned
 from doctta_platform.readers.source import ReadOptions, Source
 from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.names import as_text
-from doctta_platform.store.collections import Collection, Contents, Entry
+from doctta_platform.store.collections import Collection, Entry
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.datasets import summarise, with_field_tags
-from doctta_platform.workflows.field_values import FieldValues
+from doctta_platform.workflows.field_values import FieldValues, Row
+from doctta_platform.workflows.merging import Arrival, merge
 from doctta_platform.workflows.progress import Progress
 
 
@@ -62,30 +60,34 @@ def add_data(
     before = tenant.collections.named(name)
     reading = Reading(replace(options, keep_images=True), skip_bad, progress.count_files)
     named = {table.resolve() for table in tables}
-    listed = [one for one in list_files(paths) if one.file.resolve() not in named]
+    # A shell's `scans/*` should read as `scans` does.
+    listed = [
+        Listed(one.file, one.in_folder or len(paths) > 1)
+        for one in list_files(paths)
+        if one.file.resolve() not in named
+    ]
     found_tables = {one: None for one in listed if is_table(one, options)}
     files = [one for one in listed if one not in found_tables]
-    known = [
-        *(str(one.file) for one in files),
-        *(n for e in before.entries for n in (e.id, e.file)),
+    known = [str(one.file) for one in files] or [
+        name for entry in before.entries for name in (entry.id, entry.file)
     ]
     values = FieldValues.read([*list_files(tables), *found_tables], known, reading)
     declared = values.declarations(before.contents.fields, fields or {}, locale)
 
     progress.stage("Reading")
     intake = _Intake(before, values, declared)
-    spool = Spool(enumerate(intake.documents(files, reading)))
+    arrivals = Spool(enumerate(intake.arrivals(files, reading)))
     for line in reading.describe():
         progress.note(line)
-    if not intake.entries and not (before.entries and (fields or locale)):
+    if not (len(arrivals) or intake.known_scans) and not (before.entries and (fields or locale)):
         raise UserError(_why_nothing(values, reading))
     with tenant.collections.changing(name) as current:
-        after, outcomes = _store(current, intake.entries, spool, declared)
+        after, outcomes = merge(current, arrivals, declared)
     whole = summarise(after)
     return Added(
         name=name,
         added=outcomes["added"],
-        duplicates=outcomes["duplicate"],
+        duplicates=outcomes["duplicate"] + intake.known_scans,
         relabelled=outcomes["relabelled"],
         pages_by_ocr=reading.pages_by_ocr,
         skipped=reading.bad,
@@ -104,118 +106,52 @@ class _Intake:
     before: Collection
     values: FieldValues
     fields: Fields
-    entries: list[Entry] = field(default_factory=list)
     missing: list[Missing] = field(default_factory=list)
     value_count: int = 0
+    known_scans: int = 0
+    """Those sent again with nothing new, which are not read at all."""
 
-    def documents(self, files: Sequence[Listed], reading: Reading) -> Iterator[LabelledDocument]:
-        by_checksum = {
-            one.scan_checksum: one.id for one in self.before.entries if one.scan_checksum
-        }
-        sent_again: dict[str, list[str]] = {}
+    def arrivals(self, files: Sequence[Listed], reading: Reading) -> Iterator[Arrival]:
+        by_checksum = {one.scan_checksum: one for one in self.before.entries if one.scan_checksum}
+        rows: dict[str, list[tuple[Entry, Row]]] = {}
 
         def is_known(source: Source) -> bool:
-            name = (
-                by_checksum.get(_scan_checksum(source) or "")
-                if source.options.ocr == "auto"
-                else None
-            )
-            if name is not None:
-                sent_again.setdefault(name, []).append(str(source.file))
-            return name is not None
+            entry = by_checksum.get(_scan_checksum(source) or "")
+            if entry is None or source.options.ocr != "auto":
+                return False
+            if row := self.values.take(source.file.stem, str(source.file), entry.content_key):
+                rows.setdefault(entry.id, []).append((entry, row))
+            else:
+                self.known_scans += 1
+            return True
 
         for source, labelled in reading.documents(files, is_known):
-            yield self._take(
-                labelled, labelled.document.id, str(source.file), _scan_checksum(source)
+            document, file = labelled.document, as_text(source.file)
+            row = self.values.take(
+                document.id, file, content_key(document), source.pictures.get(document.id)
             )
-        # A row of values may be for a document that was added earlier.
-        entries = {entry.id: entry for entry in self.before.entries}
-        for entry in entries.values():
-            if entry.id not in sent_again and self.values.is_waiting_for(entry.id, entry.file):
-                sent_again[entry.id] = [entry.file]
-        for labelled in self.before.documents(sent_again, images=True):
-            entry = entries[labelled.document.id]
-            for file in sent_again[entry.id]:
-                yield self._take(
-                    labelled,
-                    entry.id if file == entry.file else Path(file).stem,
-                    file,
-                    entry.scan_checksum,
-                )
+            yield Arrival(self._with_row(labelled, row), file, _scan_checksum(source))
+        # A CSV that comes alone is for documents that were added earlier.
+        for entry in () if files else self.before.entries:
+            if row := self.values.take(entry.id, entry.file, entry.content_key):
+                rows[entry.id] = [(entry, row)]
+        for stored in self.before.documents(rows):
+            for entry, row in rows[stored.document.id]:
+                bare = LabelledDocument.without_labels(stored.document)
+                yield Arrival(self._with_row(bare, row), entry.file)
 
-    def _take(
-        self, labelled: LabelledDocument, name: str, file: str, checksum: str | None
-    ) -> LabelledDocument:
-        if row := self.values.take(name, file):
-            labelled = replace(labelled, fields={**labelled.fields, **row})
-            labelled, missing = with_field_tags(labelled, self.fields)
-            self.missing += missing
-            self.value_count += sum(len(values_in(cell)) for cell in labelled.fields.values())
-        document = labelled.document
-        self.entries.append(
-            Entry(
-                id=document.id,
-                file=as_text(file),
-                content_key=content_key(document),
-                text_key=text_key(document),
-                labels_key=labels_key(labelled),
-                scan_checksum=checksum,
-                pages=document.page_count,
-                words=len(document.words),
-                is_text=not document.pages,
-                labels=dict(Counter(entity.label for entity in entities_of(labelled.tags))),
-            )
-        )
+    def _with_row(self, labelled: LabelledDocument, row: Row | None) -> LabelledDocument:
+        if not row:
+            return labelled
+        labelled, missing = with_field_tags(replace(labelled, fields=row), self.fields)
+        self.missing += missing
+        self.value_count += sum(len(values_in(cell)) for cell in row.values())
         return labelled
 
 
 def _scan_checksum(source: Source) -> str | None:
     read_whole = scanned.recognises(source) and source.options.ocr != "never"
     return hashlib.sha256(source.content).hexdigest() if read_whole else None
-
-
-def _store(
-    collection: Collection, arrived: Iterable[Entry], spool: Spool[LabelledDocument], fields: Fields
-) -> tuple[Collection, Counter[str]]:
-    """Labels that come later replace earlier ones. A copy without labels changes nothing."""
-    entries = {entry.content_key: entry for entry in collection.entries}
-    ids, outcomes = _UniqueIds(entry.id for entry in collection.entries), Counter[str]()
-    to_write: dict[str, int] = {}
-    for index, entry in enumerate(arrived):
-        earlier = entries.get(entry.content_key)
-        if earlier and entry.labels_key in (None, earlier.labels_key):
-            outcomes["duplicate"] += 1
-            continue
-        outcomes["relabelled" if earlier else "added"] += 1
-        entries[entry.content_key] = replace(
-            entry, id=earlier.id if earlier else ids.claim(entry.id)
-        )
-        to_write[entry.content_key] = index
-
-    def renamed(key: str) -> LabelledDocument:
-        labelled = spool[to_write[key]]
-        return replace(labelled, document=replace(labelled.document, id=entries[key].id))
-
-    if to_write:
-        part = collection.datasets.write(collection.name, map(renamed, to_write)).fingerprint
-        entries |= {key: replace(entries[key], part=part) for key in to_write}
-    contents = Contents(list(entries.values()), collection.contents.fields | fields)
-    return collection.replace_contents(contents), outcomes
-
-
-class _UniqueIds:
-    """Different documents of one name become scan, scan~2 and so on."""
-
-    def __init__(self, taken: Iterable[str]) -> None:
-        self._taken = set(taken)
-        self._numbers: dict[str, Iterator[int]] = {}
-
-    def claim(self, name: str) -> str:
-        unique = name
-        while unique in self._taken:
-            unique = f"{name}~{next(self._numbers.setdefault(name, count(2)))}"
-        self._taken.add(unique)
-        return unique
 
 
 def _why_nothing(values: FieldValues, reading: Reading) -> str:

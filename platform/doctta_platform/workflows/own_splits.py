@@ -47,8 +47,11 @@ def write_own_splits(
     writer = _Writer(data, tenant, View(task, fields, labels, data.questions, images), [])
 
     if source:
+        learnt = text_keys(writer.inherit("train", start)) if start else set()
         held_out = (
-            _labelled(checked) if checked else set_apart(_labelled(source), data.validation_share)
+            _labelled(checked)
+            if checked
+            else set_apart(_labelled(source), data.validation_share, learnt)
         )
         train = writer.write(
             "train", source, writer.apart(source, _labelled(source), _keys(held_out), bool(checked))
@@ -101,14 +104,18 @@ def write_own_splits(
     )
 
 
-def set_apart(entries: Sequence[Entry], share: float) -> list[Entry]:
-    """By a hash of their text, so that a document keeps its side as the dataset grows."""
+def set_apart(entries: Sequence[Entry], share: float, learnt: set[str]) -> list[Entry]:
+    """By a hash of their text, so that a document keeps its side as the dataset grows.
+
+    What the model to start from has `learnt` is used only if there is nothing else.
+    """
     keys = sorted(_keys(entries))
     if len(keys) < 2:
         raise UserError("training takes at least two different labelled documents: one validates")
-    by_hash = sum(int(key, 16) < share * 16 ** len(key) for key in keys)
-    count = max(by_hash, min(math.ceil(share * len(keys)), _ENOUGH_TO_VALIDATE))
-    chosen = set(keys[: min(count, len(keys) // 2 if share <= 0.5 else len(keys) - 1)])
+    fresh = [key for key in keys if key not in learnt] or keys
+    by_hash = sum(int(key, 16) < share * 16 ** len(key) for key in fresh)
+    count = max(by_hash, min(math.ceil(share * len(fresh)), _ENOUGH_TO_VALIDATE))
+    chosen = set(fresh[: min(count, len(keys) // 2 if share <= 0.5 else len(keys) - 1)])
     return [entry for entry in entries if entry.text_key in chosen]
 
 
@@ -224,4 +231,6 @@ def _fields_of(
                 exclude_defaults=layer is not spec.fields, exclude_unset=True
             )
             fields[label] = fields.get(label, settings).model_copy(update=changes)
-    return in_locale(fields, spec.locale)
+    return in_locale(
+        fields, spec.locale, {spelt_like(name, labels): one for name, one in spec.fields.items()}
+    )

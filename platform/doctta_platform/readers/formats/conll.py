@@ -1,11 +1,13 @@
-"""CoNLL: a word a line with its tag last, and an empty line after each sentence."""
+"""CoNLL: a word a line with its tag after it, and an empty line after each sentence."""
 
 import csv
+import re
 from collections.abc import Iterator
-from itertools import dropwhile
+from dataclasses import dataclass
+from itertools import dropwhile, product
 
 from doctta_platform.documents.document import LabelledDocument
-from doctta_platform.documents.tags import is_marked, well_formed
+from doctta_platform.documents.tags import OUTSIDE, is_marked, well_formed
 from doctta_platform.documents.text import annotated, sentences_document
 from doctta_platform.errors import UserError
 from doctta_platform.readers.builder import refuse_too_long
@@ -13,36 +15,80 @@ from doctta_platform.readers.files import MAX_WORD_CHARACTERS
 from doctta_platform.readers.source import Source
 
 _DOCUMENT_START = "-DOCSTART-"
-_SEPARATORS = "\t ,;"
+_BARE_LABEL = re.compile(r"[A-Z][A-Z_]+")
+_LABEL_STUDIOS_COLUMNS = ["-X-", "_"]
 _LINES_TO_JUDGE = 200
 
 _Sentence = list[list[str]]
 
 
+@dataclass(frozen=True)
+class _Dialect:
+    after_tag: int
+    """Columns to the right of the tag's."""
+    separator: str
+
+    def cells(self, line: str) -> list[str]:
+        """Up to the tag."""
+        if len(line) > MAX_WORD_CHARACTERS:
+            return [line]
+        quotes = self.separator in ",;"
+        split = (
+            next(csv.reader([line], delimiter=self.separator), [])
+            if quotes
+            else line.split(self.separator)
+        )
+        cells = [cell.strip() for cell in split if cell.strip()]
+        return cells[: max(len(cells) - self.after_tag, 1)]
+
+    def fit(self, source: Source) -> float:
+        """The share of the first lines that it reads as a word and a tag."""
+        lines = source.opening.split("\n", _LINES_TO_JUDGE)[:_LINES_TO_JUDGE]
+        rows = [
+            cells for line in lines if not line.startswith("# ") and (cells := self.cells(line))
+        ]
+        tagged = [cells for cells in rows if _is_tagged(cells)]
+        # Neither lines that end in "e-mail" nor a column of numbers such as I-1000 have an O.
+        has_outside = any(cells[-1].upper() == OUTSIDE for cells in tagged)
+        is_regular = len(tagged) > 1 and len({len(cells) for cells in tagged}) <= 3
+        return len(tagged) / len(rows) if has_outside and is_regular else 0.0
+
+
+# Of equals the first wins, so a word with a space in it survives between tabs.
+_DIALECTS = [_Dialect(*pair) for pair in product(range(3), "\t ,;")]
+
+
 def recognises(source: Source) -> bool:
-    return max(_tagged_share(source, separator) for separator in _SEPARATORS) > 0.7
+    return any(dialect.fit(source) > 0.7 for dialect in _DIALECTS)
 
 
 def read(source: Source) -> Iterator[LabelledDocument]:
-    """Without -DOCSTART- lines, each sentence is a document."""
+    """Where no -DOCSTART- line divides documents, each sentence is one."""
     parts = _sentences_by_document(source)
-    if _DOCUMENT_START not in source.text:
-        parts = [[sentence] for part in parts for sentence in part]
     if not parts:
         raise UserError(f"{source.file}: has no line with a word and a tag such as B-PER or O")
+    every = [sentence for part in parts for sentence in part]
+    # Label Studio writes one -DOCSTART- above all its tasks.
+    if _DOCUMENT_START not in source.text or every[0][0][1:3] == _LABEL_STUDIOS_COLUMNS:
+        parts = [[sentence] for sentence in every]
+    numbered = all(
+        len(row) > 2 and row[0] == str(n) for rows in every for n, row in enumerate(rows, 1)
+    )
     for number, sentences in enumerate(parts, start=1):
         refuse_too_long(sum(map(len, sentences)), source.file)
         name = f"{source.file.stem}-{number}" if len(parts) > 1 else source.file.stem
+        words = ([row[1 if numbered else 0] for row in rows] for rows in sentences)
         tags = [tag for rows in sentences for tag in well_formed(row[-1] for row in rows)]
-        yield annotated(sentences_document(name, map(_words, sentences)), tags)
+        yield annotated(sentences_document(name, words), tags)
 
 
 def _sentences_by_document(source: Source) -> list[list[_Sentence]]:
-    # Of equals the first wins, so a word with a space in it survives between tabs.
-    separator = max(_SEPARATORS, key=lambda one: _tagged_share(source, one))
-    rows = enumerate((_cells(line, separator) for line in source.text.split("\n")), start=1)
+    fits = {dialect: dialect.fit(source) for dialect in _DIALECTS}
+    fallback = _Dialect(0, "\t" if "\t" in source.opening else " ")
+    dialect = max(fits, key=fits.__getitem__) if any(fits.values()) else fallback
+    rows = enumerate(map(dialect.cells, source.text.split("\n")), start=1)
     documents: list[list[_Sentence]] = [[[]]]
-    for number, cells in dropwhile(lambda row: not _is_tagged(row[1]), rows):
+    for number, cells in dropwhile(lambda row: not _is_tagged(row[1]) or _is_header(row[1]), rows):
         if cells[:1] == [_DOCUMENT_START]:
             documents.append([[]])
         elif _is_tagged(cells):
@@ -57,37 +103,12 @@ def _sentences_by_document(source: Source) -> list[list[_Sentence]]:
     return [document for document in written if document]
 
 
-def _words(sentence: _Sentence) -> list[str]:
-    numbered = all(len(row) > 2 and row[0] == str(n) for n, row in enumerate(sentence, start=1))
-    return [row[1 if numbered else 0] for row in sentence]
-
-
-def _tagged_share(source: Source, separator: str) -> float:
-    lines = (line for line in source.opening.split("\n") if not line.startswith("# "))
-    rows = [
-        cells
-        for _, line in zip(range(_LINES_TO_JUDGE), lines, strict=False)
-        if (cells := _cells(line, separator))
-    ]
-    tagged = [cells for cells in rows if _is_tagged(cells)]
-    # A sentence that happens to end in "e-mail" is not a table.
-    if len({len(cells) for cells in tagged}) > 2 or not any(
-        row[-1][0].isupper() or row[-1] == "o" for row in tagged
-    ):
-        return 0.0
-    return len(tagged) / len(rows) if len(tagged) > 1 else 0.0
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    if len(line) > MAX_WORD_CHARACTERS:
-        return [line]
-    cells = (
-        next(csv.reader([line], delimiter=separator), [])
-        if separator in ",;"
-        else line.split(separator)
-    )
-    return [cell.strip() for cell in cells if cell.strip()]
-
-
 def _is_tagged(cells: list[str]) -> bool:
-    return cells[:1] == [_DOCUMENT_START] or (len(cells) > 1 and is_marked(cells[-1]))
+    if len(cells) < 2 or cells[0] == _DOCUMENT_START:
+        return cells[:1] == [_DOCUMENT_START]
+    is_comment = cells[0].startswith("#") and "=" in "".join(cells[:3])[1:]
+    return not is_comment and (is_marked(cells[-1]) or bool(_BARE_LABEL.fullmatch(cells[-1])))
+
+
+def _is_header(cells: list[str]) -> bool:
+    return cells[-1] in ("TAG", "LABEL", "NER")

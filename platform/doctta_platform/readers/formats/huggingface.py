@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import AliasChoices, BaseModel, Field
 
-from doctta_platform.documents.document import LabelledDocument, Question
+from doctta_platform.documents.document import BOX_SCALE, LabelledDocument, Question
 from doctta_platform.documents.tags import OUTSIDE, as_bio, well_formed
 from doctta_platform.documents.text import annotated, sentences_document
 from doctta_platform.errors import UserError
 from doctta_platform.readers.builder import DocumentBuilder, page_if_known, refuse_too_long
 from doctta_platform.readers.files import LongText, Points, Record, Side, checked, read_json
-from doctta_platform.readers.formats.plain_text import bounded_text
+from doctta_platform.readers.formats.plain_text import bounded_text, with_spans
 from doctta_platform.readers.formats.shapes import first_record, member
 from doctta_platform.readers.pieces import Piece
 from doctta_platform.readers.source import Source, parse_json
@@ -29,6 +29,7 @@ _TAG_COLUMNS = ("ner_tags", "tags", "labels", "word_labels")
 _IGNORED_TAG = "-100"
 # Boxes that were scaled to 1000 often overhang a little.
 _LARGEST_SCALED = 1024
+_LARGEST_SMALL_PAGE = 1500
 
 
 class _Answers(Record):
@@ -38,6 +39,12 @@ class _Answers(Record):
 class _Image(BaseModel):
     content: bytes | None = Field(default=None, alias="bytes")
     path: str | None = None
+
+
+class _Span(Record):
+    start: int = Field(validation_alias=AliasChoices("start", "start_offset"))
+    end: int = Field(validation_alias=AliasChoices("end", "end_offset"))
+    label: str
 
 
 class _Row(Record):
@@ -53,6 +60,7 @@ class _Row(Record):
     image: _Image | LongText | None = Field(
         default=None, validation_alias=AliasChoices("image", "image_path", "file_name")
     )
+    spans: list[tuple[int, int, str] | _Span] | None = None
     question: str | None = None
     answers: _Answers | tuple[str, ...] | None = None
 
@@ -70,27 +78,64 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Iterator[LabelledDocument]:
     records, info = _parquet(source) if recognises_parquet(source) else (source.records, None)
     names = source.options.labels or _class_names(info or _info_beside(source))
-    for number, (where, record) in enumerate(records, start=1):
-        if isinstance(record, dict):
-            record = {key.strip().lower(): value for key, value in record.items()}
-        row = checked(_Row, record, where)
+    rows = [(where, _row_of(record, where)) for where, record in records]
+    units = _units_of([row for _, row in rows], source)
+    for number, (where, row) in enumerate(rows, start=1):
         for column, values in (("boxes", row.boxes), ("tags", row.tags)):
             if values is not None and len(values) != len(row.words or ()):
                 raise UserError(
                     f"{where}: {len(row.words or ())} words, but {len(values)} {column}"
                 )
         tags = None if row.tags is None else [_named(tag, names, source, where) for tag in row.tags]
-        alone = isinstance(records, list) and len(records) == 1
-        name = row.id or (source.file.stem if alone else f"{source.file.stem}-{number}")
-        read_row = _text if row.boxes is None else _page
-        yield _with_question(read_row(row, tags, name, source, where), row)
+        name = row.id or (source.file.stem if len(rows) == 1 else f"{source.file.stem}-{number}")
+        if row.boxes is None:
+            yield _with_question(_text(row, tags, name, where), row)
+        else:
+            yield _with_question(_page(row, tags, name, units, source, where), row)
 
 
-def _text(row: _Row, tags: list[str] | None, name: str, _: Source, where: str) -> LabelledDocument:
+def _row_of(record: Any, where: str) -> _Row:
+    if isinstance(record, dict):
+        record = {key.strip().lower(): value for key, value in record.items()}
+        if isinstance(record.get("text"), str) and not record.keys() & {"tokens", "words"}:
+            # Beside a text, these are spans as doccano writes them, or else a class of no use here.
+            given = [record.pop(key, None) for key in ("label", "entities", *_TAG_COLUMNS)]
+            record["spans"] = next((one for one in given if _are_spans(one)), record.get("spans"))
+    return checked(_Row, record, where)
+
+
+def _are_spans(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(one, list | dict) for one in value)
+
+
+def _units_of(rows: Sequence[_Row], source: Source) -> float | None:
+    """What the boxes run to along a side, for the whole file. None for the page's own size."""
+    reach = max((side for row in rows for box in row.boxes or () for side in box), default=0)
+    sides = [max(row.width, row.height) for row in rows if row.width and row.height]
+    if source.options.box_units:
+        return None if source.options.box_units == "page" else BOX_SCALE
+    if reach <= 1:
+        return 1
+    if reach > _LARGEST_SCALED or (sides and max(sides) <= _LARGEST_SMALL_PAGE):
+        return None
+    if sides:
+        source.notes.append(
+            "its boxes end at 1000 on larger pages, so are taken as scaled; see --box-units"
+        )
+    return BOX_SCALE
+
+
+def _text(row: _Row, tags: list[str] | None, name: str, where: str) -> LabelledDocument:
     if row.words is None:
         if row.text is None:
             raise UserError(f"{where}: has no tokens, words or text")
-        return LabelledDocument.without_labels(bounded_text(name, row.text, where))
+        document = bounded_text(name, row.text, where)
+        if row.spans is None:
+            return LabelledDocument.without_labels(document)
+        spans = (
+            one if isinstance(one, tuple) else (one.start, one.end, one.label) for one in row.spans
+        )
+        return with_spans(document, spans, where)
     refuse_too_long(len(row.words), where)
     document = sentences_document(name, [row.words])
     if tags is None:
@@ -99,7 +144,7 @@ def _text(row: _Row, tags: list[str] | None, name: str, _: Source, where: str) -
 
 
 def _page(
-    row: _Row, tags: list[str] | None, name: str, source: Source, where: str
+    row: _Row, tags: list[str] | None, name: str, units: float | None, source: Source, where: str
 ) -> LabelledDocument:
     bio = map(as_bio, tags or [OUTSIDE] * len(row.words or ()))
     columns = zip(row.words or (), row.boxes or (), bio, strict=True)
@@ -109,12 +154,6 @@ def _page(
         name = PureWindowsPath(image.path).stem[:200]
     stated = page_if_known(row.width, row.height)
     scan = next(source.scans(image.content)) if image.content else None
-
-    reach = max((side for piece in pieces for side in piece.box), default=0)
-    on_the_page = source.options.box_units == "page" or (
-        source.options.box_units is None and (stated or reach > _LARGEST_SCALED)
-    )
-    units = 1 if reach <= 1 else None if on_the_page else 1000
     builder = DocumentBuilder.for_image(source, image.path or "", name, where)
     builder.add_page(
         stated or (scan.page if scan else None), pieces, units, scan.image if scan else None

@@ -7,16 +7,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from doctta_platform.documents.document import LabelledDocument, Span
-from doctta_platform.documents.tags import OUTSIDE, as_bio
-from doctta_platform.documents.text import annotated, tags_of_spans
+from doctta_platform.documents.document import BOX_SCALE, LabelledDocument
+from doctta_platform.documents.tags import OUTSIDE, first_tag
 from doctta_platform.errors import UserError
 from doctta_platform.readers.builder import DocumentBuilder, page_if_known
 from doctta_platform.readers.files import MAX_WORDS, Points, Record, Side, checked
 from doctta_platform.readers.formats.label_studio_tasks import Region, Task, is_task, task_of
-from doctta_platform.readers.formats.plain_text import bounded_text
+from doctta_platform.readers.formats.plain_text import bounded_text, with_spans
 from doctta_platform.readers.formats.shapes import first_record
 from doctta_platform.readers.images import SCAN_SUFFIXES, image_named
 from doctta_platform.readers.pieces import Piece
@@ -39,6 +39,16 @@ class _OwnWords(Record):
     height: Side | None = None
     document: str | None = None
     page: int = 1
+    pages: int = 1
+    key: str = ""
+    """The same for all the pages of one document."""
+
+
+class _OwnPage(NamedTuple):
+    name: str
+    task: Task
+    own: _OwnWords
+    where: str
 
 
 def recognises(source: Source) -> bool:
@@ -46,19 +56,46 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[LabelledDocument]:
+    ours: dict[str, dict[int, _OwnPage]] = {}
     for number, (where, record) in enumerate(source.records, start=1):
         task = task_of(record, where)
-        own = checked(
-            _OwnWords, task.data if "boxes" in task.data or "document" in task.data else {}, where
-        )
-        image = _image_of(task)
+        is_ours = "boxes" in task.data or "document" in task.data
+        own, image = checked(_OwnWords, task.data if is_ours else {}, where), _image_of(task)
         name = own.document or _UPLOAD_PREFIX.sub("", PureWindowsPath(image).stem)
-        name = (name or f"{source.file.stem}-{number}") + (f"-{own.page}" if own.page > 1 else "")
-        on_a_page = own.words is not None or image or any(one.outline for one in task.regions)
-        if on_a_page:
-            yield _pages(task, own, image, name, source, where)
+        name = name or f"{source.file.stem}-{number}"
+        has_text = "text" in task.data or any(one.characters for one in task.regions)
+        if own.words is not None:
+            ours.setdefault(own.key or where, {})[own.page] = _OwnPage(name, task, own, where)
+        elif any(one.outline for one in task.regions) or (image and not has_text):
+            yield _pages(task, image, name, source, where)
         else:
-            yield _text(task, name, where)
+            yield _text(task, name if own.document else f"{source.file.stem}-{number}", where)
+    for by_number in ours.values():
+        pages = [by_number[number] for number in sorted(by_number)]
+        is_whole = (
+            len(pages) == pages[0].own.pages and len({one.task.annotated for one in pages}) == 1
+        )
+        if is_whole:
+            yield _added_back(pages, pages[0].name, source)
+        else:
+            yield from (_added_back([one], f"{one.name}-{one.own.page}", source) for one in pages)
+
+
+def _added_back(pages: Sequence[_OwnPage], name: str, source: Source) -> LabelledDocument:
+    builder = DocumentBuilder(source, name, pages[0].where, picture=None)
+    for _, task, own, where in pages:
+        words = own.words or []
+        if len(words) != len(own.boxes):
+            raise UserError(f"{where}: {len(words)} words, but {len(own.boxes)} boxes")
+        scale = PERCENT / BOX_SCALE
+        pieces = [
+            Piece.within(*pair).scaled(scale, scale) for pair in zip(words, own.boxes, strict=True)
+        ]
+        regions = [region for region in task.regions if region.outline]
+        builder.add_page(
+            page_if_known(own.width, own.height), _labelled(pieces, regions, where), PERCENT
+        )
+    return builder.finish(pages[0].task.annotated)
 
 
 def _image_of(task: Task) -> str:
@@ -79,31 +116,16 @@ def _text(task: Task, name: str, where: str) -> LabelledDocument:
     document = bounded_text(name, texts[named[0]] if named else max(texts.values(), key=len), where)
     if not task.annotated:
         return LabelledDocument.without_labels(document)
-    spans = []
-    for region in (one for one in task.regions if one.characters and one.label):
-        start, end = region.characters or (0, 0)
-        if not 0 <= start <= end <= len(document.text):
-            raise UserError(f"{where}: the span {start} to {end} is not within the task's text")
-        if as_bio(region.label) != OUTSIDE:
-            spans.append(Span(region.label, ((start, end),)))
-    return annotated(document, tags_of_spans(document, spans))
+    spans = ((*one.characters, one.label) for one in task.regions if one.characters)
+    return with_spans(document, spans, where)
 
 
-def _pages(
-    task: Task, own: _OwnWords, image: str, name: str, source: Source, where: str
-) -> LabelledDocument:
+def _pages(task: Task, image: str, name: str, source: Source, where: str) -> LabelledDocument:
     names = [image, _UPLOAD_PREFIX.sub("", image)] if image else []
     picture = image_named(names, source.file)
     builder = DocumentBuilder(source, name, where, picture)
     regions = [region for region in task.regions if region.outline]
-    if own.words is not None:
-        if len(own.words) != len(own.boxes):
-            raise UserError(f"{where}: {len(own.words)} words, but {len(own.boxes)} boxes")
-        pairs = zip(own.words, own.boxes, strict=True)
-        pieces = [Piece.within(word, box).scaled(0.1, 0.1) for word, box in pairs]
-        size = page_if_known(own.width, own.height)
-        builder.add_page(size, _labelled(pieces, regions, where), PERCENT)
-    elif any(region.text for region in regions):
+    if any(region.text for region in regions):
         for page in sorted({region.page for region in regions}):
             here = [region for region in regions if region.page == page]
             pieces = [Piece.within(one.text, one.outline, True, one.label) for one in here]
@@ -126,7 +148,7 @@ def _pages(
 
 def _labelled(pieces: Sequence[Piece], regions: Sequence[Region], where: str) -> list[Piece]:
     """A piece without a label takes that of a region that holds its middle."""
-    regions = [region for region in regions if as_bio(region.label) != OUTSIDE]
+    regions = [region for region in regions if first_tag(region.label) != OUTSIDE]
     if len(regions) > _MOST_LABELLED_REGIONS or len(pieces) > MAX_WORDS:
         raise UserError(
             f"{where}: over the limit of {_MOST_LABELLED_REGIONS:,} regions"
@@ -145,7 +167,7 @@ def _labelled(pieces: Sequence[Piece], regions: Sequence[Region], where: str) ->
         entity = region and (region.id.partition(BETWEEN_LINES)[0], region.label)
         if region:
             piece = replace(
-                piece, tag=f"{'I' if entity == previous else 'B'}-{as_bio(region.label)[2:]}"
+                piece, tag=f"{'I' if entity == previous else 'B'}-{first_tag(region.label)[2:]}"
             )
         labelled.append(piece)
         previous = entity

@@ -79,9 +79,10 @@ class _FullTask(Record):
 def is_task(record: Any) -> bool:
     if not isinstance(record, dict):
         return False
-    return (
-        isinstance(record.get("data"), dict) or "annotation_id" in record or "annotator" in record
+    is_minimal = "annotation_id" in record or (
+        "annotator" in record and "tokens" not in record and "words" not in record
     )
+    return isinstance(record.get("data"), dict) or is_minimal
 
 
 def task_of(record: Any, where: str) -> Task:

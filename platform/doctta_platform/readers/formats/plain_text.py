@@ -1,10 +1,11 @@
 """Plain text, and TimeML as the text between its tags."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from doctta_platform.documents.document import Document, LabelledDocument
-from doctta_platform.documents.text import text_document
+from doctta_platform.documents.document import Document, LabelledDocument, Span
+from doctta_platform.documents.tags import OUTSIDE, first_tag
+from doctta_platform.documents.text import annotated, tags_of_spans, text_document
 from doctta_platform.errors import UserError
 from doctta_platform.readers.anafora import read_source_text
 from doctta_platform.readers.builder import refuse_too_long
@@ -53,3 +54,16 @@ def bounded_text(name: str, text: str, where: Path | str) -> Document:
     document = text_document(name, text, "entities")
     refuse_too_long(len(document.words), where)
     return document
+
+
+def with_spans(
+    document: Document, marked: Iterable[tuple[int, int, str]], where: str
+) -> LabelledDocument:
+    """Each start, end and label tags the words that it touches."""
+    spans = []
+    for start, end, label in marked:
+        if not 0 <= start <= end <= len(document.text):
+            raise UserError(f"{where}: the span {start} to {end} is not within its text")
+        if first_tag(label) != OUTSIDE:
+            spans.append(Span(label.strip(), ((start, end),)))
+    return annotated(document, tags_of_spans(document, spans))

@@ -38,8 +38,9 @@ def read(source: Source) -> Iterator[LabelledDocument]:
     first_line, separator, names = header
     lines = source.text.split("\n")
     quoted = separator != "\t" or '"' in lines[max(first_line - 1, 0)]
-    sizes: dict[float, Page | None] = {}
-    pieces: dict[float, list[Piece]] = {}
+    sizes: dict[tuple[int, float], Page | None] = {}
+    pieces: dict[tuple[int, float], list[Piece]] = {}
+    run = 0
     for number, line in enumerate(lines[first_line:], start=first_line + 1):
         where = f"{source.file}: line {number}"
         row = dict(zip(names, _cells(line, separator, quoted, where), strict=False))
@@ -47,7 +48,10 @@ def read(source: Source) -> Iterator[LabelledDocument]:
         if not "".join(row.values()).strip() or row.get("level", "").lower() == "level":
             continue
         written = (row.get(name, "") for name in _NUMBERS)
-        level, page, left, top, width, height = numbers(written, where)
+        level, page_number, left, top, width, height = numbers(written, where)
+        # Each of the files that were joined counts its pages from 1.
+        run += level == _PAGE_LEVEL and (run, page_number) in sizes
+        page = (run, page_number)
         on_page = pieces.setdefault(page, [])
         if level == _PAGE_LEVEL:
             sizes[page] = page_if_known(left + width, top + height)

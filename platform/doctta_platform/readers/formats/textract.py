@@ -1,6 +1,9 @@
 """AWS Textract: one response, or a list of an asynchronous job's responses."""
 
 from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import StringConstraints
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.errors import UserError
@@ -29,7 +32,7 @@ class _Relationship(Record):
 
 
 class _Block(Record):
-    block_type: str
+    block_type: Annotated[str, StringConstraints(strip_whitespace=True, to_upper=True)]
     id: str | None = None
     text: str | None = None
     page: int | None = None

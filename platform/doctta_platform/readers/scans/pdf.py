@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import closing
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -28,18 +29,17 @@ _LINE_END_HYPHENS = "\x02\ufffe"
 
 
 def count_pages(file: Path | bytes) -> int:
-    with closing(_open(file)) as pdf:
-        return len(pdf)
+    _open.cache_clear()
+    return len(_open(file))
 
 
 def read_page(file: Path | bytes, index: int, wanted: Wanted) -> Scan:
-    with closing(_open(file)) as pdf:
-        page = pdf[index]
-        if pdf.formenv:
-            # What was typed into a form's fields is not in the page's own text.
+    pdf = _open(file)
+    if pdf.formenv:
+        # What was typed into a form's fields is not in the page's own text.
+        with closing(pdf[index]) as page:
             raw.FPDFPage_Flatten(page, raw.FLAT_NORMALDISPLAY)
-            page.close()
-            page = pdf[index]
+    with closing(pdf[index]) as page:
         pieces = tuple(_words(page)) if wanted.words else ()
         if turns := turns_of(pieces):
             # PDFium orders a line's words as they are displayed, so the page is stood up first.
@@ -53,7 +53,9 @@ def read_page(file: Path | bytes, index: int, wanted: Wanted) -> Scan:
         )
 
 
+@lru_cache(maxsize=1)
 def _open(file: Path | bytes) -> Any:
+    """Kept for the file's next page, since opening takes longer the more pages it has."""
     try:
         pdf = pdfium.PdfDocument(file)
     except pdfium.PdfiumError as error:
