@@ -1,7 +1,8 @@
 """Stores that earlier releases wrote must keep opening. Add a fixture; never rewrite one.
 
 Each is a tiny sweep over the made-up forms of `support.forms`, beside what it then predicted.
-From format 2, the tenant `other-tasks` has a model and a dataset of each other task.
+In format 2, the tenant `other-tasks` has a model and a dataset of each other task. From
+format 3, the tenant `own` has added datasets, a model with fields, and an imported one.
 """
 
 import json
@@ -49,7 +50,7 @@ def test_every_version_predicts_what_it_did(command, released, version):
         assert entity == before | {"confidence": pytest.approx(before["confidence"], abs=1e-3)}
 
 
-@pytest.mark.parametrize("released", range(2, FORMAT_VERSION + 1), indirect=True)
+@pytest.mark.parametrize("released", [2], indirect=True)
 @pytest.mark.parametrize(
     ("name", "page", "options", "labels"),
     [
@@ -69,6 +70,25 @@ def test_the_other_tasks_predict_what_they_did_and_keep_their_labels(
     assert essence(found) == essence(expected)
     (manifest,) = released.glob(f"store/tenants/other-tasks/datasets/{name}-target/*/manifest.json")
     assert getattr(next(Dataset.open(manifest.parent).labelled_documents()), labels)
+
+
+@pytest.mark.parametrize("released", range(3, FORMAT_VERSION + 1), indirect=True)
+def test_a_tenants_own_datasets_and_models_give_what_they_did(command, released):
+    def stored(name):
+        return json.loads((released / f"{name}.json").read_bytes())
+
+    def values(result):
+        return result["tags"], {
+            name: one and one["normalised"] for name, one in result["fields"].items()
+        }
+
+    assert command("data", "show", "forms", "--documents", "--tenant=own") == stored("own-forms")
+    for model in ("forms", "imported"):
+        found = command("predict", model, "--on", "march", "--tenant=own")
+        assert list(map(values, found)) == list(map(values, stored(f"own-predicted-by-{model}")))
+    assert (
+        command("data", "add", "march", released / "page.json", "--tenant=own")["duplicates"] == 1
+    )
 
 
 def test_its_versions_can_be_listed_shown_rolled_back_and_promoted(command):

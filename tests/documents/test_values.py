@@ -102,7 +102,7 @@ def test_a_csvs_values_are_found_however_the_page_writes_them(declared):
     page = document_of(
         [
             "Subtotal",
-            "1.234,50",
+            "1.037,39",
             "am",
             "1.",
             "März",
@@ -140,6 +140,19 @@ def test_a_value_that_a_spreadsheet_rewrote_is_still_found(cell):
         document_of(["Due", "03/25/2024", "03/15/2024", "1,234.50"]), {"x": cell}
     )
     assert (found[0][1], missing) == ((3,) if "234" in cell else (2,), [])
+
+
+def test_each_copy_of_a_value_is_tagged_unless_it_is_short_or_another_fields_too():
+    text = "2 x 9.50 Net 9.50 Total 9.50 Items 2"
+    page = document_of(text.split())
+
+    def places(values, **declared):
+        return [(label, words[0]) for label, words, _ in tagged(page, values, **declared)[0]]
+
+    assert places({"total": "9.5"}) == [("total", 2), ("total", 4), ("total", 6)]
+    assert places({"total": "9.5"}, total="amount, repeated") == [("total", 6)]
+    assert places({"total": "9.5", "net": "9.5"}) == [("net", 4), ("total", 6)]
+    assert places({"items": "2"}) == [("items", 8)]
 
 
 def test_the_locale_decides_which_date_on_the_page_is_meant():

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -20,6 +21,8 @@ _MOST_WORDS = 7
 _MOST_PLACES = 50
 _CODE_SHARE = 1 / 3
 _LOOK_ALIKES = str.maketrans("oilsb", "01158")
+_SHORT_VALUE = 3
+_FRACTION = re.compile(r"\d[.,]\d+(?![\d%])")
 _WORDS_BEFORE = 4
 _NAME_PART = re.compile(r"[^\W\d_]{2,}")
 _INSIDE_A_NUMBER = re.compile(r"\d[.,/-]\d")
@@ -48,25 +51,33 @@ def values_in(cell: str) -> list[str]:
 def tag_fields(
     labelled: LabelledDocument, fields: Mapping[str, FieldSettings]
 ) -> tuple[LabelledDocument, list[Missing]]:
-    """A value that stands in several places is tagged once: after its field's name, or first.
-
-    The document's tags of other labels stay.
-    """
-    document = labelled.document
-    columns = set(map(str.casefold, labelled.fields))
+    """Tags each value where it stands. The document's tags of other labels stay."""
+    document, columns = labelled.document, set(map(str.casefold, labelled.fields))
     entities = [one for one in entities_of(labelled.tags) if one.label.casefold() not in columns]
-    finder, taken, missing = _ValueFinder(document), {w for one in entities for w in one.words}, []
+    finder, taken = _ValueFinder(document), {word for one in entities for word in one.words}
+    missing, further = [], []
+
+    def tag(name: str, place: range) -> None:
+        entities.append(Entity(name, tuple(place)))
+        taken.update(place)
+
     wanted = [(name, value) for name, cell in labelled.fields.items() for value in values_in(cell)]
     # Longest first, so that a postcode cannot take its words from the address.
     for name, value in sorted(wanted, key=lambda pair: -len(pair[1])):
-        found = finder.find(value, fields.get(name, FieldSettings()))
-        places = [place for place in found if place and taken.isdisjoint(place)][:_MOST_PLACES]
-        if not places:
+        field = fields.get(name, FieldSettings())
+        places = [at for at in finder.find(value, field) if at and taken.isdisjoint(at)]
+        if not (places := places[:_MOST_PLACES]):
             missing.append(Missing(document.id, name, value))
             continue
-        place = max(places, key=lambda place: _named_before(document, place.start, name))
-        entities.append(Entity(name, tuple(place)))
-        taken.update(place)
+        tag(name, max(places, key=lambda at: _named_before(document, at.start, name)))
+        # Nothing says which copy of a total is the one, and a model that is taught to pass over
+        # the others learns to find none. But a short value recurs by chance.
+        if not field.repeated:
+            further += [(name, at) for at in places if len(document.text_of(at)) > _SHORT_VALUE]
+    claims = Counter(word for _, place in further for word in place)
+    for name, place in further:
+        if taken.isdisjoint(place) and all(claims[word] == 1 for word in place):
+            tag(name, place)
     tags = tuple(tags_in_order(entities, range(len(document.words))))
     return replace(labelled, tags=tags), missing
 
@@ -89,8 +100,9 @@ class _ValueFinder:
         for kind, meaning in meanings:
             typed = FieldSettings(type=kind, locale=field.locale)
             if places := self._places_of(typed).get(meaning):
-                # 19.00 is sooner the 19.00 than the 19 of 19%.
-                return sorted(places, key=lambda at: "%" in self._document.text_of(at))
+                # 19.00 is sooner the 19.00 than the 19 of a quantity or of 19%.
+                exact = [at for at in places if _FRACTION.search(self._document.text_of(at))]
+                return (exact if kind == "amount" else []) or places
         if meanings and field.type != "text":
             return []
         places = self._spelt.find(value)

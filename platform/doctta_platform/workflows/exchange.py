@@ -50,16 +50,15 @@ def import_model(tenant: Tenant, checkpoint: str, name: str | None) -> Imported:
     if (folder / CONFIG_FILE).is_file():
         tagger = Predictor.of_export(folder).tagger
     else:
-        origin = str(folder.resolve()) if folder.is_dir() else checkpoint
         try:
             files = fetch_encoder(
-                BackboneSettings.model_validate({"encoder": origin or "?", **_ANY_WINDOW})
+                BackboneSettings.model_validate({"encoder": checkpoint or "?", **_ANY_WINDOW})
             )
         except UserError as error:
             raise UserError(str(error).removeprefix("backbone.encoder: ")) from None
         from doctta_platform.models.exchange import import_checkpoint
 
-        tagger = import_checkpoint(files, origin)
+        tagger = import_checkpoint(files, checkpoint)
     with TemporaryDirectory() as scratch:
         tagger.save(Path(scratch))
         provenance = Provenance(
