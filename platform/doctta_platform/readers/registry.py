@@ -24,6 +24,7 @@ from doctta_platform.readers.formats import (
     tesseract_tsv,
     textract,
 )
+from doctta_platform.readers.formats.huggingface_files import is_parquet
 from doctta_platform.readers.formats.shapes import is_json
 from doctta_platform.readers.images import SCAN_SUFFIXES
 from doctta_platform.readers.source import Source
@@ -78,7 +79,7 @@ def format_of(source: Source) -> str | None:
         return format_named(source.options.format)
     if scanned.recognises(source):
         return "scan"
-    if huggingface.recognises_parquet(source):
+    if is_parquet(source):
         return "huggingface"
     if not source.content and source.file.suffix.lower() != ".txt":
         raise UserError(f"{source.file}: the file is empty")

@@ -10,15 +10,14 @@ from doctta_platform.documents.tags import entities_of
 from doctta_platform.errors import UserError
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.specs.data import OwnData
-from doctta_platform.specs.fields import Fields, in_locale
 from doctta_platform.specs.job import JobSpec
-from doctta_platform.specs.tasks import Task
 from doctta_platform.store.collections import Collection, Entry
 from doctta_platform.store.datasets import Dataset
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.training.orders import Split
 from doctta_platform.workflows.corpora.splits import Splits, Start, dataset_name
-from doctta_platform.workflows.datasets import View, spelt_like
+from doctta_platform.workflows.datasets import View
+from doctta_platform.workflows.own_labels import fields_of, labelled_entries, labels_of, task_of
 
 _ENOUGH_TO_VALIDATE = 5
 
@@ -41,20 +40,22 @@ def write_own_splits(
     source, checked, target = (
         tenant.collections.existing(name) if name else None for name in names
     )
-    task = _task_of(data, start, source)
-    labels = _labels_of(start, source) if task != "qa" else []
-    fields = _fields_of(spec, start, source, labels) if task != "qa" else {}
+    task = task_of(data, start, source)
+    labels = labels_of(start, source) if task != "qa" else []
+    fields = fields_of(spec, start, source, labels) if task != "qa" else {}
     writer = _Writer(data, tenant, View(task, fields, labels, data.questions, images), [])
 
     if source:
         learnt = text_keys(writer.inherit("train", start)) if start else set()
         held_out = (
-            _labelled(checked)
+            labelled_entries(checked)
             if checked
-            else set_apart(_labelled(source), data.validation_share, learnt)
+            else set_apart(labelled_entries(source), data.validation_share, learnt)
         )
         train = writer.write(
-            "train", source, writer.apart(source, _labelled(source), _keys(held_out), bool(checked))
+            "train",
+            source,
+            writer.apart(source, labelled_entries(source), _keys(held_out), bool(checked)),
         )
         validation = writer.write("validation", checked or source, held_out)
     else:
@@ -62,7 +63,9 @@ def write_own_splits(
         train = writer.inherit("train", start)
         validation = (
             writer.write(
-                "validation", checked, writer.apart(checked, _labelled(checked), text_keys(train))
+                "validation",
+                checked,
+                writer.apart(checked, labelled_entries(checked), text_keys(train)),
             )
             if checked
             else writer.inherit("validation", start)
@@ -180,57 +183,3 @@ class _Writer:
 
 def _keys(entries: Iterable[Entry]) -> set[str]:
     return {entry.text_key for entry in entries}
-
-
-def _labelled(collection: Collection) -> list[Entry]:
-    entries = [entry for entry in collection.entries if entry.labels_key and entry.words]
-    if not entries:
-        raise UserError(
-            f"{collection.name} has no labelled document; add labelled files to it, or a CSV of"
-            " each one's values with `data add --values`"
-        )
-    return entries
-
-
-def _task_of(data: OwnData, start: Start | None, source: Collection | None) -> Task:
-    asks = source and any(next(source.documents({_labelled(source)[0].id})).answers)
-    given = data.task if "task" in data.model_fields_set else "qa" if asks else None
-    if start is None:
-        return given or data.task
-    if given not in (None, start.config.task) or (
-        source and not asks and start.config.task == "qa"
-    ):
-        raise UserError(f"{start.model.name} was trained for another task ({start.config.task})")
-    return start.config.task
-
-
-def _labels_of(start: Start | None, source: Collection | None) -> list[str]:
-    labels = start.config.labels if start else []
-    if source:
-        found = {label for entry in source.entries for label in entry.labels}
-        # A CSV's column is a label even if only this job's locale lets its values be found.
-        for label in sorted(found | source.contents.fields.keys()):
-            if spelt_like(label, labels) not in labels:
-                labels.append(label)
-    return labels
-
-
-def _fields_of(
-    spec: JobSpec, start: Start | None, source: Collection | None, labels: Sequence[str]
-) -> Fields:
-    """The job's declarations win over the dataset's, and those over the model's."""
-    fields: Fields = {}
-    declared = (start.config.fields if start else {}, source.contents.fields if source else {})
-    for layer in (*declared, spec.fields):
-        for name, settings in layer.items():
-            label = spelt_like(name, labels)
-            if label not in labels:
-                raise UserError(f"fields.{name}: there is no such label; use {', '.join(labels)}")
-            # What a layer does not say stays as it was.
-            changes = settings.model_dump(
-                exclude_defaults=layer is not spec.fields, exclude_unset=True
-            )
-            fields[label] = fields.get(label, settings).model_copy(update=changes)
-    return in_locale(
-        fields, spec.locale, {spelt_like(name, labels): one for name, one in spec.fields.items()}
-    )

@@ -1,14 +1,10 @@
 """Rows of a Hugging Face dataset, as JSON, JSON lines or Parquet."""
 
-import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import PureWindowsPath
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from pydantic import AliasChoices, BaseModel, Field
 
 from doctta_platform.documents.document import BOX_SCALE, LabelledDocument, Question
@@ -16,16 +12,13 @@ from doctta_platform.documents.tags import OUTSIDE, as_bio, well_formed
 from doctta_platform.documents.text import annotated, sentences_document
 from doctta_platform.errors import UserError
 from doctta_platform.readers.builder import DocumentBuilder, page_if_known, refuse_too_long
-from doctta_platform.readers.files import LongText, Points, Record, Side, checked, read_json
+from doctta_platform.readers.files import LongText, Points, Record, Side, checked
+from doctta_platform.readers.formats.huggingface_files import TAG_COLUMNS, rows_and_tag_names
 from doctta_platform.readers.formats.plain_text import bounded_text, with_spans
 from doctta_platform.readers.formats.shapes import first_record, member
 from doctta_platform.readers.pieces import Piece
-from doctta_platform.readers.source import Source, parse_json
+from doctta_platform.readers.source import Source
 
-_PARQUET = b"PAR1"
-_MOST_PARQUET_BYTES = 2_000_000_000
-_MOST_PARQUET_VALUES = 100_000_000
-_TAG_COLUMNS = ("ner_tags", "tags", "labels", "word_labels")
 _IGNORED_TAG = "-100"
 # Boxes that were scaled to 1000 often overhang a little.
 _LARGEST_SCALED = 1024
@@ -54,7 +47,7 @@ class _Row(Record):
     boxes: list[Points] | None = Field(
         default=None, validation_alias=AliasChoices("bboxes", "boxes", "bbox")
     )
-    tags: list[str] | None = Field(default=None, validation_alias=AliasChoices(*_TAG_COLUMNS))
+    tags: list[str] | None = Field(default=None, validation_alias=AliasChoices(*TAG_COLUMNS))
     width: Side | None = None
     height: Side | None = None
     image: _Image | LongText | None = Field(
@@ -65,10 +58,6 @@ class _Row(Record):
     answers: _Answers | tuple[str, ...] | None = None
 
 
-def recognises_parquet(source: Source) -> bool:
-    return source.content.startswith(_PARQUET)
-
-
 def recognises(source: Source) -> bool:
     record = first_record(source)
     words, text = member(record, "tokens", "words"), member(record, "context", "text")
@@ -76,8 +65,8 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[LabelledDocument]:
-    records, info = _parquet(source) if recognises_parquet(source) else (source.records, None)
-    names = source.options.labels or _class_names(info or _info_beside(source))
+    records, own_names = rows_and_tag_names(source)
+    names = source.options.labels or own_names
     rows = [(where, _row_of(record, where)) for where, record in records]
     units = _units_of([row for _, row in rows], source)
     for number, (where, row) in enumerate(rows, start=1):
@@ -99,7 +88,7 @@ def _row_of(record: Any, where: str) -> _Row:
         record = {key.strip().lower(): value for key, value in record.items()}
         if isinstance(record.get("text"), str) and not record.keys() & {"tokens", "words"}:
             # Beside a text, these are spans as doccano writes them, or else a class of no use here.
-            given = [record.pop(key, None) for key in ("label", "entities", *_TAG_COLUMNS)]
+            given = [record.pop(key, None) for key in ("label", "entities", *TAG_COLUMNS)]
             record["spans"] = next((one for one in given if _are_spans(one)), record.get("spans"))
     return checked(_Row, record, where)
 
@@ -186,43 +175,3 @@ def _named(tag: str, names: Sequence[str], source: Source, where: str) -> str:
     if int(number) >= len(names):
         raise UserError(f"{where}: the tag {number} has no name; there are {len(names)}, from 0")
     return names[int(number)]
-
-
-def _parquet(source: Source) -> tuple[Iterator[tuple[str, Any]], Any]:
-    """The rows, and the description of their features that `datasets` stores with them."""
-    damaged = (pa.ArrowException, OSError, ValueError, OverflowError)
-    try:
-        parquet = pq.ParquetFile(io.BytesIO(source.content))
-        groups = list(map(parquet.metadata.row_group, range(parquet.num_row_groups)))
-        values = sum(one.column(n).num_values for one in groups for n in range(one.num_columns))
-        info = (parquet.schema_arrow.metadata or {}).get(b"huggingface", b"{}").decode()
-    except damaged as error:
-        raise UserError(f"{source.file}: not readable as Parquet: {error}") from None
-    if (
-        values > _MOST_PARQUET_VALUES
-        or sum(g.total_byte_size for g in groups) > _MOST_PARQUET_BYTES
-    ):
-        raise UserError(f"{source.file}: unpacks to over 2 GB or 100 million values; split it")
-
-    def rows() -> Iterator[Any]:
-        try:
-            for batch in parquet.iter_batches(batch_size=16):
-                yield from batch.to_pylist()
-        except damaged as error:
-            raise UserError(f"{source.file}: not readable as Parquet: {error}") from None
-
-    places = (f"{source.file}: row {number}" for number in count(1))
-    return zip(places, rows(), strict=False), member(parse_json(info, source.file), "info")
-
-
-def _info_beside(source: Source) -> Any:
-    file = source.file.with_name("dataset_info.json")
-    return read_json(file) if file.is_file() else None
-
-
-def _class_names(info: Any) -> list[str]:
-    feature = member(member(info, "features"), *(name.replace("_", "") for name in _TAG_COLUMNS))
-    # A sequence of classes is written as an object with a feature, or as a list of one.
-    feature = feature[0] if isinstance(feature, list) and feature else member(feature, "feature")
-    names = member(feature, "names")
-    return list(map(str, names)) if isinstance(names, list) else []
