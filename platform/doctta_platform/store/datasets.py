@@ -57,6 +57,9 @@ class Dataset:
     def shards(self) -> list[Path]:
         return [self.folder / name for name in self.manifest.files]
 
+    def ids(self) -> set[str]:
+        return {row["id"] for row in read_rows(self.shards, ["id"])}
+
     def labelled_documents(self, images: bool = True) -> Iterator[LabelledDocument]:
         columns = None if images else [name for name in SCHEMA.names if name != "images"]
         return map(labelled_from, read_rows(self.shards, columns))
