@@ -65,20 +65,15 @@ def receipts(workspace, scratch):
 
 
 def imported(workspace, scratch):
-    """dslim/bert-base-NER on WikiGold. Its first 20 articles chose the defaults."""
+    """dslim/bert-base-NER on WikiGold's articles 21 to 50. The first 20 chose the defaults."""
     text = (DATA / "formats/conll/wikigold.conll.txt").read_text(encoding="utf-8")
-    articles, found = text.split("-DOCSTART- O\n"), {}
+    articles = text.split("-DOCSTART- O\n")
     workspace.import_model("dslim/bert-base-NER", "ner")
-    for name, chosen in (("development", articles[:20]), ("held-out", articles[20:50])):
-        file = scratch / f"{name}.conll"
-        file.write_text("".join(f"{one}-DOCSTART- O\n" for one in chosen), encoding="utf-8")
-        workspace.add_data(name, file)
-        target = workspace.adapt("ner", name, preset="laptop").target
-        found[name] = {"source": target.source, "adapted": target.adapted}
-    longer = {"adapt.learning_rate": 5e-5, "adapt.epochs": 2}
-    target = workspace.adapt("ner", "development", preset="laptop", settings=longer).target
-    found["development"]["adapted at 5e-5 for 2 epochs"] = target.adapted
-    return found
+    file = scratch / "articles.conll"
+    file.write_text("".join(f"{one}-DOCSTART- O\n" for one in articles[20:50]), encoding="utf-8")
+    workspace.add_data("articles", file)
+    target = workspace.adapt("ner", "articles", preset="laptop").target
+    return {"source": target.source, "adapted": target.adapted}
 
 
 if __name__ == "__main__":

@@ -15,5 +15,8 @@ fields:
   date: date
   total: amount
 
+source:
+  epochs: 15
+
 search:
-  trials: 4
+  trials: 3

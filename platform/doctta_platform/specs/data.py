@@ -108,10 +108,10 @@ class OwnData(Settings):
     """Asked of each target document that has no questions of its own."""
 
 
-BENCHMARKS: dict[str, type[DataSettings] | type[OwnData]] = {
+BENCHMARKS: dict[str, type[DataSettings]] = {
     "funsd": FunsdData,
     "sroie": SroieData,
     "docvqa": DocVqaData,
     "semeval-time": TimeData,
-    "own": OwnData,
 }
+DATA_KINDS: dict[str, type[DataSettings] | type[OwnData]] = {**BENCHMARKS, "own": OwnData}

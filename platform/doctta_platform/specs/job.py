@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
 from doctta_platform.errors import UserError
-from doctta_platform.specs.data import BENCHMARKS, DataSettings, OwnData
+from doctta_platform.specs.data import DATA_KINDS, DataSettings, OwnData
 from doctta_platform.specs.fields import Fields, LocaleName
 from doctta_platform.specs.methods import METHODS, AdaptSettings
 from doctta_platform.specs.names import Name, checked_name
@@ -71,9 +71,11 @@ class JobSpec(Settings):
     @field_validator("data", mode="before")
     @classmethod
     def _as_its_benchmarks(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
+        if isinstance(data, DataSettings | OwnData):
             return data
-        return BENCHMARKS[data["benchmark"]].model_validate(data)
+        if not isinstance(data, dict):
+            raise ValueError("should be keys with values")
+        return DATA_KINDS[data["benchmark"]].model_validate(data)
 
     @field_validator("adapt", mode="before")
     @classmethod

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from doctta_platform.errors import UserError
-from doctta_platform.specs.data import BENCHMARKS, DocVqaData
+from doctta_platform.specs.data import DATA_KINDS, DocVqaData
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.layers import (
     Layer,
@@ -31,7 +31,7 @@ SHIPPED_JOBS = _PACKAGE / "jobs" if (_PACKAGE / "jobs").is_dir() else _PACKAGE.p
 _CONDITIONS: dict[str, Collection[str]] = {
     "preset": PRESETS,
     "method": METHODS,
-    "benchmark": BENCHMARKS,
+    "benchmark": DATA_KINDS,
     "source_domain": ("e", "f", "t", "l"),
 }
 
@@ -115,7 +115,7 @@ def checked_choice(condition: str, value: Any, where: str = "") -> str:
 
 def known_keys(methods: Iterable[str], benchmark: str) -> dict[str, Any]:
     return fields_of([JobSpec]) | {
-        "data": fields_of([BENCHMARKS[benchmark]]),
+        "data": fields_of([DATA_KINDS[benchmark]]),
         "adapt": fields_of(METHODS[method] for method in methods),
     }
 

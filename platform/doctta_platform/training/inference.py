@@ -53,7 +53,13 @@ def predict(
             yield tagged.one_for_each_label() if task == "key-value" else tagged
 
 
-def tally(
+def tally(tagger: Tagger, labelled: Iterable[LabelledDocument], team: Team) -> Tally:
+    return tally_encoded(
+        tagger, ((one, tagger.encoder.encode(one.document)) for one in labelled), team
+    )
+
+
+def tally_encoded(
     tagger: Tagger,
     documents: Iterable[tuple[LabelledDocument, EncodedDocument]],
     team: Team,

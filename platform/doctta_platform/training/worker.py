@@ -19,7 +19,7 @@ from doctta_platform.tasks.metrics import Tally
 from doctta_platform.tasks.predictions import write_predictions
 from doctta_platform.training.checkpoints import History
 from doctta_platform.training.courses import Course, InTwoOrders
-from doctta_platform.training.inference import predict, tally
+from doctta_platform.training.inference import predict, tally_encoded
 from doctta_platform.training.loop import DivergedError, Trainer
 from doctta_platform.training.orders import (
     OUT_OF_MEMORY,
@@ -170,7 +170,9 @@ class Worker:
     def _validate(self, tagger: Tagger, rule: WordOrder | None = None) -> float | None:
         if not len(documents := self._data.validation(tagger, rule)):
             return None
-        own = tally(tagger, documents.share(self._team.rank, self._team.size), self._team, rule)
+        own = tally_encoded(
+            tagger, documents.share(self._team.rank, self._team.size), self._team, rule
+        )
         return sum(self._team.gather(own), Tally()).score
 
     def _fresh(self, model: Path) -> Tagger:
