@@ -1,6 +1,6 @@
-"""Real files through `data add`, `train`, `adapt` and `evaluate`. It needs DOCTTA_DATA.
+"""Real files through `data add`, `train` and `evaluate`. It needs DOCTTA_DATA.
 
-    python benchmarks/own_documents.py ocr|receipts|imported
+    python benchmarks/own_documents.py ocr|receipts
 
 Each part writes results/own-PART.json. The seed is 0.
 """
@@ -64,20 +64,8 @@ def receipts(workspace, scratch):
     return found | {"entity_f1": scored.score, "values_right": scored.fields}
 
 
-def imported(workspace, scratch):
-    """dslim/bert-base-NER on WikiGold's articles 21 to 50. The first 20 chose the defaults."""
-    text = (DATA / "formats/conll/wikigold.conll.txt").read_text(encoding="utf-8")
-    articles = text.split("-DOCSTART- O\n")
-    workspace.import_model("dslim/bert-base-NER", "ner")
-    file = scratch / "articles.conll"
-    file.write_text("".join(f"{one}-DOCSTART- O\n" for one in articles[20:50]), encoding="utf-8")
-    workspace.add_data("articles", file)
-    target = workspace.adapt("ner", "articles", preset="laptop").target
-    return {"source": target.source, "adapted": target.adapted}
-
-
 if __name__ == "__main__":
-    part = {one.__name__: one for one in (ocr, receipts, imported)}[sys.argv[1]]
+    part = {one.__name__: one for one in (ocr, receipts)}[sys.argv[1]]
     with tempfile.TemporaryDirectory() as folder:
         result = json.dumps(part(Workspace(Path(folder, "store")), Path(folder)), indent=2)
     (RESULTS / f"own-{part.__name__}.json").write_text(result + "\n")
