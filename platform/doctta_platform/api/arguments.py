@@ -13,6 +13,7 @@ from doctta_platform.specs.layers import Layer, layer_of, parse_override
 from doctta_platform.specs.names import user_path
 from doctta_platform.specs.settings import Settings
 from doctta_platform.specs.validation import describe_mistake
+from doctta_platform.storage.paths import StorePath, parse_path
 
 AnyPath = str | PathLike[str]
 Paths = AnyPath | Iterable[AnyPath]
@@ -32,7 +33,16 @@ def as_path(path: AnyPath) -> Path:
 
 
 def as_paths(paths: Paths) -> list[Path]:
-    return list(map(as_path, [paths] if isinstance(paths, str | PathLike) else paths))
+    return list(map(as_path, _each(paths)))
+
+
+def as_sources(paths: Paths) -> list[StorePath]:
+    """They may also be on S3."""
+    return [parse_path(fspath(path)) for path in _each(paths)]
+
+
+def _each(paths: Paths) -> Iterable[AnyPath]:
+    return [paths] if isinstance(paths, str | PathLike) else paths
 
 
 def as_list(texts: str | Iterable[str]) -> list[str]:

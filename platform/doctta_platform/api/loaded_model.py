@@ -16,7 +16,7 @@ from doctta_platform.reports.drawing import Drawings
 from doctta_platform.reports.result_files import WRITERS, output_format
 from doctta_platform.reports.results import Result
 from doctta_platform.specs.settings import WordOrder
-from doctta_platform.store.files import whole_file
+from doctta_platform.storage.paths import whole_file
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.predict import Input, Predictor
 from doctta_platform.workflows.progress import Progress

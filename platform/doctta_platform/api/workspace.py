@@ -1,40 +1,41 @@
 """One tenant's datasets and models, with a method for each command."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from doctta_platform.api.arguments import (
     AnyPath,
     FieldDeclarations,
-    Overrides,
     Paths,
     as_declared,
-    as_layers,
-    as_list,
     as_path,
-    as_paths,
-    given,
+    as_sources,
 )
+from doctta_platform.api.commands import JobCommands
 from doctta_platform.api.loaded_model import LoadedModel
 from doctta_platform.readers.scans.scan import OcrMode
 from doctta_platform.readers.source import BoxUnits, ReadOptions
 from doctta_platform.reports.summary import SweepSummary
-from doctta_platform.specs.job import JobSpec
-from doctta_platform.specs.loading import JobFile
-from doctta_platform.specs.names import checked_name
+from doctta_platform.specs.connection import chosen_address
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.training.hardware import default_preset
 from doctta_platform.workflows.datasets import DatasetSummary, Item, items_of, summarise
 from doctta_platform.workflows.evaluate import Evaluation, evaluate
 from doctta_platform.workflows.exchange import Exported, Imported, export_model, import_model
 from doctta_platform.workflows.ingest import Added, add_data
+from doctta_platform.workflows.jobs import (
+    JobDetails,
+    JobView,
+    cancel,
+    details_of,
+    find_job,
+    list_jobs,
+)
 from doctta_platform.workflows.predict import Predictor
 from doctta_platform.workflows.progress import Progress
-from doctta_platform.workflows.sweep import sweep
-from doctta_platform.workflows.train import Trained, train
+from doctta_platform.workflows.train import Trained
 
 
-class Workspace:
+class Workspace(JobCommands[Trained, SweepSummary]):
     """Each method returns what its command prints with `--json`, as attributes.
 
     workspace = Workspace(tenant="acme")
@@ -44,7 +45,8 @@ class Workspace:
     workspace.adapt("invoices", to="march")
     results = workspace.model("invoices").predict("scans/")
 
-    The store, the tenant and the address default to DOCTTA_STORE, DOCTTA_TENANT and RAY_ADDRESS.
+    The store, the tenant and the address default to DOCTTA_STORE, DOCTTA_TENANT and RAY_ADDRESS,
+    and then to what `connect` remembered.
     """
 
     def __init__(
@@ -57,9 +59,8 @@ class Workspace:
     ) -> None:
         store = os.fspath(store) if store else os.environ.get("DOCTTA_STORE")
         name = os.environ.get("DOCTTA_TENANT") or "default" if tenant is None else tenant
-        self._tenant = Tenant.open(store, name)
-        self._address = address or os.environ.get("RAY_ADDRESS") or None
-        self._progress = progress or Progress()
+        address = chosen_address(address or os.environ.get("RAY_ADDRESS"))
+        super().__init__(Tenant.open(store, name), address, progress or Progress(), detach=False)
 
     def add_data(
         self,
@@ -81,12 +82,12 @@ class Workspace:
         return add_data(
             self._tenant,
             name,
-            as_paths(paths),
+            as_sources(paths),
             ReadOptions(
                 format, ocr, encoding, tuple(filter(None, map(str.strip, names))), box_units
             ),
             self._progress,
-            tables=as_paths(values),
+            tables=as_sources(values),
             fields=declared.fields,
             locale=declared.locale,
             skip_bad=skip_bad,
@@ -101,66 +102,20 @@ class Workspace:
     def documents(self, dataset: str) -> Iterator[Item]:
         return items_of(self._tenant.collections.existing(dataset))
 
-    def train(
-        self,
-        dataset: str,
-        name: str | None = None,
-        *,
-        from_model: str | None = None,
-        from_version: int | None = None,
-        validation: str | None = None,
-        fields: FieldDeclarations | None = None,
-        locale: str | None = None,
-        preset: str | None = None,
-        settings: Overrides = (),
-    ) -> Trained:
-        """The model is named after `from_model`, or else after the dataset, unless `name` says."""
-        job = given(
-            name=checked_name(name or from_model or dataset, "model"),
-            method="source-only",
-            data=given(source=checked_name(dataset, "dataset"), validation=validation),
-            from_model=from_model,
-            from_version=from_version,
-            fields=fields and dict(fields),
-            locale=locale,
-        )
-        spec = _resolved(JobFile.of(job, "train"), preset, settings)
-        return train(spec, self._tenant, self._address, self._progress)
+    @property
+    def detached(self) -> JobCommands[JobView, JobView]:
+        """`workspace.detached.sweep("funsd")` returns once the job is under way."""
+        return JobCommands(self._tenant, self._address, self._progress, detach=True)
 
-    def adapt(
-        self,
-        model: str,
-        to: str,
-        *,
-        method: str | None = None,
-        version: int | None = None,
-        name: str | None = None,
-        validation: str | None = None,
-        questions: Iterable[str] = (),
-        preset: str | None = None,
-        settings: Overrides = (),
-    ) -> SweepSummary:
-        job = given(
-            name=checked_name(name or model, "model"),
-            method=method,
-            data=given(
-                target=checked_name(to, "dataset"),
-                validation=validation,
-                questions=as_list(questions),
-            ),
-            from_model=model,
-            from_version=version,
-            search={"space": {}},
-        )
-        spec = _resolved(JobFile.of(job, "adapt"), preset, settings)
-        return sweep(spec, self._tenant, self._address, self._progress)
+    def jobs(self) -> list[JobView]:
+        return list_jobs(self._tenant)
 
-    def sweep(
-        self, job: AnyPath, *, preset: str | None = None, settings: Overrides = ()
-    ) -> SweepSummary:
-        """`job` is a YAML file, or a benchmark's name."""
-        spec = _resolved(JobFile.read(os.fspath(job)), preset, settings)
-        return sweep(spec, self._tenant, self._address, self._progress)
+    def job(self, job: str) -> JobDetails:
+        return details_of(self._tenant, find_job(self._tenant, job))
+
+    def cancel(self, job: str) -> JobDetails:
+        """Returns once its driver has stopped."""
+        return cancel(self._tenant, find_job(self._tenant, job), self._progress)
 
     def evaluate(self, model: str, on: str, *, version: int | None = None) -> Evaluation:
         stored, collection = (
@@ -182,7 +137,3 @@ class Workspace:
 
     def export_model(self, model: str, folder: AnyPath, *, version: int | None = None) -> Exported:
         return export_model(self._tenant.models.existing(model), version, as_path(folder))
-
-
-def _resolved(job: JobFile, preset: str | None, settings: Overrides) -> JobSpec:
-    return job.resolve(preset or default_preset(), as_layers(settings))

@@ -7,6 +7,7 @@ import typer
 from doctta_platform.cli.options import (
     DEFAULT_TENANT,
     AddressOption,
+    DetachOption,
     JobArgument,
     JsonOption,
     OverridesOption,
@@ -14,7 +15,7 @@ from doctta_platform.cli.options import (
     StoreOption,
     TenantOption,
 )
-from doctta_platform.cli.output import print_json
+from doctta_platform.cli.results import print_result
 from doctta_platform.errors import UserError
 
 
@@ -40,6 +41,7 @@ def compare(
     ] = None,
     preset: PresetOption = None,
     overrides: OverridesOption = None,
+    detach: DetachOption = False,
     address: AddressOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
@@ -47,20 +49,23 @@ def compare(
 ) -> None:
     """Run methods over several seeds, and print their scores on the target.
 
-    Interrupt it at any time: the same command goes on from the finished runs.
+    After an interruption or a failure, the same command goes on from the finished runs.
     """
     from doctta_platform.cli.display import progress_display
-    from doctta_platform.reports.comparison import as_csv, as_markdown
+    from doctta_platform.reports.comparison import as_csv
     from doctta_platform.specs.comparison import load_comparison
+    from doctta_platform.specs.connection import chosen_address
     from doctta_platform.store.tenant import Tenant
-    from doctta_platform.training.hardware import default_preset
-    from doctta_platform.workflows import compare as workflow
+    from doctta_platform.workflows import driver
+    from doctta_platform.workflows.compare import request_comparison
+    from doctta_platform.workflows.connecting import preset_for
 
     if as_json and output_format not in (None, "json"):
         raise UserError(f"both --json and --format {output_format} were given; give one")
+    address = chosen_address(address)
     contenders = load_comparison(
         job,
-        preset or default_preset(),
+        preset or preset_for(address),
         overrides or [],
         ",".join(methods),
         seeds,
@@ -68,8 +73,10 @@ def compare(
         retrain_source=retrain_source,
     )
     with progress_display() as progress:
-        rows = workflow.compare(contenders, Tenant.open(store, tenant), address, progress)
-    if as_json or output_format == "json":
-        print_json(rows)
+        request = request_comparison(contenders, Tenant.open(store, tenant), progress)
+        result = driver.run(request, address, progress, detach)
+    as_json = as_json or output_format == "json"
+    if output_format == "csv" and not detach:
+        print(as_csv(result.rows), end="")
     else:
-        print((as_csv if output_format == "csv" else as_markdown)(rows), end="")
+        print_result(result, as_json)

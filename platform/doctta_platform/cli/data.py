@@ -1,7 +1,6 @@
 """`doctta-platform data`."""
 
 from collections import Counter
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -34,11 +33,13 @@ _EXAMPLES = 10
 def add(
     name: NameArgument,
     paths: Annotated[
-        list[Path] | None,
-        typer.Argument(help="Files and folders: PDFs, images, OCR output, labelled data or text."),
+        list[str] | None,
+        typer.Argument(
+            help="Files, folders and s3:// prefixes: PDFs, images, OCR output, labelled data or text."
+        ),
     ] = None,
     values: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Option(
             "--values",
             metavar="CSV",

@@ -18,9 +18,12 @@ from doctta_platform.cli.output import print_json, print_table, printable
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
-    from doctta_platform.store.models import Model, Models, ModelVersion
+    from doctta_platform.store.catalogue import Models
+    from doctta_platform.store.models import Model, ModelVersion
 
-app = typer.Typer(help="List, inspect, promote, roll back, import and export model versions.")
+app = typer.Typer(
+    help="List, inspect, promote, roll back, share, import and export model versions."
+)
 
 VersionArgument = Annotated[
     int | None, typer.Argument(metavar="[VERSION]", help="The same as --version.")
@@ -47,7 +50,12 @@ def list_models(
             ["model", "version", "kind", "parent", "validation", "created", "serving"],
             (
                 [
-                    *(one["model"], one["version"], one["kind"], one["parent"] or ""),
+                    *(
+                        one["model"],
+                        one["version"],
+                        one["kind"] + ", shared" * one["shared"],
+                        one["parent"] or "",
+                    ),
                     ", ".join(f"{score:.1f}" for score in one["metrics"].values()),
                     one["created"],
                     "yes" if one["serving"] else "",
@@ -109,6 +117,66 @@ def rollback(
     _print_serving(name, _models(store, tenant).existing(name).roll_back(), as_json)
 
 
+@app.command()
+def history(
+    name: ModelArgument,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """List who promoted or rolled back what, and when."""
+    promotions = _models(store, tenant).existing(name).promotions()
+    if as_json:
+        print_json(promotions)
+    else:
+        print_table(
+            ["at", "action", "version", "replaced", "by", "job"],
+            (
+                [one.at, one.action, one.version, one.replaced or "", one.by, one.job or ""]
+                for one in promotions
+            ),
+        )
+
+
+@app.command()
+def share(
+    name: ModelArgument,
+    number: VersionArgument = None,
+    version: VersionOption = None,
+    shared_as: Annotated[
+        str | None, typer.Option("--as", help="Its name for the others.", show_default="its own")
+    ] = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Offer a source version to all tenants, read-only: by default, the serving one's source."""
+    models = _models(store, tenant)
+    model, wanted = models.existing(name), _one_of(number, version)
+    if wanted is None:
+        wanted = model.origin_of(model.chosen(None))
+    offer = models.shares.offer(tenant, model, wanted, name if shared_as is None else shared_as)
+    if as_json:
+        print_json(offer)
+    else:
+        print(f"Every tenant can now use {name} version {wanted} as {offer.name}.")
+
+
+@app.command()
+def unshare(
+    name: Annotated[str, typer.Argument(metavar="MODEL", help="The name it is shared under.")],
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Withdraw an offer. Models that others have made from it stay theirs."""
+    offer = _models(store, tenant).shares.withdraw(tenant, name)
+    if as_json:
+        print_json(offer)
+    else:
+        print(f"{name} is no longer shared.")
+
+
 @app.command("import")
 def import_model(
     checkpoint: Annotated[
@@ -166,7 +234,10 @@ def _one_of(argument: int | None, option: int | None) -> int | None:
 
 
 def _describe(model: "Model", version: "ModelVersion") -> dict[str, Any]:
-    details = asdict(version)
+    from doctta_platform.store.shares import SharedModel
+
+    details = asdict(version) | {"shared": isinstance(model, SharedModel)}
+    del details["upload"]
     provenance: dict[str, Any] = details.pop("provenance")
     serving = model.serving() == version.version
     return (

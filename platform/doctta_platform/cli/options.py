@@ -9,8 +9,8 @@ StoreOption = Annotated[
     typer.Option(
         "--store",
         envvar="DOCTTA_STORE",
-        help="The folder that holds datasets, models and jobs.",
-        show_default="your user data directory",
+        help="The folder or s3://BUCKET/PREFIX that holds datasets, models and jobs.",
+        show_default="the connected cluster's, else your user data directory",
     ),
 ]
 TenantOption = Annotated[
@@ -39,9 +39,12 @@ AddressOption = Annotated[
     typer.Option(
         "--address",
         envvar="RAY_ADDRESS",
-        help="A running Ray cluster whose nodes all see the store's folder.",
-        show_default="a private local Ray",
+        help="A Ray cluster that can reach the store: http://HOST:8265, HOST:6379 or auto. Or local.",
+        show_default="the connected cluster, else a private local Ray",
     ),
+]
+DetachOption = Annotated[
+    bool, typer.Option("--detach", help="Return once the job is under way, and print its id.")
 ]
 
 FieldsOption = Annotated[

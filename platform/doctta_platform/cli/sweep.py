@@ -1,12 +1,13 @@
 """`doctta-platform sweep`, and `adapt`, which is a sweep of one trial."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from doctta_platform.cli.options import (
     DEFAULT_TENANT,
     AddressOption,
+    DetachOption,
     JobArgument,
     JsonOption,
     ModelArgument,
@@ -17,10 +18,8 @@ from doctta_platform.cli.options import (
     TenantOption,
     ValidationOption,
 )
-from doctta_platform.cli.output import print_json, print_table
-
-if TYPE_CHECKING:
-    from doctta_platform.reports.summary import SweepSummary
+from doctta_platform.cli.output import print_json
+from doctta_platform.cli.results import print_result
 
 
 def sweep(
@@ -30,6 +29,7 @@ def sweep(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the job with every setting, and stop.")
     ] = False,
+    detach: DetachOption = False,
     address: AddressOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
@@ -37,17 +37,19 @@ def sweep(
 ) -> None:
     """Train a source model, search adaptation settings, and promote the winner.
 
-    Interrupt it at any time: the same command goes on from the finished work.
+    After an interruption or a failure, the same command goes on from the finished work.
     """
     import yaml
 
     from doctta_platform.api.workspace import Workspace
     from doctta_platform.cli.display import progress_display
+    from doctta_platform.specs.connection import chosen_address
     from doctta_platform.specs.loading import load_job
-    from doctta_platform.training.hardware import default_preset
+    from doctta_platform.workflows.connecting import preset_for
 
     if dry_run:
-        settings = load_job(job, preset or default_preset(), overrides or []).as_job_file()
+        preset = preset or preset_for(chosen_address(address))
+        settings = load_job(job, preset, overrides or []).as_job_file()
         if as_json:
             print_json(settings)
         else:
@@ -56,8 +58,10 @@ def sweep(
 
     with progress_display() as progress:
         workspace = Workspace(store, tenant, address=address, progress=progress)
-        summary = workspace.sweep(job, preset=preset, settings=overrides or [])
-    _print_summary(summary, as_json)
+        summary = (workspace.detached if detach else workspace).sweep(
+            job, preset=preset, settings=overrides or []
+        )
+    print_result(summary, as_json)
 
 
 def adapt(
@@ -77,6 +81,7 @@ def adapt(
     questions: QuestionsOption = None,
     preset: PresetOption = None,
     overrides: OverridesOption = None,
+    detach: DetachOption = False,
     address: AddressOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
@@ -87,7 +92,8 @@ def adapt(
     from doctta_platform.cli.display import progress_display
 
     with progress_display() as progress:
-        summary = Workspace(store, tenant, address=address, progress=progress).adapt(
+        workspace = Workspace(store, tenant, address=address, progress=progress)
+        summary = (workspace.detached if detach else workspace).adapt(
             model,
             to,
             method=method,
@@ -98,15 +104,4 @@ def adapt(
             preset=preset,
             settings=overrides or [],
         )
-    _print_summary(summary, as_json)
-
-
-def _print_summary(summary: "SweepSummary", as_json: bool) -> None:
-    from doctta_platform.reports.tables import findings, trial_table
-
-    if as_json:
-        print_json(summary)
-    else:
-        print_table(*trial_table(summary))
-        print(f"Verdict: {summary.verdict}", *findings(summary), sep="\n")
-        print(f"Report: {summary.report}")
+    print_result(summary, as_json)

@@ -7,6 +7,7 @@ import typer
 from doctta_platform.cli.options import (
     DEFAULT_TENANT,
     AddressOption,
+    DetachOption,
     FieldsOption,
     JsonOption,
     LocaleOption,
@@ -17,7 +18,7 @@ from doctta_platform.cli.options import (
     ValidationOption,
     named_values,
 )
-from doctta_platform.cli.output import print_json
+from doctta_platform.cli.results import print_result
 
 
 def train(
@@ -38,6 +39,7 @@ def train(
     locale: LocaleOption = None,
     preset: PresetOption = None,
     overrides: OverridesOption = None,
+    detach: DetachOption = False,
     address: AddressOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
@@ -48,7 +50,8 @@ def train(
     from doctta_platform.cli.display import progress_display
 
     with progress_display() as progress:
-        trained = Workspace(store, tenant, address=address, progress=progress).train(
+        workspace = Workspace(store, tenant, address=address, progress=progress)
+        trained = (workspace.detached if detach else workspace).train(
             dataset,
             name,
             from_model=from_model,
@@ -59,7 +62,4 @@ def train(
             preset=preset,
             settings=overrides or [],
         )
-    if as_json:
-        print_json(trained)
-    else:
-        print(f"{trained.model}: {trained.reason}")
+    print_result(trained, as_json)

@@ -9,10 +9,11 @@ from doctta_platform.specs.job import ResourceSettings
 
 @dataclass(frozen=True)
 class Node:
-    """What is free on one machine."""
+    """One machine, which need not be up yet."""
 
     cpus: float
     gpus: float = 0
+    busy_cpus: float = 0
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,23 @@ class Placement:
     gpus: float
     """For each worker."""
 
+    @property
+    def gpus_a_trial(self) -> float:
+        return self.workers * self.gpus
+
     def __str__(self) -> str:
         each = f"{self.gpus:.2g} GPU" if self.gpus else _count(self.threads, "thread")
         trials, workers = _count(self.crews, "trial"), _count(self.workers, "worker")
         return f"{trials} at once, on {workers} with {each} each"
 
 
-def place(wanted: ResourceSettings, trials: int, pages: int, nodes: Sequence[Node]) -> Placement:
-    """Run fewer trials at once, or fewer workers than there are pages, rather than wait."""
+def place(
+    wanted: ResourceSettings, trials: int, pages: int, nodes: Sequence[Node], alone: bool = True
+) -> Placement:
+    """Run fewer trials at once, or fewer workers than there are pages, rather than wait.
+
+    A tenant that is not `alone` leaves half of each node's free CPUs to the others.
+    """
     workers = min(wanted.workers_per_trial, pages)
     use_gpus = any(node.gpus >= 1 for node in nodes)
     if use_gpus:
@@ -49,21 +59,22 @@ def place(wanted: ResourceSettings, trials: int, pages: int, nodes: Sequence[Nod
         if use_gpus:
             each, free = ("(1 CPU + 1 GPU)", f"{cpus:g} CPUs and {gpus:g} GPUs")
         raise UserError(
-            f"a trial needs {workers} workers x {each}, but only {free} are free;"
+            f"a trial needs {workers} workers x {each}, but only {free} can be had;"
             " lower resources.workers_per_trial"
         )
 
     at_once = wanted.concurrent_trials or (trials if use_gpus else 1)
     crews = min(at_once, trials, sum(slots) // workers)
 
+    def usable(node: Node) -> int:
+        return int(node.cpus if use_gpus else (node.cpus - node.busy_cpus) / (1 if alone else 2))
+
     def fits(threads: int) -> bool:
-        room = (
-            min(most, int(node.cpus) // threads) for node, most in zip(nodes, slots, strict=True)
-        )
+        room = (min(most, usable(node) // threads) for node, most in zip(nodes, slots, strict=True))
         return sum(room) >= crews * workers
 
     most_useful = 4 if use_gpus else 16
-    threads = max(filter(fits, range(1, most_useful + 1)))
+    threads = max(filter(fits, range(1, most_useful + 1)), default=1)
     # Rounded down, or three thirds would not fit one GPU.
     share = int(1000 / wanted.trials_per_gpu) / 1000 if use_gpus else 0
     return Placement(crews, workers, threads, share)

@@ -1,20 +1,22 @@
 """A crew: one long-lived Ray Train run, whose workers take orders until told to stop.
 
-A new Train run for each trial costs more than the training that it carries.
+A new Train run for each trial costs more than the training that it carries. A crew's processes
+belong to one job and end with it, so they carry nothing from one tenant to another.
 """
 
+import os
 import time
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import ray
-
 from doctta_platform.cluster.capacity import Placement
 from doctta_platform.cluster.feed import Feed
+from doctta_platform.errors import JobFailedError, UserError
 
 _PROGRESS_SECONDS = 0.5
+_A_WEEK = 7 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -26,18 +28,18 @@ class CrewPlan:
     """On our own local Ray, where nothing should listen beyond loopback."""
 
 
-def run_crew(plan: CrewPlan, name: str, dispatcher: Any) -> None:
+def run_crew(plan: CrewPlan, feed: Feed, name: str, dispatcher: Any) -> None:
     """Runs as a Ray task, so the driver loads no torch, and ending the task ends the crew."""
+    # After its usual minute Train asks anew, and so goes to the back of the cluster's queue.
+    os.environ["RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S"] = str(_A_WEEK)
     from ray.train import RunConfig, ScalingConfig
     from ray.train.torch import TorchConfig, TorchTrainer
 
     from doctta_platform.cluster.loopback import LoopbackTorchConfig
 
-    # Workers book their CPUs only once Ray Data has no more use for them.
-    feed = ray.get(dispatcher.feed.remote())
     placement = plan.placement
     TorchTrainer(
-        partial(_take_orders, plan, feed, dispatcher),
+        partial(_take_orders, plan, feed, name, dispatcher),
         torch_config=LoopbackTorchConfig(rendezvous=plan.scratch / f"{name}.rendezvous")
         if plan.private
         else TorchConfig(),
@@ -51,12 +53,13 @@ def run_crew(plan: CrewPlan, name: str, dispatcher: Any) -> None:
     ).fit()
 
 
-def _take_orders(plan: CrewPlan, feed: Feed, dispatcher: Any) -> None:
+def _take_orders(plan: CrewPlan, feed: Feed, name: str, dispatcher: Any) -> None:
     import ray.train.torch
 
     from doctta_platform.training.hardware import tune_process
+    from doctta_platform.training.orders import Outcome
     from doctta_platform.training.team import Team
-    from doctta_platform.training.worker import Worker
+    from doctta_platform.training.worker import Worker, memory_shortage
 
     tune_process(plan.placement.threads)
     context = ray.train.get_context()
@@ -64,17 +67,27 @@ def _take_orders(plan: CrewPlan, feed: Feed, dispatcher: Any) -> None:
     worker = Worker(feed.rows, team, plan.token_budget)
     reported_at = 0.0
 
-    def report(run: Path, done: float) -> None:
+    def report(done: float) -> None:
         nonlocal reported_at
         if team.leads and time.monotonic() - reported_at > _PROGRESS_SECONDS:
             reported_at = time.monotonic()
-            dispatcher.note_progress.remote(run, done)
+            dispatcher.note_progress.remote(name, done)
 
     while True:
-        order: Any = team.gather(ray.get(dispatcher.take.remote()) if team.leads else None)[0]
+        order: Any = team.gather(ray.get(dispatcher.take.remote(name)) if team.leads else None)[0]
         if order == "stop":
             return
-        if order != "idle":
-            outcome = worker.carry_out(order, partial(report, order.run.path))
-            if team.leads:
-                ray.get(dispatcher.answer.remote(order.run.path, outcome))
+        if order == "idle":
+            continue
+        try:
+            outcome = worker.carry_out(order, report)
+        except (OSError, UserError, JobFailedError) as error:
+            # No fault of the trial's, so it must not go down as a failed one.
+            ray.get(dispatcher.fail.remote(str(error)))
+            raise
+        except Exception as error:
+            if shortage := memory_shortage(error):
+                ray.get(dispatcher.answer.remote(name, Outcome(failure=shortage)))
+            raise
+        if team.leads:
+            ray.get(dispatcher.answer.remote(name, outcome))

@@ -4,16 +4,17 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import ray
 from ray.exceptions import RayError, RayTaskError
 
 from doctta_platform.cluster.crew import CrewPlan, run_crew
-from doctta_platform.cluster.dispatcher import Dispatcher
-from doctta_platform.cluster.feed import read_shards
+from doctta_platform.cluster.dispatcher import Dispatcher, Snapshot
+from doctta_platform.cluster.feed import Feed
 from doctta_platform.errors import JobFailedError
+from doctta_platform.storage.paths import StorePath
 from doctta_platform.training.orders import Order, Outcome, Split
 
 _POLL_SECONDS = 0.5
@@ -35,15 +36,19 @@ class Pool:
             raise JobFailedError(str(cause).strip().splitlines()[0]) from None
         return outcome
 
+    def fail(self, reason: str) -> None:
+        """Whoever waits for an order gets this as an error."""
+        self.dispatcher.fail.remote(reason)
+
     @contextmanager
-    def watched(self, on_progress: Callable[[dict[Path, float]], None]) -> Iterator[None]:
-        """Call back, from another thread, with the share done of each order under way."""
+    def watched(self, look: Callable[[Snapshot], None]) -> Iterator[None]:
+        """Call back twice a second, from another thread."""
         finished = threading.Event()
 
         def poll() -> None:
             while not finished.wait(_POLL_SECONDS):
-                with suppress(RayError):
-                    on_progress(ray.get(self.dispatcher.progress.remote(), timeout=1))
+                with suppress(RayError, OSError):
+                    look(ray.get(self.dispatcher.snapshot.remote(), timeout=1))
 
         thread = threading.Thread(target=poll, daemon=True)
         thread.start()
@@ -51,27 +56,28 @@ class Pool:
             yield
         finally:
             finished.set()
-            thread.join()
+            thread.join(timeout=5)
+
+
+def on_this_node() -> dict[str, str]:
+    """A selector for what steers a job, which must not be lost with a worker's node."""
+    return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
 
 
 @contextmanager
-def warm_pool(plan: CrewPlan, shards: dict[Split, list[Path]]) -> Iterator[Pool]:
-    dispatcher: Any = ray.remote(num_cpus=0)(Dispatcher).remote()
-    # A process of its own for each crew, which a later job never gets.
-    start = ray.remote(num_cpus=0, max_retries=0, max_calls=1)(run_crew)
-    names = [f"crew-{number}" for number in range(plan.placement.crews)]
-    crews = [start.remote(plan, name, dispatcher) for name in names]
+def warm_pool(plan: CrewPlan, shards: dict[Split, list[StorePath]]) -> Iterator[Pool]:
+    actor = ray.remote(num_cpus=0, label_selector=on_this_node())(Dispatcher)
+    dispatcher: Any = actor.remote(partial(_start_crew, plan, Feed(shards)), plan.placement.crews)
     try:
-        dispatcher.set_feed.remote(read_shards(shards))
-        dispatcher.watch.remote(crews)
-        yield Pool(dispatcher, len(crews))
-        if not plan.private:
-            # On a shared cluster, hand the resources back before the next job counts them.
-            dispatcher.stop.remote(len(crews))
-            ray.wait(crews, num_returns=len(crews), timeout=30)
+        dispatcher.warm_up.remote()
+        yield Pool(dispatcher, plan.placement.crews)
     finally:
-        # A private Ray ends with the job, and takes its crews along.
+        # Its crews end with it. A private Ray ends with the job, and takes them all along.
         if not plan.private:
             ray.kill(dispatcher)
-            for crew in crews:
-                ray.cancel(crew, force=True)
+
+
+def _start_crew(plan: CrewPlan, feed: Feed, name: str) -> Any:
+    # A process of its own for each crew, which nothing later gets.
+    start = ray.remote(num_cpus=0, max_retries=0, max_calls=1, label_selector=on_this_node())
+    return start(run_crew).remote(plan, feed, name, ray.get_runtime_context().current_actor)

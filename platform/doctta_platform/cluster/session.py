@@ -4,7 +4,7 @@ import logging
 import os
 import secrets
 import sys
-import tempfile
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
@@ -16,9 +16,10 @@ from huggingface_hub.constants import HF_HOME
 
 from doctta_platform.cluster.capacity import Node
 from doctta_platform.errors import UserError
+from doctta_platform.storage.scratch import scratch_folder
 from doctta_platform.training.hardware import local_gpus
 
-_ALWAYS = {
+RAY_SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_COLOR_PREFIX": "0",
     "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
@@ -36,17 +37,36 @@ _PRIVATE = {
     # By default Ray's workers yield to every other program, and on a busy laptop never start.
     "RAY_worker_niceness": "0",
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
-    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_EC2_METADATA_DISABLED": os.environ.get("AWS_EC2_METADATA_DISABLED", "true"),
     "HF_HOME": HF_HOME,
     "HF_HUB_OFFLINE": "1",
 }
+_MOST_NODES = 1000
 
 
 @dataclass(frozen=True)
 class Session:
     scratch: Path
     """For Tune's and Train's own state, which is never read back."""
-    nodes: list[Node]
+    jobs_api: str | None
+
+    def nodes(self) -> list[Node]:
+        """Those that are up, and those that the autoscaler may add."""
+        import ray
+
+        state = ray._private.state.state
+        free = state.available_resources_per_node()
+        nodes, running = [], Counter[str]()
+        for one in (one for one in ray.nodes() if one["Alive"]):
+            cpus, gpus = (one["Resources"].get(name, 0) for name in ("CPU", "GPU"))
+            nodes.append(Node(cpus, gpus, cpus - free.get(one["NodeID"], {}).get("CPU", 0)))
+            running[one["Labels"].get("ray.io/node-group", "")] += 1
+        config = state.get_cluster_config()
+        for group in config.node_group_configs if config else ():
+            most = _MOST_NODES if group.max_count < 0 else min(group.max_count, _MOST_NODES)
+            node = Node(group.resources.get("CPU", 0), group.resources.get("GPU", 0))
+            nodes += [node] * (most - running[group.name])
+        return nodes
 
 
 def local_node() -> Node:
@@ -66,24 +86,15 @@ def ray_session(address: str | None, log: Path) -> Iterator[Session]:
         _send_ray_logs_to(stream)
         stack.enter_context(redirect_stdout(stream))
         stack.enter_context(redirect_stderr(stream))
-        stack.enter_context(_environment(_ALWAYS))
+        stack.enter_context(environment(RAY_SETTINGS))
         # Ray puts sockets here, and a socket's path may have only about 100 characters.
-        parent = os.environ.get("RAY_TMPDIR", "/tmp")
-        scratch = Path(
-            stack.enter_context(
-                tempfile.TemporaryDirectory(
-                    prefix="doctta-", dir=parent, ignore_cleanup_errors=True
-                )
-            )
-        )
+        scratch = stack.enter_context(scratch_folder(os.environ.get("RAY_TMPDIR", "/tmp")))
         import ray
 
         if not ray.is_initialized():
             stack.enter_context(_connected(address) if address else _private_ray(scratch))
-        if ray.cluster_resources().get("GPU") and ray.available_resources().get("GPU", 0) < 1:
-            raise UserError("every GPU of the Ray cluster is in use; try again when one is free")
-        free = ray._private.state.available_resources_per_node().values()
-        yield Session(scratch, [Node(node.get("CPU", 0), node.get("GPU", 0)) for node in free])
+        dashboard = ray._private.worker.global_worker.node.webui_url
+        yield Session(scratch, f"http://{dashboard}" if dashboard else None)
 
 
 def _send_ray_logs_to(stream: TextIO) -> None:
@@ -116,6 +127,7 @@ def _private_ray(scratch: Path) -> Iterator[None]:
     # A starting head node asks three clouds' metadata addresses where it is, unless its home
     # holds this file. Ray has no switch for that.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
+    (scratch / ".aws").symlink_to(Path.home() / ".aws")
     node = local_node()
     others = set(psutil.Process().children(recursive=True))
     # Ray read this setting when it was imported, which was before we set it.
@@ -123,9 +135,9 @@ def _private_ray(scratch: Path) -> Iterator[None]:
         ray._private.ray_constants.ENABLE_RAY_CLUSTER,
         False,
     )
-    with _environment(_PRIVATE):
+    with environment(_PRIVATE):
         try:
-            with _environment({"HOME": str(scratch)}):
+            with environment({"HOME": str(scratch)}):
                 ray.init(
                     "local",
                     num_cpus=int(node.cpus),
@@ -153,7 +165,7 @@ def _end(processes: set[psutil.Process]) -> None:
 
 
 @contextmanager
-def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in variables}
     os.environ.update(variables)
     try:

@@ -8,11 +8,12 @@ from typing import Any
 from ray import tune
 from ray.tune.search import Searcher
 
-from doctta_platform.cluster.pool import Pool
+from doctta_platform.cluster.pool import Pool, on_this_node
 from doctta_platform.errors import JobFailedError
 from doctta_platform.selection.trials import judge_trial
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.search import Params
+from doctta_platform.storage.paths import StorePath
 from doctta_platform.store.jobs import Job
 from doctta_platform.training.orders import Adapt, Outcome
 
@@ -24,13 +25,14 @@ _RELAY_RESOURCES = {"memory": 2.0**20}
 class Search:
     spec: JobSpec
     job: Job
-    source_model: Path
+    source_model: StorePath
     source: Outcome
+    encoder_files: StorePath | None
     label: str = ""
     saves_models: bool = True
 
     def missing(self) -> list[int]:
-        done = {trial.number for trial in self.job.trials()}
+        done = set(self.job.trial_numbers())
         return [number for number in range(1, self.spec.search.trials + 1) if number not in done]
 
 
@@ -39,14 +41,16 @@ def run_searches(searches: Sequence[Search], pool: Pool, scratch: Path) -> None:
     missing = [(index, number) for index, one in enumerate(searches) for number in one.missing()]
     if not missing:
         return
-    start_in = Path.cwd()
 
     def relay(config: dict[str, Any]) -> None:
         search = searches[config["search"]]
-        tune.report(_run_trial(search, config["number"], config["params"], pool, start_in))
+        tune.report(_run_trial(search, config["number"], config["params"], pool))
 
+    resources = tune.PlacementGroupFactory(
+        [_RELAY_RESOURCES], bundle_label_selector=[on_this_node()]
+    )
     results = tune.Tuner(
-        tune.with_resources(relay, tune.PlacementGroupFactory([_RELAY_RESOURCES])),
+        tune.with_resources(relay, resources),
         tune_config=tune.TuneConfig(
             search_alg=_OptunaFromStore(searches, missing, pool.crews),
             num_samples=len(missing),
@@ -67,16 +71,14 @@ def run_searches(searches: Sequence[Search], pool: Pool, scratch: Path) -> None:
         raise JobFailedError("Ray Tune stopped before the last trial")
 
 
-def _run_trial(
-    search: Search, number: int, params: Params, pool: Pool, start_in: Path
-) -> dict[str, Any]:
+def _run_trial(search: Search, number: int, params: Params, pool: Pool) -> dict[str, Any]:
     spec, settings = search.spec, search.spec.trial_settings(params)
     floor = (search.source.validation_f1 or 0) - spec.search.stop_below
     # A model that starts from pretrained weights is bound to be behind at first.
     floor = 0.0 if settings.starts_pretrained else floor
     # One seed for all trials: they then differ by their settings, not by their luck.
     run, saves = search.job.trial_run(number), search.saves_models
-    order = Adapt(run, search.source_model, settings, spec.seed, floor, start_in, saves)
+    order = Adapt(run, search.source_model, settings, spec.seed, floor, search.encoder_files, saves)
     trial = judge_trial(number, params, pool.carry_out(order), search.source, settings.total_epochs)
     search.job.record_trial(trial)
     return {"objective": trial.objective or 0.0, "status": trial.status}
@@ -90,6 +92,7 @@ class _OptunaFromStore(Searcher):
     ) -> None:
         super().__init__(metric="objective", mode="max")
         self._searches, self._missing, self._at_once = searches, list(missing), at_once
+        self._running: dict[str, tuple[int, int]] = {}
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
         from doctta_platform.selection.search import propose
@@ -98,15 +101,17 @@ class _OptunaFromStore(Searcher):
         index, number = self._missing[0]
         spec, job = self._searches[index].spec, self._searches[index].job
         known = max(number - self._at_once, 0)
-        history = [trial for trial in job.trials() if trial.number <= known]
-        if len(history) < known:
+        # Tune asks many times a second, and each look at the store is a request.
+        if any(one == index and other <= known for one, other in self._running.values()):
             return None
-        self._missing.pop(0)
+        history = [trial for trial in job.trials() if trial.number <= known]
+        self._running[trial_id] = self._missing.pop(0)
         params = propose(spec.search, spec.seed, number, history, type(spec.adapt))
-        return {"search": index, "number": number, "params": params}
+        return {"search": index, "number": number, "params": job.settle_params(number, params)}
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The trial has recorded itself."""
+        self._running.pop(trial_id, None)
 
     def save(self, checkpoint_path: str) -> None:
         Path(checkpoint_path).touch()

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from doctta_platform.documents.document import Document, LabelledDocument, Page, Question, Span
+from doctta_platform.storage.paths import StorePath
 
 DOCUMENTS_A_SHARD = 256
 _DOCUMENTS_A_ROW_GROUP = 32
@@ -80,11 +81,18 @@ def row_groups(items: Iterable[T]) -> Iterator[list[T]]:
         yield group
 
 
-def read_rows(files: Iterable[Path], columns: Sequence[str] | None = None) -> Iterator[Row]:
+def read_batches(file: StorePath, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+    """Holds two row groups at a time. A column that the file lacks is left out."""
+    with file.open("rb") as stream, pq.ParquetFile(stream, pre_buffer=True) as parquet:
+        for first in range(0, parquet.num_row_groups, 2):
+            groups = range(first, min(first + 2, parquet.num_row_groups))
+            yield from parquet.read_row_groups(groups, columns, use_threads=False).to_batches()
+
+
+def read_rows(files: Iterable[StorePath], columns: Sequence[str] | None = None) -> Iterator[Row]:
     for file in files:
-        with pq.ParquetFile(file) as parquet:
-            for batch in parquet.iter_batches(batch_size=64, columns=columns, use_threads=False):
-                yield from batch.to_pylist()
+        for batch in read_batches(file, columns):
+            yield from batch.to_pylist()
 
 
 def document_from(row: Row) -> Document:

@@ -8,6 +8,7 @@ from doctta_platform.models.kinds import KINDS, Kind
 from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.settings import BackboneSettings, Settings
 from doctta_platform.specs.tasks import Task
+from doctta_platform.storage.paths import StorePath
 
 CONFIG_FILE = "model.json"
 GRAFT: Final = "layout-graft-1"
@@ -41,7 +42,7 @@ class ModelConfig(Settings):
     """Off where the MVLM head is untrained, as in most checkpoints that were fine-tuned."""
 
     @classmethod
-    def load(cls, folder: Path) -> "ModelConfig":
+    def load(cls, folder: StorePath) -> "ModelConfig":
         return cls.model_validate_json((folder / CONFIG_FILE).read_bytes())
 
     def save(self, folder: Path) -> None:

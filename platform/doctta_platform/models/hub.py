@@ -31,17 +31,26 @@ class Checkpoint:
     folder: Path
     weights: Path
 
+    def files(self) -> set[Path]:
+        """All that is needed of the folder."""
+        patterns = ("config.json", self.weights.name, *_TOKENIZER)
+        return {file for one in patterns for file in self.folder.glob(one) if file.is_file()}
 
-def local_folder(backbone: BackboneSettings, start_in: Path = Path()) -> Path | None:
-    """None if the encoder is named as on the hub. A relative folder is looked for in `start_in`."""
-    folder = start_in / user_path(backbone.encoder)
+    @property
+    def model_type(self) -> str:
+        return str(json.loads((self.folder / "config.json").read_bytes())["model_type"])
+
+
+def local_folder(backbone: BackboneSettings) -> Path | None:
+    """None if the encoder is named as on the hub."""
+    folder = user_path(backbone.encoder)
     return folder if folder.is_dir() else None
 
 
-def encoder_kind(backbone: BackboneSettings, start_in: Path = Path()) -> Kind:
+def encoder_kind(backbone: BackboneSettings) -> Kind:
     """Checks the encoder's configuration, which is all that it downloads."""
     name = backbone.encoder
-    file = (local_folder(backbone, start_in) or _download(name, ["config.json"])) / "config.json"
+    file = (local_folder(backbone) or _download(name, ["config.json"])) / "config.json"
     if not file.is_file():
         raise UserError(f"backbone.encoder: {name} has no config.json")
     try:
@@ -53,7 +62,6 @@ def encoder_kind(backbone: BackboneSettings, start_in: Path = Path()) -> Kind:
         raise UserError(
             f"backbone.encoder: {name} is a {model_type} model; use one of {', '.join(KINDS)}"
         )
-    require_libraries(model_type)
     kind = KINDS[model_type]
     longest = config.get("max_position_embeddings", 512) - (2 if kind.like_roberta else 0)
     if backbone.window_tokens > longest:
@@ -70,10 +78,10 @@ def require_libraries(model_type: str) -> None:
         )
 
 
-def fetch_encoder(backbone: BackboneSettings, start_in: Path = Path()) -> Checkpoint:
+def fetch_encoder(backbone: BackboneSettings) -> Checkpoint:
     """The encoder's files, downloaded if need be and checked for what we need."""
-    encoder_kind(backbone, start_in)
-    name, local = backbone.encoder, local_folder(backbone, start_in)
+    encoder_kind(backbone)
+    name, local = backbone.encoder, local_folder(backbone)
     for weights in _WEIGHTS:
         folder = local or _download(name, [weights, *_TOKENIZER])
         if (folder / weights).is_file():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import nn
@@ -15,7 +16,7 @@ from transformers import AutoModel, AutoTokenizer
 from doctta_platform.models.backbones import build_network
 from doctta_platform.models.config import ModelConfig, SpecialTokens, architecture_of
 from doctta_platform.models.encoding import DocumentEncoder
-from doctta_platform.models.hub import fetch_encoder
+from doctta_platform.models.hub import fetch_encoder, require_libraries
 from doctta_platform.models.kinds import KINDS
 from doctta_platform.models.network import Network
 from doctta_platform.models.pretrained_heads import take_heads
@@ -43,11 +44,17 @@ class Tagger:
         backbone: BackboneSettings,
         tags: Sequence[str],
         seed: int,
-        start_in: Path = Path(),
+        files: Path | None = None,
         task: Task = "entities",
     ) -> "Tagger":
-        """A pretrained encoder, with whatever layers the task adds to it untrained."""
-        checkpoint = fetch_encoder(backbone, start_in)
+        """A pretrained encoder, with whatever layers the task adds to it untrained.
+
+        `files` is a copy of the encoder's folder, for a machine that does not have that.
+        """
+        checkpoint = fetch_encoder(
+            backbone.model_copy(update={"encoder": str(files)}) if files else backbone
+        )
+        require_libraries(checkpoint.model_type)
         torch.manual_seed(seed)
         pretrained = AutoModel.from_pretrained(checkpoint.folder)
         tokenizer, special_tokens = load_tokenizer(checkpoint.folder)
@@ -77,8 +84,8 @@ class Tagger:
 
     def save(self, folder: Path) -> None:
         self.config.save(folder)
-        self.encoder.tokenizer.save(str(folder / TOKENIZER_FILE), pretty=False)
-        save_file(self.network.state_dict(), folder / WEIGHTS_FILE)
+        (folder / TOKENIZER_FILE).write_text(self.encoder.tokenizer.to_str(), encoding="utf-8")
+        save_tensors(self.network.state_dict(), folder / WEIGHTS_FILE)
 
     def with_fields(self, fields: Fields) -> "Tagger":
         return replace(self, config=self.config.model_copy(update={"fields": fields}))
@@ -103,6 +110,16 @@ class Tagger:
     def copy_to(self, device: torch.device) -> "Tagger":
         """A copy that can be trained without changing this one."""
         return replace(self, network=copy.deepcopy(self.network).to(device))
+
+
+def save_tensors(
+    tensors: dict[str, torch.Tensor], file: Path, metadata: dict[str, str] | None = None
+) -> None:
+    """A full disk is an OSError, as for any other file."""
+    try:
+        save_file(tensors, file, metadata)
+    except SafetensorError as error:
+        raise OSError(f"cannot write {file}: {error}") from None
 
 
 def load_tokenizer(folder: Path) -> tuple[Tokenizer, SpecialTokens]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from doctta_platform.specs.search import Params
-from doctta_platform.training.orders import OUT_OF_MEMORY, Outcome
+from doctta_platform.training.orders import OUT_OF_HOST_MEMORY, OUT_OF_MEMORY, WORKER_LOST, Outcome
 
 MAX_TAG_SHIFT = 0.25
 
@@ -27,7 +27,7 @@ class Trial:
     @property
     def ran_out_of_memory(self) -> bool:
         """Unlike other failures, it may not recur with other resources."""
-        return self.note.startswith(OUT_OF_MEMORY)
+        return self.note.startswith((OUT_OF_MEMORY, OUT_OF_HOST_MEMORY, WORKER_LOST))
 
     @property
     def kept_share(self) -> float | None:

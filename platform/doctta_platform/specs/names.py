@@ -14,8 +14,12 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,62}")
 _RULE = "use up to 63 lower-case letters, digits, - and _"
 
 
+def is_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
 def checked_name(name: str, kind: str) -> str:
-    if not _NAME.fullmatch(name):
+    if not is_name(name):
         raise UserError(f"{name!r} cannot name a {kind}: {_RULE}")
     return name
 

@@ -1,17 +1,15 @@
 """The datasets that users add to: a list of immutable parts, and which document is in which."""
 
 from collections.abc import Container, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-
-from filelock import FileLock
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.errors import UserError
 from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.names import checked_name
+from doctta_platform.storage.paths import Tagged, children, read_tagged, swap
 from doctta_platform.store.datasets import Dataset, Datasets
-from doctta_platform.store.files import read_record, write_record
+from doctta_platform.store.files import decode, encode
 
 _CONTENTS_FILE = "contents.json"
 
@@ -49,6 +47,7 @@ class Collection:
     name: str
     datasets: Datasets
     contents: Contents
+    as_read: Tagged | None = None
 
     @property
     def entries(self) -> list[Entry]:
@@ -66,10 +65,11 @@ class Collection:
             stored = Dataset.open(folder, "restore it from a backup").labelled_documents(images)
             yield from (one for one in stored if one.document.id in wanted)
 
-    def replace_contents(self, contents: Contents) -> "Collection":
-        """The one step that makes an addition visible. Hold `Collections.changing`."""
-        write_record(self.datasets.folder / self.name / _CONTENTS_FILE, contents)
-        return Collection(self.name, self.datasets, contents)
+    def replace_contents(self, contents: Contents) -> "Collection | None":
+        """The one step that makes an addition visible. None if another came in between."""
+        file = self.datasets.folder / self.name / _CONTENTS_FILE
+        swapped = swap(file, self.as_read, encode(contents))
+        return Collection(self.name, self.datasets, contents) if swapped else None
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,9 @@ class Collections:
     def named(self, name: str) -> Collection:
         """Empty if nothing has been added to it."""
         file = self.datasets.folder / checked_name(name, "dataset") / _CONTENTS_FILE
-        contents = read_record(file, Contents) if file.exists() else Contents()
-        return Collection(name, self.datasets, contents)
+        found = read_tagged(file)
+        contents = decode(found.content, Contents, file) if found else Contents()
+        return Collection(name, self.datasets, contents, found)
 
     def existing(self, name: str) -> Collection:
         collection = self.named(name)
@@ -92,9 +93,5 @@ class Collections:
         return collection
 
     def names(self) -> list[str]:
-        return sorted(file.parent.name for file in self.datasets.folder.glob(f"*/{_CONTENTS_FILE}"))
-
-    @contextmanager
-    def changing(self, name: str) -> Iterator[Collection]:
-        with FileLock(self.datasets.folder / checked_name(name, "dataset") / ".contents.lock"):
-            yield self.named(name)
+        folder = self.datasets.folder
+        return [name for name in children(folder) if (folder / name / _CONTENTS_FILE).is_file()]

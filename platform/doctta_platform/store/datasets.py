@@ -2,9 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-
-from filelock import FileLock
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.shards import (
@@ -15,14 +12,8 @@ from doctta_platform.documents.shards import (
     write_shards,
 )
 from doctta_platform.specs.names import checked_name
-from doctta_platform.store.files import (
-    key_of,
-    read_record,
-    seal,
-    staging_folder,
-    verify,
-    write_record,
-)
+from doctta_platform.storage.paths import StorePath, children, commit, staging_folder, whole_file
+from doctta_platform.store.files import checksum, create_record, key_of, read_record, verify
 
 
 @dataclass(frozen=True)
@@ -33,12 +24,12 @@ class DatasetManifest:
 
 @dataclass(frozen=True)
 class Dataset:
-    folder: Path
+    folder: StorePath
     manifest: DatasetManifest
 
     @classmethod
     def open(
-        cls, folder: Path, remedy: str = "delete its folder, and it will be written again"
+        cls, folder: StorePath, remedy: str = "delete its folder, and it will be written again"
     ) -> "Dataset":
         manifest = read_record(folder / "manifest.json", DatasetManifest)
         verify(folder, manifest.files, remedy)
@@ -54,7 +45,12 @@ class Dataset:
         return self.folder.name
 
     @property
-    def shards(self) -> list[Path]:
+    def address(self) -> str:
+        """Its folder, from the store's root."""
+        return "/".join(str(self.folder).split("/")[-5:])
+
+    @property
+    def shards(self) -> list[StorePath]:
         return [self.folder / name for name in self.manifest.files]
 
     def ids(self) -> set[str]:
@@ -67,11 +63,14 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Datasets:
-    folder: Path
+    folder: StorePath
 
     def with_fingerprint(self, fingerprint: str) -> Dataset | None:
         """Under any name."""
-        return next(map(Dataset.open, sorted(self.folder.glob(f"*/{fingerprint}"))), None)
+        folders = (self.folder / name / fingerprint for name in children(self.folder))
+        return next(
+            (Dataset.open(one) for one in folders if (one / "manifest.json").is_file()), None
+        )
 
     def write(self, name: str, documents: Iterable[LabelledDocument]) -> Dataset:
         """Store the documents, unless exactly these are stored under the name already."""
@@ -79,8 +78,15 @@ class Datasets:
         with staging_folder(parent) as staged:
             summary = write_shards(documents, staged)
             folder = parent / key_of(summary.content_fingerprint, summary.labels_fingerprint)
-            with FileLock(parent / ".lock"):
-                if not folder.exists():
-                    write_record(staged / "manifest.json", DatasetManifest(summary, seal(staged)))
-                    staged.rename(folder)
+            # So that `gc` sees that it is wanted, before any job or collection names it.
+            with whole_file(folder / "last-wanted"):
+                pass
+            if not (folder / "manifest.json").is_file():
+                files = {}
+                for shard in sorted(staged.iterdir()):
+                    # Two versions of pyarrow write other bytes, and must not write to one name.
+                    digest = checksum(shard)
+                    files[name := f"{shard.stem}-{digest[:8]}.parquet"] = digest
+                    commit(shard, folder / name)
+                create_record(folder / "manifest.json", DatasetManifest(summary, files))
         return Dataset.open(folder)

@@ -1,70 +1,79 @@
 """Stored files: JSON records that are whole or absent, checksums, and keys for finished work."""
 
+import getpass
 import hashlib
 import json
 import os
-import shutil
-import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import random
+import socket
+import time
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from doctta_platform.errors import UserError
 from doctta_platform.specs.validation import describe_mistake
+from doctta_platform.storage.paths import StorePath, children, read_tagged, swap, whole_file
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 T = TypeVar("T")
 
-
-def write_record(file: Path, record: Any) -> None:
-    """Write a dataclass as JSON."""
-    fields = TypeAdapter(type(record)).dump_python(record, mode="json")
-    with whole_file(file) as stream:
-        stream.write(json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2).encode())
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-@contextmanager
-def whole_file(file: Path) -> Iterator[IO[bytes]]:
-    """A reader sees the old file or the new one, never a part."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_name(f".{uuid.uuid4().hex}.partial")
+def encode(record: Any) -> bytes:
+    """A dataclass as JSON."""
+    fields = _adapter(type(record)).dump_python(record, mode="json")
+    return json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2).encode()
+
+
+def decode(content: bytes, kind: type[T], file: StorePath) -> T:
     try:
-        with partial.open("wb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def read_record(file: Path, kind: type[T]) -> T:
-    try:
-        fields = json.loads(file.read_bytes())
+        fields = json.loads(content)
         version = fields.pop("format_version")
         if version > FORMAT_VERSION:
             raise UserError(f"{file} has format version {version}; upgrade doctta-platform")
-        return TypeAdapter(kind).validate_python(fields)
+        record: T = _adapter(kind).validate_python(fields)
     except ValidationError as error:
         raise UserError(f"{file} is damaged: {describe_mistake(error)}") from None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{file} is damaged: {error}") from None
+    return record
 
 
-@contextmanager
-def staging_folder(parent: Path) -> Iterator[Path]:
-    """A hidden folder to fill and then rename into place. If it is not renamed, it is removed."""
-    folder = parent / f".{uuid.uuid4().hex}.partial"
-    folder.mkdir(parents=True)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+def read_record(file: StorePath, kind: type[T]) -> T:
+    return decode(file.read_bytes(), kind, file)
+
+
+def find_record(file: StorePath, kind: type[T]) -> T | None:
+    found = read_tagged(file)
+    return decode(found.content, kind, file) if found else None
+
+
+def write_record(file: StorePath, record: Any) -> None:
+    with whole_file(file) as stream:
+        stream.write(encode(record))
+
+
+def create_record(file: StorePath, record: T) -> T:
+    """The first writer wins. Gives the record that is then stored."""
+    return change_record(file, type(record), lambda stored: stored or record)
+
+
+def change_record(file: StorePath, kind: type[T], change: Callable[[T | None], T]) -> T:
+    """Compare and swap. `change` is called again whenever another writer got in between."""
+    while True:
+        found = read_tagged(file)
+        before = decode(found.content, kind, file) if found else None
+        after = change(before)
+        if after == before or swap(file, found, encode(after)):
+            return after
+        time.sleep(random.uniform(0, 0.05))
 
 
 def checksum(file: Path) -> str:
@@ -72,19 +81,17 @@ def checksum(file: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def seal(folder: Path) -> dict[str, str]:
-    """Flush a folder's files to the disk, and return their checksums for its manifest."""
-    files = sorted(folder.iterdir())
-    for file in files:
-        with file.open("r+b") as stream:
-            os.fsync(stream.fileno())
-    return {file.name: checksum(file) for file in files}
+def checksums_of(folder: Path) -> dict[str, str]:
+    return {file.name: checksum(file) for file in sorted(folder.iterdir())}
 
 
-def verify(folder: Path, checksums: Mapping[str, str], remedy: str) -> None:
+def verify(folder: StorePath, checksums: Mapping[str, str], remedy: str) -> None:
+    """Of objects on S3 only that they are there: to check more, we would have to fetch them."""
+    present = set(children(folder))
     for name, expected in checksums.items():
-        if not (folder / name).is_file() or checksum(folder / name) != expected:
-            raise UserError(f"{folder / name} is missing or damaged; {remedy}")
+        file = folder / name
+        if name not in present or (isinstance(file, Path) and checksum(file) != expected):
+            raise UserError(f"{file} is missing or damaged; {remedy}")
 
 
 def key_of(*ingredients: Any) -> str:
@@ -94,3 +101,14 @@ def key_of(*ingredients: Any) -> str:
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def who() -> str:
+    """For the record. It is not proof: whoever can write to the store can write any name."""
+    if named := os.environ.get("DOCTTA_USER"):
+        return named
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have a number only.
+        user = str(os.getuid())
+    return f"{user}@{socket.gethostname()}"

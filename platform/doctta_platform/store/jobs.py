@@ -1,17 +1,24 @@
-"""A job's finished work, kept so that the same command can go on from it."""
+"""A job's state and its finished work, kept so that another driver can go on from it."""
 
-import shutil
-from collections.abc import Container, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+import time
+import uuid
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
-
-from filelock import FileLock, Timeout
 
 from doctta_platform.errors import UserError
 from doctta_platform.selection.trials import Trial, best_trial
-from doctta_platform.store.files import now, read_record, write_record
+from doctta_platform.specs.search import Params
+from doctta_platform.storage.paths import StorePath, children, remove_tree
+from doctta_platform.store.files import (
+    change_record,
+    create_record,
+    find_record,
+    now,
+    read_record,
+    who,
+)
+from doctta_platform.store.job_state import Command, Driver, Fence, JobState
 from doctta_platform.training.orders import Outcome, RunFolder
 
 
@@ -24,7 +31,7 @@ class JobRecord:
 
 @dataclass(frozen=True)
 class Conclusion:
-    """Written last: a job that has one is finished."""
+    """A job that has one needs no more workers."""
 
     verdict: Literal["promoted", "kept-source"]
     reason: str
@@ -35,83 +42,151 @@ class Conclusion:
 
 
 @dataclass(frozen=True)
+class _Proposal:
+    params: Params
+
+
+@dataclass(frozen=True)
 class Job:
-    folder: Path
+    """Its results are written once: a late writer cannot replace what another has recorded."""
+
+    folder: StorePath
+    fence: Fence | None = field(default=None, compare=False)
 
     @property
     def id(self) -> str:
         return self.folder.name
 
     @property
-    def log(self) -> Path:
-        return self.folder / "ray.log"
-
-    @property
-    def report(self) -> Path:
+    def report(self) -> StorePath:
         return self.folder / "report.html"
 
     @property
-    def anafora(self) -> Path:
+    def anafora(self) -> StorePath:
         return self.folder / "anafora"
 
-    @contextmanager
-    def running(self, spec: dict[str, Any], datasets: dict[str, str]) -> Iterator[None]:
-        """Hold the job for this process. The system lets go of it if the process dies."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            held = FileLock(self.folder / ".lock").acquire(blocking=False)
-        except Timeout:
-            raise UserError(f"job {self.id} is already running in another process") from None
-        with held:
-            if not (self.folder / "job.json").exists():
-                write_record(self.folder / "job.json", JobRecord(now(), spec, datasets))
-            yield
+    @property
+    def request_file(self) -> StorePath:
+        return self.folder / "request.json"
+
+    @property
+    def result_file(self) -> StorePath:
+        return self.folder / "result.json"
+
+    @property
+    def state_file(self) -> StorePath:
+        return self.folder / "state.json"
+
+    def log(self, attempt: int) -> StorePath:
+        return self.folder / "logs" / f"{attempt}.jsonl"
+
+    def ray_log(self, attempt: int) -> StorePath:
+        return self.folder / "logs" / f"{attempt}-ray.log"
+
+    def state(self) -> JobState | None:
+        """None for a cell of a comparison, and for a job of a format before 4."""
+        stored = find_record(self.state_file, JobState)
+        return stored.observed() if stored else None
+
+    def claim(self, command: Command, model: str, where: str) -> Fence:
+        """Begin an attempt, which shuts out all earlier ones."""
+        driver, token = Driver.this_process(), uuid.uuid4().hex
+        first = JobState(command, model, who(), now(), where, 1, token, time.time(), driver)
+
+        def begin(before: JobState | None) -> JobState:
+            if before is None:
+                return first
+            if before.observed().is_active:
+                raise UserError(
+                    f"job {self.id} is already running in another process; `jobs logs --follow`"
+                    " shows it, and `jobs cancel` stops it"
+                )
+            used = {"cpu_seconds": before.cpu_seconds, "gpu_seconds": before.gpu_seconds}
+            return replace(first, attempt=before.attempt + 1, **used)  # type: ignore[arg-type]
+
+        return Fence(self.state_file, token, change_record(self.state_file, JobState, begin).by)
+
+    def cancel(self) -> None:
+        def stop(state: JobState | None) -> JobState:
+            if state is None:
+                raise UserError(f"job {self.id} is not running")
+            # Also one that seems to have failed: its driver may yet wake.
+            cancelled = replace(state, status="cancelled", error=f"cancelled by {who()}")
+            return cancelled if state.is_active else state
+
+        change_record(self.state_file, JobState, stop)
+
+    def check_fence(self) -> None:
+        if self.fence:
+            self.fence.check()
+
+    def record(self) -> JobRecord | None:
+        return find_record(self.folder / "job.json", JobRecord)
+
+    def describe(self, spec: dict[str, Any], datasets: dict[str, str]) -> None:
+        self._create(self.folder / "job.json", JobRecord(now(), spec, datasets))
 
     def run(self, name: str) -> RunFolder:
-        return RunFolder(self.folder / "runs" / name)
+        return RunFolder(self.folder / "runs" / name, self.check_fence)
 
     def trial_run(self, number: int) -> RunFolder:
         return self.run(f"trial-{number:03d}")
 
     def outcome(self, run: RunFolder) -> Outcome | None:
-        file = run.path / "outcome.json"
-        return read_record(file, Outcome) if file.exists() else None
+        return find_record(run.path / "outcome.json", Outcome)
 
     def record_outcome(self, run: RunFolder, outcome: Outcome) -> None:
-        write_record(run.path / "outcome.json", outcome)
+        self._create(run.path / "outcome.json", outcome)
+
+    def settle_params(self, number: int, proposed: Params) -> Params:
+        """A trial keeps the settings that it began with, so that its checkpoint still fits."""
+        file = self.trial_run(number).path / "params.json"
+        self.check_fence()
+        return create_record(file, _Proposal(proposed)).params
+
+    def trial_numbers(self) -> list[int]:
+        stems = (name.removesuffix(".json") for name in children(self.folder / "trials"))
+        return sorted(int(stem) for stem in stems if stem.isdecimal())
 
     def trials(self, except_numbers: Container[int] = ()) -> list[Trial]:
-        files = {int(file.stem): file for file in (self.folder / "trials").glob("[0-9]*.json")}
-        return [read_record(files[n], Trial) for n in sorted(files) if n not in except_numbers]
+        wanted = (number for number in self.trial_numbers() if number not in except_numbers)
+        return [read_record(self._trial_file(number), Trial) for number in wanted]
 
     def record_trial(self, trial: Trial) -> None:
         """Also deletes the weights of every trial that can no longer win."""
-        write_record(self._trial_file(trial.number), trial)
+        self._create(self._trial_file(trial.number), trial)
         self.trial_run(trial.number).checkpoint.unlink(missing_ok=True)
         trials = self.trials()
         best = best_trial(trials)
-        for loser in (other for other in trials if other is not best):
-            self.drop_weights(self.trial_run(loser.number))
+        if best and best.number == trial.number:
+            losers = [other.number for other in trials if other is not best]
+        else:
+            losers = [trial.number]
+        for number in losers:
+            self.drop_weights(self.trial_run(number))
 
     def forget_trial(self, number: int) -> None:
+        self.check_fence()
         self._trial_file(number).unlink()
 
-    def _trial_file(self, number: int) -> Path:
-        return self.folder / "trials" / f"{number:03d}.json"
-
     def drop_weights(self, run: RunFolder) -> None:
-        shutil.rmtree(run.model, ignore_errors=True)
-        for file in run.path.glob(f"{run.checkpoint.stem}.*"):
-            file.unlink(missing_ok=True)
+        remove_tree(run.model)
+        run.checkpoint.unlink(missing_ok=True)
 
     def conclusion(self) -> Conclusion | None:
-        file = self.folder / "conclusion.json"
-        return read_record(file, Conclusion) if file.exists() else None
+        return find_record(self.folder / "conclusion.json", Conclusion)
 
     def conclude(self, conclusion: Conclusion) -> None:
-        write_record(self.folder / "conclusion.json", conclusion)
+        self._create(self.folder / "conclusion.json", conclusion)
 
     def drop_all_weights(self) -> None:
         """For a concluded job: what deserved keeping is a model version by now."""
-        for run in (self.folder / "runs").glob("*"):
-            self.drop_weights(RunFolder(run))
+        for name in children(self.folder / "runs"):
+            self.drop_weights(self.run(name))
+
+    def _trial_file(self, number: int) -> StorePath:
+        return self.folder / "trials" / f"{number:03d}.json"
+
+    def _create(self, file: StorePath, record: Any) -> None:
+        self.check_fence()
+        create_record(file, record)

@@ -1,25 +1,39 @@
 """A tenant's models: numbered, immutable versions, and a pointer to the one that serves."""
 
 import shutil
-from dataclasses import dataclass
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock
-
 from doctta_platform.errors import UserError
-from doctta_platform.specs.names import checked_name
+from doctta_platform.storage.paths import (
+    StorePath,
+    local_folder,
+    remove_tree,
+    swap,
+    walk,
+    writing_folder,
+)
 from doctta_platform.store.files import (
+    change_record,
+    checksums_of,
+    encode,
+    find_record,
     now,
     read_record,
-    seal,
-    staging_folder,
     verify,
-    write_record,
+    who,
 )
+from doctta_platform.store.job_state import Fence
+
+MANIFEST = "manifest.json"
 
 _LIBRARIES = ("doctta-platform", "torch", "transformers", "tokenizers")
+_REMEDY = "restore it from a backup, or use another version"
 
 
 @dataclass(frozen=True)
@@ -44,59 +58,107 @@ class ModelVersion:
     provenance: Provenance
     libraries: dict[str, str]
     files: dict[str, str]
+    upload: str | None = None
+    """The folder under `files/` that has them. Before format 4 they lie beside the manifest."""
+
+
+@dataclass(frozen=True)
+class Promotion:
+    """Its fields are the keys of `models history --json`."""
+
+    action: Literal["promote", "rollback"]
+    version: int
+    replaced: int | None
+    by: str
+    job: str | None
+    at: str
 
 
 @dataclass(frozen=True)
 class _Serving:
-    history: list[int]
+    history: list[int] = field(default_factory=list)
     """Promoted versions, oldest first. The last one serves; a rollback removes it."""
+    promotions: list[Promotion] = field(default_factory=list)
+    """Only ever added to, and in the same write as the pointer."""
+    generation: int = 0
+
+    @property
+    def version(self) -> int | None:
+        return self.history[-1] if self.history else None
 
 
 @dataclass(frozen=True)
 class Model:
-    folder: Path
+    folder: StorePath
+    fence: Fence | None = field(default=None, compare=False)
+    """Of the job that is changing it."""
 
     @property
     def name(self) -> str:
         return self.folder.name
 
+    def exists(self) -> bool:
+        return bool(self._numbers())
+
     def versions(self) -> list[ModelVersion]:
-        return [self.version(number) for number in self._numbers()]
+        return [read_record(self._manifest(number), ModelVersion) for number in self._numbers()]
 
     def version(self, number: int) -> ModelVersion:
         if number not in (numbers := self._numbers()):
             listed = ", ".join(map(str, numbers))
             raise UserError(f"model {self.name} has no version {number}; it has {listed}")
-        return read_record(self.folder_of(number) / "manifest.json", ModelVersion)
+        return read_record(self._manifest(number), ModelVersion)
 
     def made_by(self, recipe: str) -> ModelVersion | None:
-        return next((one for one in self.versions() if one.provenance.recipe == recipe), None)
+        return _made_by(recipe, self.versions())
 
-    def verified_folder(self, number: int) -> Path:
-        """A version's folder, once its files have been checked against the manifest."""
-        remedy = "restore it from a backup, or use another version"
-        verify(self.folder_of(number), self.version(number).files, remedy)
-        return self.folder_of(number)
+    def origin_of(self, number: int) -> int:
+        """The version before any adaptation."""
+        made = self.version(number).provenance
+        return self.origin_of(made.parent) if made.kind == "adapted" and made.parent else number
+
+    def folder_of(self, number: int) -> StorePath:
+        upload = self.version(number).upload
+        return self.folder / "files" / upload if upload else self._manifest(number).parent
+
+    def verified_folder(self, number: int) -> StorePath:
+        verify(folder := self.folder_of(number), self.version(number).files, _REMEDY)
+        return folder
+
+    @contextmanager
+    def local_copy(self, number: int) -> Iterator[Path]:
+        """A version's files on this machine, checked against their manifest."""
+        with local_folder(stored := self.folder_of(number)) as folder:
+            try:
+                verify(folder, self.version(number).files, _REMEDY)
+            except UserError as error:
+                raise UserError(str(error).replace(str(folder), str(stored))) from None
+            yield folder
 
     def publish(self, files: Path, provenance: Provenance) -> ModelVersion:
-        """Add the folder's files as the next version. Publishing a recipe again adds nothing."""
-        with staging_folder(self.folder / "versions") as staged:
-            ignore = shutil.ignore_patterns("manifest.json")
+        """Add the folder's files as the next version. Publishing a recipe again adds nothing.
+
+        They go where nothing else writes, and then one conditional write makes them a version.
+        """
+        self._check_may_write()
+        upload = self.folder / "files" / uuid.uuid4().hex
+        with writing_folder(upload) as staged:
+            ignore = shutil.ignore_patterns(MANIFEST, ".*")
             shutil.copytree(files, staged, ignore=ignore, dirs_exist_ok=True)
-            checksums = seal(staged)
-            with self._lock():
-                if existing := self.made_by(provenance.recipe):
-                    return existing
-                number = max(self._numbers(), default=0) + 1
-                libraries = {name: installed_version(name) for name in _LIBRARIES}
-                version = ModelVersion(number, now(), provenance, libraries, checksums)
-                write_record(staged / "manifest.json", version)
-                staged.rename(self.folder_of(number))
-        return version
+            checksums = checksums_of(staged)
+        libraries = {name: installed_version(name) for name in _LIBRARIES}
+        while not (existing := _made_by(provenance.recipe, versions := self.versions())):
+            number = versions[-1].version + 1 if versions else 1
+            version = ModelVersion(number, now(), provenance, libraries, checksums, upload.name)
+            self._check_may_write()
+            if swap(self._manifest(number), None, encode(version)):
+                return version
+        if existing.upload != upload.name:
+            remove_tree(upload)
+        return existing
 
     def serving(self) -> int | None:
-        history = self._history()
-        return history[-1] if history else None
+        return self._pointer().version
 
     def chosen(self, number: int | None) -> int:
         """The version asked for, or else the one that serves."""
@@ -104,67 +166,74 @@ class Model:
             raise UserError(f"no version of {self.name} serves; promote one, or give --version")
         return number
 
-    def origin_of(self, number: int) -> int:
-        """The version before any adaptation."""
-        made = self.version(number).provenance
-        return self.origin_of(made.parent) if made.kind == "adapted" and made.parent else number
+    def promotions(self) -> list[Promotion]:
+        return self._pointer().promotions
 
     def promote(self, number: int) -> None:
-        while not self.replace_serving(self.serving(), number):
-            pass
+        self.verified_folder(number)
+        self._move(lambda before: [*before.history, *[number] * (before.version != number)])
 
     def replace_serving(self, expected: int | None, number: int) -> bool:
         """Promote a version, unless someone has moved the pointer away from `expected`."""
         self.verified_folder(number)
-        with self._lock():
-            serving = self.serving()
-            if serving == expected and serving != number:
-                write_record(self.folder / "serving.json", _Serving([*self._history(), number]))
-            return serving in (expected, number)
+
+        def history(before: _Serving) -> list[int]:
+            return [*before.history, *[number] * (expected == before.version != number)]
+
+        return self._move(history) == number
 
     def roll_back(self) -> int:
         """Undo the last promotion, and return the version that then serves."""
-        with self._lock():
-            earlier = self._history()[:-1]
-            if not earlier:
-                raise UserError(f"model {self.name} has no earlier promotion to go back to")
-            self.verified_folder(earlier[-1])
-            write_record(self.folder / "serving.json", _Serving(earlier))
-        return earlier[-1]
 
-    def exists(self) -> bool:
-        return bool(self._numbers())
+        def history(before: _Serving) -> list[int]:
+            if len(before.history) < 2:
+                raise UserError(f"model {self.name} has no earlier promotion to go back to")
+            self.verified_folder(before.history[-2])
+            return before.history[:-1]
+
+        return self.chosen(self._move(history))
+
+    def shut_out_stopped_drivers(self) -> None:
+        """One may have passed its fence and then slept. After this write its swap is refused."""
+
+        def touched(before: _Serving | None) -> _Serving:
+            return replace(before or _Serving(), generation=before.generation + 1 if before else 1)
+
+        change_record(self.folder / "serving.json", _Serving, touched)
+
+    def _move(self, history_after: Callable[[_Serving], list[int]]) -> int | None:
+        def moved(stored: _Serving | None) -> _Serving:
+            # Between reading the pointer and swapping it, so that no takeover can slip past.
+            self._check_may_write()
+            before = stored or _Serving()
+            if (history := history_after(before)) == before.history:
+                return before
+            promotion = Promotion(
+                action="promote" if len(history) > len(before.history) else "rollback",
+                version=history[-1],
+                replaced=before.version,
+                by=self.fence.by if self.fence else who(),
+                job=self.fence.job if self.fence else None,
+                at=now(),
+            )
+            return replace(before, history=history, promotions=[*before.promotions, promotion])
+
+        return change_record(self.folder / "serving.json", _Serving, moved).version
+
+    def _check_may_write(self) -> None:
+        if self.fence:
+            self.fence.check()
+
+    def _pointer(self) -> _Serving:
+        return find_record(self.folder / "serving.json", _Serving) or _Serving()
+
+    def _manifest(self, number: int) -> StorePath:
+        return self.folder / "versions" / str(number) / MANIFEST
 
     def _numbers(self) -> list[int]:
-        folders = (self.folder / "versions").glob("*")
-        return sorted(int(folder.name) for folder in folders if folder.name.isdecimal())
-
-    def folder_of(self, number: int) -> Path:
-        return self.folder / "versions" / str(number)
-
-    def _history(self) -> list[int]:
-        file = self.folder / "serving.json"
-        return read_record(file, _Serving).history if file.exists() else []
-
-    def _lock(self) -> FileLock:
-        return FileLock(self.folder / ".lock")
+        folders = (one.name.removesuffix(f"/{MANIFEST}") for one in walk(self.folder / "versions"))
+        return sorted(int(folder) for folder in folders if folder.isdecimal())
 
 
-@dataclass(frozen=True)
-class Models:
-    folder: Path
-
-    def named(self, name: str) -> Model:
-        """The model of this name, which need have no version yet."""
-        return Model(self.folder / checked_name(name, "model"))
-
-    def existing(self, name: str) -> Model:
-        model = self.named(name)
-        if not model.exists():
-            others = ", ".join(other.name for other in self.all())
-            hint = f"it has {others}" if others else "train or import one, or check --store"
-            raise UserError(f"tenant {self.folder.parent.name} has no model {name!r}; {hint}")
-        return model
-
-    def all(self) -> list[Model]:
-        return [model for model in map(Model, sorted(self.folder.glob("*"))) if model.exists()]
+def _made_by(recipe: str, versions: list[ModelVersion]) -> ModelVersion | None:
+    return next((one for one in versions if one.provenance.recipe == recipe), None)

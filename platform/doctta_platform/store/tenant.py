@@ -1,36 +1,81 @@
-"""One tenant's part of a store."""
+"""A store, and one tenant's part of it."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_data_path
 
 from doctta_platform.errors import UserError
-from doctta_platform.specs.names import checked_name, user_path
+from doctta_platform.specs.connection import Connection
+from doctta_platform.specs.names import checked_name, is_name
+from doctta_platform.storage.paths import StorePath, children, parse_path, walk
+from doctta_platform.store.catalogue import Models
 from doctta_platform.store.collections import Collections
-from doctta_platform.store.datasets import Datasets
+from doctta_platform.store.datasets import Dataset, Datasets
+from doctta_platform.store.files import change_record, find_record, now
 from doctta_platform.store.jobs import Job
-from doctta_platform.store.models import Models
+from doctta_platform.store.models import ModelVersion
+from doctta_platform.store.queue import Queue, Quotas
+from doctta_platform.store.shares import Shares
+
+_JOB_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
+
+
+def open_store(store: str | None) -> StorePath:
+    """Creates nothing: folders appear when something is first stored."""
+    if not store and (connection := Connection.saved()):
+        store = connection.store
+    root = parse_path(store) if store else user_data_path("doctta-platform")
+    if not isinstance(root, Path):
+        if {"", ".", ".."} & set(root.key.split("/") if root.key else ()):
+            raise UserError(f"the store {root} has an empty, '.' or '..' part; leave it out")
+        root.check_reachable()
+        return root
+    if root.exists() and not root.is_dir():
+        raise UserError(f"the store {root.resolve()} is a file; give a folder")
+    return root.resolve()
+
+
+def tenants_in(store: StorePath) -> list["Tenant"]:
+    tenants = (Tenant(store, name) for name in filter(is_name, children(store / "tenants")))
+    return [tenant for tenant in tenants if tenant.exists()]
+
+
+@dataclass(frozen=True)
+class TenantRecord:
+    """A tenant that came about by being used has none, and so no quotas."""
+
+    created: str = field(default_factory=now)
+    quotas: Quotas = field(default_factory=Quotas)
+    deleting: bool = False
 
 
 @dataclass(frozen=True)
 class Tenant:
-    store: Path
+    store: StorePath
     name: str
 
     @classmethod
     def open(cls, store: str | None, name: str) -> "Tenant":
-        """Creates nothing: folders appear when something is first stored."""
-        if store and "://" in store:
-            raise UserError(f"the store {store} is not a folder; object storage is not supported")
-        root = user_path(store).resolve() if store else user_data_path("doctta-platform")
-        if root.exists() and not root.is_dir():
-            raise UserError(f"the store {root} is a file; give a folder")
-        return cls(root, checked_name(name, "tenant"))
+        checked_name(name, "tenant")
+        tenant = cls(open_store(store), name)
+        tenant.check_not_deleted()
+        return tenant
+
+    @property
+    def folder(self) -> StorePath:
+        return self.store / "tenants" / checked_name(self.name, "tenant")
+
+    @property
+    def record_file(self) -> StorePath:
+        return self.folder / "tenant.json"
 
     @property
     def datasets(self) -> Datasets:
-        return Datasets(self._folder / "datasets")
+        return Datasets(self.folder / "datasets")
 
     @property
     def collections(self) -> Collections:
@@ -38,11 +83,51 @@ class Tenant:
 
     @property
     def models(self) -> Models:
-        return Models(self._folder / "models")
-
-    def job(self, name: str, key: str) -> Job:
-        return Job(self._folder / "jobs" / f"{checked_name(name, 'job')}-{key}")
+        return Models(self.folder / "models", Shares(self.store))
 
     @property
-    def _folder(self) -> Path:
-        return self.store / "tenants" / self.name
+    def queue(self) -> Queue:
+        return Queue(self.folder / "queue.json", self.job_of)
+
+    def exists(self) -> bool:
+        return any(walk(self.folder))
+
+    def record(self) -> TenantRecord | None:
+        return find_record(self.record_file, TenantRecord)
+
+    def change(self, change: Callable[[TenantRecord | None], TenantRecord]) -> TenantRecord:
+        return change_record(self.record_file, TenantRecord, change)
+
+    def quotas(self) -> Quotas:
+        return (self.record() or TenantRecord()).quotas
+
+    def check_not_deleted(self) -> None:
+        if (record := self.record()) and record.deleting:
+            raise UserError(f"tenant {self.name} is being deleted; `tenants delete` finishes that")
+
+    def job(self, name: str, key: str) -> Job:
+        return self.job_of(f"{checked_name(name, 'job')}-{key}")
+
+    def job_of(self, job_id: str) -> Job:
+        if not _JOB_ID.fullmatch(job_id):
+            raise UserError(f"{job_id!r} cannot be a job's id; `jobs list` shows them")
+        return Job(self.folder / "jobs" / job_id)
+
+    def jobs(self) -> list[Job]:
+        return list(map(self.job_of, filter(_JOB_ID.fullmatch, children(self.folder / "jobs"))))
+
+    def data_of(
+        self, version: ModelVersion, split: Literal["train", "validation"]
+    ) -> Dataset | None:
+        """What a version was trained or validated on, if this tenant's jobs may read it.
+
+        A shared model lends its validation split, without which no adaptation could be judged.
+        """
+        if not (fingerprint := version.provenance.data.get(split)):
+            return None
+        if (own := self.datasets.with_fingerprint(fingerprint)) or split == "train":
+            return own
+        for model in self.models.shared():
+            if model.version(model.share.version).provenance.data.get(split) == fingerprint:
+                return Tenant(self.store, model.share.tenant).datasets.with_fingerprint(fingerprint)
+        return None

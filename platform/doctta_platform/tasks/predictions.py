@@ -1,7 +1,7 @@
 """What a model says about a document, and its Parquet form."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -9,7 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from doctta_platform.documents.shards import read_rows, row_groups
+from doctta_platform.documents.spool import Spool
 from doctta_platform.documents.tags import OUTSIDE, Entity
+from doctta_platform.storage.paths import StorePath
 
 _ENTITY = pa.struct([("label", pa.string()), ("words", pa.list_(pa.int32()))])
 _SCHEMA = pa.schema(
@@ -61,7 +63,27 @@ def write_predictions(predictions: Iterable[Prediction], file: Path) -> Counter[
     return counts
 
 
-def read_predictions(files: Iterable[Path]) -> Iterator[Prediction]:
+def read_predictions(files: Iterable[StorePath]) -> Iterator[Prediction]:
     for row in read_rows(files):
         entities = (Entity(entity["label"], tuple(entity["words"])) for entity in row["entities"])
         yield Prediction(row["id"], tuple(entities), tuple(row["confidences"]), row["words_read"])
+
+
+class PredictionsById(Mapping[str, Prediction]):
+    """Kept on disk, as a target may have any number of documents."""
+
+    def __init__(self, files: Iterable[StorePath]) -> None:
+        self._spool = Spool[Prediction]()
+        self._places = {one.id: self._spool.append(one) for one in read_predictions(files)}
+
+    def __getitem__(self, name: str) -> Prediction:
+        return self._spool[self._places[name]]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._places
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)

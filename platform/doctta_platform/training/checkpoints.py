@@ -6,8 +6,9 @@ from pathlib import Path
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import save_file
 from torch import nn
+
+from doctta_platform.models.tagger import save_tensors
 
 Epochs = list[dict[str, float]]
 
@@ -33,10 +34,8 @@ class RunState:
             for owner, values in owners.items()
             for name, value in values.items()
         }
-        partial = file.with_suffix(".partial")
         logs = {name: json.dumps(log) for name, log in vars(history).items()}
-        save_file(tensors, partial, metadata={"recipe": self.recipe, **logs})
-        partial.replace(file)
+        save_tensors(tensors, file, {"recipe": self.recipe, **logs})
 
     def load(self, file: Path) -> History:
         """Returns the logs of the epochs already done. Another recipe's checkpoint is ignored."""

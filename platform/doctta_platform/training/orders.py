@@ -1,15 +1,18 @@
 """What a worker can be asked to do, and what it answers. Importing this does not load torch."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
 from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.methods import AdaptSettings
 from doctta_platform.specs.settings import BackboneSettings, SourceSettings, WordOrder
 from doctta_platform.specs.tasks import Task
+from doctta_platform.storage.paths import StorePath, children
 
 OUT_OF_MEMORY = "out of GPU memory"
+OUT_OF_HOST_MEMORY = "out of memory"
+WORKER_LOST = "its worker died"
 
 Split = Literal["train", "validation", "target", "labelled-target"]
 """`target` has no labels. Only train-on-target is given the same documents with them."""
@@ -19,25 +22,27 @@ Split = Literal["train", "validation", "target", "labelled-target"]
 class RunFolder:
     """Where one order leaves its files."""
 
-    path: Path
+    path: StorePath
+    check_fence: Callable[[], None] = field(default=lambda: None, compare=False)
+    """Raises if the order is no longer wanted. Called before each write."""
 
     @property
     def name(self) -> str:
         return self.path.name
 
     @property
-    def model(self) -> Path:
+    def model(self) -> StorePath:
         return self.path / "model"
 
     @property
-    def checkpoint(self) -> Path:
+    def checkpoint(self) -> StorePath:
         return self.path / "checkpoint.safetensors"
 
-    def predictions_part(self, rank: int) -> Path:
+    def predictions_part(self, rank: int) -> StorePath:
         return self.path / f"predictions-{rank:03d}.parquet"
 
-    def predictions(self) -> list[Path]:
-        return sorted(self.path.glob("predictions-*.parquet"))
+    def predictions(self) -> list[StorePath]:
+        return [self.path / name for name in children(self.path) if name.startswith("predictions-")]
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,11 @@ class TrainSource:
     tags: tuple[str, ...]
     settings: SourceSettings
     seed: int
-    start_in: Path = field(default_factory=Path.cwd)
-    """Where the user is, and so where a relative encoder folder starts; workers are elsewhere."""
+    encoder_files: StorePath | None = None
+    """Of an encoder that is not on the hub."""
     task: Task = "entities"
     fields: Fields = field(default_factory=dict)
-    model: Path | None = None
+    model: StorePath | None = None
     """A stored model to go on from, instead of the pretrained encoder."""
 
 
@@ -60,12 +65,12 @@ class Adapt:
     """Adapt a model to the target, then assess it."""
 
     run: RunFolder
-    model: Path
+    model: StorePath
     settings: AdaptSettings
     seed: int
     give_up_under: float = 0.0
     """Stop after an epoch whose validation score is below this."""
-    start_in: Path = field(default_factory=Path.cwd)
+    encoder_files: StorePath | None = None
     saves_model: bool = True
 
 
@@ -74,7 +79,7 @@ class Assess:
     """Score a model on the validation split, and write its predictions for the target."""
 
     run: RunFolder
-    model: Path
+    model: StorePath
     word_order: WordOrder | None = None
 
 

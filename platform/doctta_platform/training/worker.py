@@ -1,11 +1,10 @@
 """A warm worker: it carries out one order after another, loading and encoding things once."""
 
-import shutil
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,7 +13,15 @@ from doctta_platform.documents.shards import Row
 from doctta_platform.methods.method import Method
 from doctta_platform.methods.registry import make_method
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.specs.settings import WordOrder
+from doctta_platform.specs.settings import BackboneSettings, WordOrder
+from doctta_platform.specs.tasks import Task
+from doctta_platform.storage.paths import (
+    StorePath,
+    local_file,
+    local_folder,
+    writing,
+    writing_folder,
+)
 from doctta_platform.tasks.metrics import Tally
 from doctta_platform.tasks.predictions import write_predictions
 from doctta_platform.training.checkpoints import History
@@ -22,6 +29,7 @@ from doctta_platform.training.courses import Course, InTwoOrders
 from doctta_platform.training.inference import predict, tally_encoded
 from doctta_platform.training.loop import DivergedError, Trainer
 from doctta_platform.training.orders import (
+    OUT_OF_HOST_MEMORY,
     OUT_OF_MEMORY,
     Adapt,
     Assess,
@@ -41,6 +49,15 @@ _TO_SAVE_MEMORY = "lower resources.token_budget or, with backbone.bottleneck, th
 _NOTHING_TO_LEARN = "no label was found among the documents' words, so there is nothing to learn"
 
 
+def memory_shortage(error: Exception) -> str | None:
+    if isinstance(error, torch.OutOfMemoryError):
+        return f"{OUT_OF_MEMORY}; {_TO_SAVE_MEMORY}"
+    # Torch has no class for this one.
+    if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
+        return f"{OUT_OF_HOST_MEMORY}; {_TO_SAVE_MEMORY}"
+    return None
+
+
 class Worker:
     """All workers of a team must be given the same orders in the same sequence."""
 
@@ -53,11 +70,11 @@ class Worker:
     ) -> None:
         self._data, self._team = WorkerData(rows), team
         self._token_budget, self._checkpoint_seconds = token_budget, checkpoint_seconds
-        self._loaded: tuple[Path, Tagger] | None = None
+        self._loaded: tuple[StorePath, Tagger] | None = None
 
     def carry_out(self, order: Order, on_progress: OnProgress = lambda done: None) -> Outcome:
         started = time.monotonic()
-        order.run.path.mkdir(parents=True, exist_ok=True)
+        order.run.check_fence()
         try:
             match order:
                 case TrainSource():
@@ -68,19 +85,18 @@ class Worker:
                     outcome = self._assess(self._fresh(order.model), order.run, order.word_order)
         except DivergedError as error:
             outcome = Outcome(failure=str(error))
-        except torch.OutOfMemoryError:
-            if self._team.size > 1:
-                raise  # The others are waiting for this worker's gradients.
-            outcome = Outcome(failure=f"{OUT_OF_MEMORY}; {_TO_SAVE_MEMORY}")
+        except (RuntimeError, MemoryError) as error:
+            # In a team, the others are waiting for this worker's gradients.
+            if self._team.size > 1 or not (shortage := memory_shortage(error)):
+                raise
+            outcome = Outcome(failure=shortage)
         return replace(outcome, seconds=time.monotonic() - started)
 
     def _train_source(self, order: TrainSource, on_progress: OnProgress) -> Outcome:
         if order.model:
-            tagger = Tagger.load(order.model).to_train_on(order.tags, order.seed)
+            tagger = _load(order.model).to_train_on(order.tags, order.seed)
         else:
-            tagger = Tagger.from_pretrained(
-                order.backbone, order.tags, order.seed, order.start_in, order.task
-            )
+            tagger = _pretrained(order, order.backbone, order.tags, order.task)
         tagger = tagger.with_fields(order.fields)
         tagger.network.to(self._team.device)
         course: Course = (given := self._data.examples(tagger, "train"))
@@ -98,9 +114,8 @@ class Worker:
         tagger, settings = self._fresh(order.model), order.settings
         if settings.starts_pretrained:
             config = tagger.config
-            tagger = Tagger.from_pretrained(
-                config.backbone, config.tags, order.seed, order.start_in, config.task
-            ).with_fields(config.fields)
+            tagger = _pretrained(order, config.backbone, config.tags, config.task)
+            tagger = tagger.with_fields(config.fields)
             tagger.network.to(self._team.device)
         split: Split = "labelled-target" if settings.sees_target_labels else "target"
         target = self._data.examples(tagger, split)
@@ -134,8 +149,9 @@ class Worker:
             token_budget=self._token_budget,
             source=source,
         )
-        if order.run.checkpoint.exists():
-            trainer.resume(order.run.checkpoint)
+        if order.run.checkpoint.is_file():
+            with local_file(order.run.checkpoint) as file:
+                trainer.resume(file)
         floor = order.give_up_under if isinstance(order, Adapt) else 0.0
         saved_at = time.monotonic()
         while not trainer.finished:
@@ -143,26 +159,29 @@ class Worker:
             if trainer.finished or (floor > 0 and (self._validate(method.tagger) or 0) < floor):
                 break
             if self._team.leads and time.monotonic() - saved_at >= self._checkpoint_seconds:
-                trainer.save(order.run.checkpoint)
+                _checkpoint(trainer, order.run)
                 saved_at = time.monotonic()
         return trainer.history
 
     def _save(self, tagger: Tagger, run: RunFolder) -> None:
         if self._team.leads:
-            shutil.rmtree(run.model, ignore_errors=True)
-            run.model.mkdir()
-            tagger.save(run.model)
+            run.check_fence()
+            with writing_folder(run.model) as folder:
+                tagger.save(folder)
 
     def _assess(self, tagger: Tagger, run: RunFolder, rule: WordOrder | None = None) -> Outcome:
-        if self._team.leads:
-            # An interrupted run may have had more workers, and so more parts.
-            for stale in run.predictions():
-                stale.unlink()
         validation_f1 = self._validate(tagger, rule)
         share = self._data.target(tagger, rule).share(self._team.rank, self._team.size)
-        own_counts = write_predictions(
-            predict(tagger, share, self._team), run.predictions_part(self._team.rank)
-        )
+        run.check_fence()
+        with writing(run.predictions_part(self._team.rank)) as file:
+            own_counts = write_predictions(predict(tagger, share, self._team), file)
+            run.check_fence()
+        if self._team.leads:
+            # An interrupted run may have had more workers, and so more parts.
+            for stale in {*run.predictions()} - {
+                *map(run.predictions_part, range(self._team.size))
+            }:
+                stale.unlink()
         counts = sum(self._team.gather(own_counts), Counter[str]())
         shares = {tag: counts[tag] / max(counts.total(), 1) for tag in tagger.config.tags}
         return Outcome(validation_f1, shares)
@@ -175,8 +194,30 @@ class Worker:
         )
         return sum(self._team.gather(own), Tally()).score
 
-    def _fresh(self, model: Path) -> Tagger:
+    def _fresh(self, model: StorePath) -> Tagger:
         """A copy of the stored model, so that nothing passes from one order to the next."""
         if self._loaded is None or self._loaded[0] != model:
-            self._loaded = (model, Tagger.load(model))
+            self._loaded = (model, _load(model))
         return self._loaded[1].copy_to(self._team.device)
+
+
+def _load(model: StorePath) -> Tagger:
+    with local_folder(model) as folder:
+        return Tagger.load(folder)
+
+
+def _pretrained(
+    order: TrainSource | Adapt, backbone: BackboneSettings, tags: Sequence[str], task: Task
+) -> Tagger:
+    with local_folder(order.encoder_files) if order.encoder_files else nullcontext() as files:
+        return Tagger.from_pretrained(backbone, tags, order.seed, files, task)
+
+
+def _checkpoint(trainer: Trainer, run: RunFolder) -> None:
+    """Training goes on without it: the disk may have room, or the store be back, by the next."""
+    try:
+        run.check_fence()
+        with writing(run.checkpoint) as file:
+            trainer.save(file)
+    except OSError as error:
+        print(f"{run.name}: no checkpoint was saved: {error}")

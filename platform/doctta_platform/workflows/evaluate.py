@@ -79,8 +79,7 @@ def evaluate(
         progress.note(
             f"{model.name} does not know these labels, which count as missed: {', '.join(unknown)}"
         )
-    fingerprint = model.version(number).provenance.data.get("train")
-    train = tenant.datasets.with_fingerprint(fingerprint) if fingerprint else None
+    train = tenant.data_of(model.version(number), "train")
     seen = text_keys(train) if train else set()
     return Evaluation(
         model=model.name,

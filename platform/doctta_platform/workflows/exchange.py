@@ -4,16 +4,17 @@ import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from doctta_platform.errors import UserError
 from doctta_platform.models.config import CONFIG_FILE, ModelConfig
-from doctta_platform.models.hub import fetch_encoder
+from doctta_platform.models.hub import fetch_encoder, require_libraries
 from doctta_platform.reports.model_card import model_card
 from doctta_platform.specs.names import user_path
 from doctta_platform.specs.settings import BackboneSettings
 from doctta_platform.specs.tasks import Task
-from doctta_platform.store.files import checksum, key_of, staging_folder
+from doctta_platform.storage.paths import staging_folder
+from doctta_platform.storage.scratch import scratch_folder
+from doctta_platform.store.files import checksum, key_of
 from doctta_platform.store.models import Model, Provenance
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.predict import Predictor
@@ -56,14 +57,15 @@ def import_model(tenant: Tenant, checkpoint: str, name: str | None) -> Imported:
             )
         except UserError as error:
             raise UserError(str(error).removeprefix("backbone.encoder: ")) from None
+        require_libraries(files.model_type)
         from doctta_platform.models.exchange import import_checkpoint
 
         tagger = import_checkpoint(files, checkpoint)
-    with TemporaryDirectory() as scratch:
-        tagger.save(Path(scratch))
+    with scratch_folder() as scratch:
+        tagger.save(scratch)
         provenance = Provenance(
             kind="imported",
-            recipe=key_of([checksum(file) for file in sorted(Path(scratch).iterdir())]),
+            recipe=key_of([checksum(file) for file in sorted(scratch.iterdir())]),
             job="",
             parent=None,
             data={},
@@ -71,7 +73,7 @@ def import_model(tenant: Tenant, checkpoint: str, name: str | None) -> Imported:
             seed=0,
             metrics={},
         )
-        number = model.publish(Path(scratch), provenance).version
+        number = model.publish(scratch, provenance).version
     model.replace_serving(None, number)
     return Imported(model.name, number, model.serving(), tagger.config.task, tagger.config.labels)
 
@@ -80,11 +82,11 @@ def export_model(model: Model, version: int | None, folder: Path) -> Exported:
     number, folder = model.chosen(version), folder.resolve()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} is not empty; give a new folder")
-    stored = model.verified_folder(number)
+    model.verified_folder(number)
     from doctta_platform.models.exchange import write_export
     from doctta_platform.models.tagger import Tagger
 
-    with staging_folder(folder.parent) as staged:
+    with model.local_copy(number) as stored, staging_folder(folder.parent) as staged:
         is_stock = write_export(Tagger.load(stored), staged)
         card = model_card(model.name, model.version(number), ModelConfig.load(stored), is_stock)
         (staged / "README.md").write_text(card, encoding="utf-8")

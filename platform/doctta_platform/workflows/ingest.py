@@ -1,9 +1,8 @@
 """`data add`: everything is read and checked first, and then stored in one step."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.field_tags import Missing, values_in
@@ -15,6 +14,8 @@ from doctta_platform.readers.formats import scanned
 from doctta_platform.readers.source import ReadOptions, Source
 from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.names import as_text
+from doctta_platform.storage.fetching import fetching
+from doctta_platform.storage.paths import StorePath
 from doctta_platform.store.collections import Collection, Entry
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.datasets import summarise, with_field_tags
@@ -48,41 +49,47 @@ class Added:
 def add_data(
     tenant: Tenant,
     name: str,
-    paths: Sequence[Path],
+    paths: Sequence[StorePath],
     options: ReadOptions,
     progress: Progress,
     *,
-    tables: Sequence[Path] = (),
+    tables: Sequence[StorePath] = (),
     fields: Fields | None = None,
     locale: str | None = None,
     skip_bad: bool = False,
 ) -> Added:
     before = tenant.collections.named(name)
     reading = Reading(replace(options, keep_images=True), skip_bad, progress.count_files)
-    named = {table.resolve() for table in tables}
-    # A shell's `scans/*` should read as `scans` does.
-    listed = [
-        Listed(one.file, one.in_folder or len(paths) > 1)
-        for one in list_files(paths)
-        if one.file.resolve() not in named
-    ]
-    found_tables = {one: None for one in listed if is_table(one, options)}
-    files = [one for one in listed if one not in found_tables]
-    known = [str(one.file) for one in files] or [
-        name for entry in before.entries for name in (entry.id, entry.file)
-    ]
-    values = FieldValues.read([*list_files(tables), *found_tables], known, reading)
-    declared = values.declarations(before.contents.fields, fields or {}, locale)
+    with fetching(progress.count_files) as fetched:
+        paths_here, tables_here = fetched.local(paths), fetched.local(tables)
+        named = {table.resolve() for table in tables_here}
+        # A shell's `scans/*` should read as `scans` does.
+        listed = [
+            Listed(one.file, one.in_folder or len(paths) > 1)
+            for one in list_files(paths_here)
+            if one.file.resolve() not in named
+        ]
+        found_tables = {one: None for one in listed if is_table(one, options)}
+        files = [one for one in listed if one not in found_tables]
+        known = [str(one.file) for one in files] or [
+            name for entry in before.entries for name in (entry.id, entry.file)
+        ]
+        values = FieldValues.read([*list_files(tables_here), *found_tables], known, reading)
+        declared = values.declarations(before.contents.fields, fields or {}, locale)
 
-    progress.stage("Reading")
-    intake = _Intake(before, values, declared)
-    arrivals = Spool(enumerate(intake.arrivals(files, reading)))
-    for line in reading.describe():
-        progress.note(line)
-    if not (len(arrivals) or intake.known_scans) and not (before.entries and (fields or locale)):
-        raise UserError(_why_nothing(values, reading))
-    with tenant.collections.changing(name) as current:
-        after, outcomes = merge(current, arrivals, declared)
+        progress.stage("Reading")
+        intake = _Intake(before, values, declared, fetched.shown)
+        arrivals = Spool(enumerate(intake.arrivals(files, reading)))
+        for line in reading.describe():
+            progress.note(fetched.shown(line))
+        if not (len(arrivals) or intake.known_scans) and not (
+            before.entries and (fields or locale)
+        ):
+            raise UserError(_why_nothing(values, reading))
+    after = None
+    while after is None:
+        tenant.check_not_deleted()
+        after, outcomes = merge(tenant.collections.named(name), arrivals, declared)
     whole = summarise(after)
     return Added(
         name=name,
@@ -90,7 +97,7 @@ def add_data(
         duplicates=outcomes["duplicate"] + intake.known_scans,
         relabelled=outcomes["relabelled"],
         pages_by_ocr=reading.pages_by_ocr,
-        skipped=reading.bad,
+        skipped=[BadFile(fetched.shown(one.file), fetched.shown(one.error)) for one in reading.bad],
         values=intake.value_count,
         values_not_found=len(intake.missing),
         not_found=intake.missing,
@@ -106,6 +113,7 @@ class _Intake:
     before: Collection
     values: FieldValues
     fields: Fields
+    shown: Callable[[str], str]
     missing: list[Missing] = field(default_factory=list)
     value_count: int = 0
     known_scans: int = 0
@@ -126,7 +134,7 @@ class _Intake:
             return True
 
         for source, labelled in reading.documents(files, is_known):
-            document, file = labelled.document, as_text(source.file)
+            document, file = labelled.document, self.shown(as_text(source.file))
             row = self.values.take(
                 document.id, file, content_key(document), source.pictures.get(document.id)
             )

@@ -39,8 +39,11 @@ class Arrival:
 
 def merge(
     collection: Collection, arrivals: Spool[Arrival], fields: Fields
-) -> tuple[Collection, Counter[str]]:
-    """Gives the dataset as it then is, and how many were added, relabelled or duplicates."""
+) -> tuple[Collection | None, Counter[str]]:
+    """Gives the dataset as it then is, and how many were added, relabelled or duplicates.
+
+    The dataset is None if it has changed since it was opened; then nothing was added.
+    """
     entries = {entry.content_key: entry for entry in collection.entries}
     arrived = [arrival.entry() for arrival in arrivals]
     ids, outcomes = _UniqueIds(entry.id for entry in collection.entries), Counter[str]()

@@ -1,26 +1,44 @@
-"""Starting Ray and warm workers for some jobs, with only the data that their methods may see."""
+"""Warm workers for some jobs: within the quotas, and with only the data that they may see."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from doctta_platform.cluster.capacity import place
+from doctta_platform.cluster.capacity import Node, Placement, place
 from doctta_platform.errors import JobFailedError
+from doctta_platform.storage.paths import StorePath, children
 from doctta_platform.store.jobs import Conclusion
+from doctta_platform.store.queue import Ticket
 from doctta_platform.training.orders import Split
-from doctta_platform.workflows.preparation import check_can_run, check_serving_can_compete
-from doctta_platform.workflows.progress import Progress
+from doctta_platform.workflows.attempt import Attempt
 from doctta_platform.workflows.sweep_plan import SweepPlan
 
 if TYPE_CHECKING:
+    from doctta_platform.cluster.dispatcher import Snapshot
     from doctta_platform.cluster.pool import Pool
 
+_QUEUE_SECONDS = 2
+_USUAL_START_SECONDS = 45
 
-def shards_for(plans: Sequence[SweepPlan]) -> dict[Split, list[Path]]:
+
+def conclude(
+    plan: SweepPlan, stages: Callable[["Pool", Path], Conclusion], attempt: Attempt
+) -> Conclusion:
+    """Runs the job's stages, unless it has concluded before."""
+    if (conclusion := plan.job.conclusion()) is None:
+        with workers_for([plan], attempt) as (pool, scratch):
+            plan.job.conclude(conclusion := stages(pool, scratch))
+    plan.job.drop_all_weights()
+    return conclusion
+
+
+def shards_for(plans: Sequence[SweepPlan]) -> dict[Split, list[StorePath]]:
     """The plans share their splits."""
     splits = plans[0].splits
-    shards: dict[Split, list[Path]] = {
+    shards: dict[Split, list[StorePath]] = {
         "validation": splits.validation.shards,
         "target": splits.target.shards,
     }
@@ -35,53 +53,74 @@ def shards_for(plans: Sequence[SweepPlan]) -> dict[Split, list[Path]]:
 
 
 @contextmanager
-def workers_for(
-    plans: Sequence[SweepPlan], address: str | None, progress: Progress
-) -> Iterator[tuple["Pool", Path]]:
+def workers_for(plans: Sequence[SweepPlan], attempt: Attempt) -> Iterator[tuple["Pool", Path]]:
     """Gives the pool, and a scratch folder."""
     from doctta_platform.cluster.crew import CrewPlan
     from doctta_platform.cluster.pool import warm_pool
-    from doctta_platform.cluster.session import ray_session
+    from doctta_platform.cluster.session import local_node, ray_session
 
-    resources, log = plans[0].spec.resources, plans[0].job.log
-    progress.stage("Starting Ray")
-    with ray_session(address, log) as session:
-        trials = sum(plan.spec.search.trials for plan in plans)
-        placement = place(resources, trials, plans[0].pages, session.nodes)
-        progress.note(f"Running {placement}. Ray's log: {log}")
-        crews = CrewPlan(placement, resources.token_budget, session.scratch, not address)
+    address, log = attempt.address, attempt.stored_ray_log
+    with ExitStack() as stack:
+        # A private Ray starts only when the job's turn has come.
+        placement = None if address else _admitted(plans, attempt, lambda: [local_node()])
+        attempt.stage("Starting Ray")
+        session = stack.enter_context(ray_session(address, attempt.ray_log))
+        placement = placement or _admitted(plans, attempt, session.nodes)
+        attempt.note(f"Running {placement}. Ray's log: {log}")
+        crews = CrewPlan(
+            placement, plans[0].spec.resources.token_budget, session.scratch, not address
+        )
         try:
-            with warm_pool(crews, shards_for(plans)) as pool:
-                yield pool, session.scratch
+            pool = stack.enter_context(warm_pool(crews, shards_for(plans)))
+            stack.enter_context(pool.watched(_Overseer(pool, placement, attempt)))
+            yield pool, session.scratch
         except JobFailedError as error:
             raise JobFailedError(f"{error} (finished work is kept; see {log})") from None
 
 
-@contextmanager
-def concluded(
-    plan: SweepPlan,
-    stages: Callable[["Pool", Path], Conclusion],
-    address: str | None,
-    progress: Progress,
-) -> Iterator[Conclusion]:
-    """Holds the job, and runs its stages unless it has finished before."""
-    job, tenant = plan.job, plan.tenant
-    if job.conclusion() is None:
-        check_can_run([plan], address)
-        check_serving_can_compete(plan)
-    with plan.running():
-        conclusion = job.conclusion()
-        state = "has already finished" if conclusion else f"runs on {describe_place(address)}"
-        progress.note(f"Job {job.id} {state}. Store: {tenant.store}, tenant {tenant.name}")
-        for line in plan.splits.describe():
-            progress.note(line)
-        if conclusion is None:
-            with workers_for([plan], address, progress) as (pool, scratch):
-                conclusion = stages(pool, scratch)
-                job.conclude(conclusion)
-        job.drop_all_weights()
-        yield conclusion
+def _admitted(
+    plans: Sequence[SweepPlan], attempt: Attempt, nodes: Callable[[], list[Node]]
+) -> Placement:
+    """Waits for room under the tenant's quotas. What can never fit is refused at once."""
+    first, tenant = plans[0], plans[0].tenant
+    alone = not attempt.address or len(children(tenant.store / "tenants")) == 1
+
+    def placed(trials: int) -> Placement:
+        usable = [replace(one, gpus=0) for one in nodes()] if tenant.quotas().gpus == 0 else nodes()
+        return place(first.spec.resources, trials, first.pages, usable, alone)
+
+    wanted = placed(sum(plan.spec.search.trials for plan in plans))
+    ticket = Ticket(attempt.fence.job, attempt.fence.token, wanted.crews, wanted.gpus_a_trial)
+    told = ""
+    while not (answer := tenant.queue.ask(ticket, tenant.quotas()))[0]:
+        if answer[1] != told:
+            attempt.stage(f"Queued: {(told := answer[1])}")
+            attempt.accept("queued")
+        attempt.pause(_QUEUE_SECONDS)
+    attempt.accept("running")
+    return placed(answer[0])
 
 
-def describe_place(address: str | None) -> str:
-    return f"Ray at {address}" if address else "a private local Ray"
+class _Overseer:
+    """Passes on what the pool has to tell, counts its use, and stops it if the job is stopped."""
+
+    def __init__(self, pool: "Pool", placement: Placement, attempt: Attempt) -> None:
+        self._pool, self._placement, self._attempt = pool, placement, attempt
+        self._looked_at = self._staffed_at = time.monotonic()
+        self._news_told = 0
+        self._said_waiting = False
+
+    def __call__(self, now: "Snapshot") -> None:
+        attempt, placement, moment = self._attempt, self._placement, time.monotonic()
+        if attempt.stop_reason:
+            self._pool.fail(attempt.stop_reason)
+        seconds = (moment - self._looked_at) * now.crews_at_work * placement.workers
+        attempt.count_use(seconds * placement.threads, seconds * placement.gpus)
+        for line in now.news[self._news_told :]:
+            attempt.note(line)
+        self._looked_at, self._news_told = moment, len(now.news)
+        if now.crews_at_work:
+            self._staffed_at, self._said_waiting = moment, False
+        elif moment - self._staffed_at > _USUAL_START_SECONDS and not self._said_waiting:
+            self._said_waiting = True
+            attempt.note("Waiting for workers: the machines are busy, or still starting")

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from doctta_platform.documents.identity import text_key
 from doctta_platform.documents.tags import entities_of
@@ -148,11 +149,9 @@ class _Writer:
             )
         return dataset
 
-    def inherit(self, split: Split, start: Start) -> Dataset:
+    def inherit(self, split: Literal["train", "validation"], start: Start) -> Dataset:
         """What the model was trained or validated on. Empty if the store does not have it."""
-        fingerprint = start.version.provenance.data.get(split)
-        stored = self.tenant.datasets.with_fingerprint(fingerprint) if fingerprint else None
-        return stored or self.write(split, None, ())
+        return self.tenant.data_of(start.version, split) or self.write(split, None, ())
 
     def apart(
         self, collection: Collection, entries: Sequence[Entry], taken: set[str], say: bool = True

@@ -1,8 +1,9 @@
 """Running a model on files or a dataset. It needs neither Ray nor the hub."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import tee
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,7 +36,7 @@ Input = tuple[str | None, Document]
 class Predictor:
     """Loads its weights on first use, so that a mistake in the input is named without a wait."""
 
-    folder: Path
+    files: Callable[[], AbstractContextManager[Path]]
     name: str
     version: int | None
     config: ModelConfig
@@ -43,7 +44,7 @@ class Predictor:
     @classmethod
     def of_version(cls, model: Model, version: int | None) -> "Predictor":
         folder = model.verified_folder(number := model.chosen(version))
-        return cls(folder, model.name, number, ModelConfig.load(folder))
+        return cls(partial(model.local_copy, number), model.name, number, ModelConfig.load(folder))
 
     @classmethod
     def of_export(cls, folder: Path) -> "Predictor":
@@ -52,7 +53,9 @@ class Predictor:
                 f"{folder} has no {CONFIG_FILE}; give a folder that `models export` wrote"
             )
         try:
-            return cls(folder, folder.resolve().name, None, ModelConfig.load(folder))
+            return cls(
+                partial(nullcontext, folder), folder.resolve().name, None, ModelConfig.load(folder)
+            )
         except ValidationError as error:
             raise UserError(f"{folder / CONFIG_FILE}: {describe_mistake(error)}") from None
 
@@ -65,10 +68,11 @@ class Predictor:
 
         from doctta_platform.models.exchange import load_export
 
-        try:
-            return load_export(self.folder)
-        except (OSError, SafetensorError) as error:
-            raise UserError(f"{self.folder}: the model cannot be loaded: {error}") from None
+        with self.files() as folder:
+            try:
+                return load_export(folder)
+            except (OSError, SafetensorError) as error:
+                raise UserError(f"{folder}: the model cannot be loaded: {error}") from None
 
     def read(
         self, paths: Sequence[Path], reading: Reading, questions: Sequence[str]

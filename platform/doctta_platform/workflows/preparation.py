@@ -40,22 +40,23 @@ def prepare_data(spec: JobSpec, tenant: Tenant, progress: Progress) -> tuple[Spl
 
 
 def check_can_run(plans: Sequence[SweepPlan], address: str | None) -> None:
+    """A cluster's nodes have libraries and a network of their own."""
     for plan in {(one.source_recipe, one.spec.method): one for one in plans}.values():
+        model_types = [plan.splits.start.config.model_type] if plan.splits.start else []
         if stored := plan.stored_source():
             model, version = stored
-            require_libraries(ModelConfig.load(model.verified_folder(version.version)).model_type)
-        if start := plan.splits.start:
-            require_libraries(start.config.model_type)
-        # A method that sees the source may start from the pretrained weights.
-        if not (stored or start) or plan.spec.adapt.sees_source:
-            fetch_encoder(plan.spec.backbone)
+            model_types.append(ModelConfig.load(model.verified_folder(version.version)).model_type)
+        if not address and plan.needs_encoder and not plan.encoder_files:
+            model_types.append(fetch_encoder(plan.spec.backbone).model_type)
+        for model_type in () if address else model_types:
+            require_libraries(model_type)
     if not address:
         from doctta_platform.cluster.session import local_node
 
         place(plans[0].spec.resources, trials=1, pages=plans[0].pages, nodes=[local_node()])
 
 
-def check_serving_can_compete(plan: SweepPlan) -> None:
+def check_serving_can_compete(plan: SweepPlan, address: str | None = None) -> None:
     """The verdict scores the serving version on this job's data."""
     if (number := plan.model.serving()) is None:
         return
@@ -67,7 +68,8 @@ def check_serving_can_compete(plan: SweepPlan) -> None:
     elif config.kind.needs_images and not splits.has_images:
         problem = "reads page images, which this job's backbone does not"
     else:
-        require_libraries(config.model_type)
+        if not address:
+            require_libraries(config.model_type)
         return
     raise UserError(
         f"{plan.model.name} version {number} serves, and {problem}, so the two cannot be compared;"

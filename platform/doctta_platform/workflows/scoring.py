@@ -1,16 +1,16 @@
 """Final scoring: the only code that reads the target's labels, after every choice is made."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.tags import Entity
 from doctta_platform.reports.anafora import write_anafora
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.specs.tasks import Metric
+from doctta_platform.storage.paths import StorePath, writing_folder
 from doctta_platform.store.datasets import Dataset
 from doctta_platform.tasks.metrics import METRICS, Tally
-from doctta_platform.tasks.predictions import read_predictions
+from doctta_platform.tasks.predictions import PredictionsById
 from doctta_platform.training.orders import RunFolder
 
 
@@ -30,14 +30,16 @@ def target_score(
     return sum((METRICS[metric](*pair, rule) for pair in pairs), Tally()).score
 
 
-def write_time_expressions(run: RunFolder, target: Dataset, folder: Path) -> None:
-    for labelled, entities in _found(run, target):
-        write_anafora(labelled.document, entities, folder)
+def write_time_expressions(run: RunFolder, target: Dataset, folder: StorePath) -> None:
+    with writing_folder(folder) as staged:
+        for labelled, entities in _found(run, target):
+            write_anafora(labelled.document, entities, staged)
 
 
 def _found(
     run: RunFolder, target: Dataset
 ) -> Iterator[tuple[LabelledDocument, tuple[Entity, ...]]]:
-    entities = {one.id: one.entities for one in read_predictions(run.predictions())}
+    predictions = PredictionsById(run.predictions())
     for labelled in target.labelled_documents(images=False):
-        yield labelled, entities.get(labelled.document.id, ())
+        found = predictions.get(labelled.document.id)
+        yield labelled, found.entities if found else ()

@@ -4,23 +4,28 @@ Nothing here reads the target's labels. Every stage first looks in the store for
 """
 
 import shutil
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from doctta_platform.cluster.dispatcher import Snapshot
 from doctta_platform.cluster.pool import Pool
 from doctta_platform.cluster.tuning import Search, run_searches
 from doctta_platform.errors import JobFailedError
 from doctta_platform.selection.trials import Trial
 from doctta_platform.selection.verdict import Scored
 from doctta_platform.specs.tasks import MAIN_METRIC, unit_of
-from doctta_platform.store.files import staging_folder
+from doctta_platform.storage.paths import StorePath, local_folder
+from doctta_platform.storage.scratch import scratch_folder
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Provenance
 from doctta_platform.training.orders import Assess, Order, Outcome, TrainSource
 from doctta_platform.workflows.corpora.splits import Start
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.sweep_plan import SweepPlan
+
+_LOOK_SECONDS = 2
 
 
 def once(order: Order, job: Job, pool: Pool) -> Outcome:
@@ -39,8 +44,8 @@ def source_version(plan: SweepPlan, pool: Pool, progress: Progress) -> int:
         progress.note(f"Reusing the source model, {owner.name} version {version.version}")
         if owner == plan.model:
             return version.version
-        files = owner.verified_folder(version.version)
-        return plan.model.publish(files, replace(version.provenance, parent=None)).version
+        with owner.local_copy(version.version) as files:
+            return plan.model.publish(files, replace(version.provenance, parent=None)).version
     start = plan.splits.start
     parent = start.version.version if start and start.model == plan.model else None
     if start and not plan.splits.trains:
@@ -54,11 +59,12 @@ def source_version(plan: SweepPlan, pool: Pool, progress: Progress) -> int:
         plan.splits.tags(),
         spec.source,
         seed,
+        encoder_files=plan.encoder_files,
         task=spec.data.task,
         fields=plan.splits.fields,
         model=start.model.folder_of(start.version.version) if start else None,
     )
-    with pool.watched(lambda done: progress.advance(done.get(run.path, 0.0))):
+    with pool.watched(lambda now: progress.advance(now.progress.get(run.path, 0.0))):
         outcome = once(order, plan.job, pool)
     provenance = Provenance(
         kind="source",
@@ -71,21 +77,22 @@ def source_version(plan: SweepPlan, pool: Pool, progress: Progress) -> int:
         seed=seed,
         metrics=plan.metrics(outcome.validation_f1),
     )
-    return plan.model.publish(run.model, provenance).version
+    with local_folder(run.model) as files:
+        return plan.model.publish(files, provenance).version
 
 
 def _with_new_fields(plan: SweepPlan, start: Start, parent: int | None) -> int:
     """The same weights as a version of their own, since a version never changes."""
     provenance = replace(start.version.provenance, recipe=plan.source_recipe, parent=parent)
-    with staging_folder(plan.job.folder) as staged:
-        shutil.copytree(start.model.folder_of(start.version.version), staged, dirs_exist_ok=True)
+    with scratch_folder() as staged, start.model.local_copy(start.version.version) as files:
+        shutil.copytree(files, staged, dirs_exist_ok=True)
         start.config.model_copy(update={"fields": plan.splits.fields}).save(staged)
         number = plan.model.publish(staged, provenance).version
     plan.model.replace_serving(parent, number)
     return number
 
 
-def assess_source(plan: SweepPlan, model: Path, pool: Pool, progress: Progress) -> Outcome:
+def assess_source(plan: SweepPlan, model: StorePath, pool: Pool, progress: Progress) -> Outcome:
     progress.stage("Scoring the source model")
     source = once(Assess(plan.job.run("source"), model), plan.job, pool)
     if (score := source.validation_f1) is not None:
@@ -101,24 +108,35 @@ def score_version(plan: SweepPlan, version: int, pool: Pool) -> Scored:
 
 def run_trials(searches: Sequence[Search], pool: Pool, scratch: Path, progress: Progress) -> None:
     wanted = sum(search.spec.search.trials for search in searches)
-    announced = [{trial.number for trial in search.job.trials()} for search in searches]
+    announced = [set(search.job.trial_numbers()) for search in searches]
     if done := sum(map(len, announced)):
         progress.note(f"Going on after {done} of {wanted} trials")
 
-    def show(running: dict[Path, float]) -> None:
+    looked_at = 0.0
+
+    def announce() -> None:
         for search, numbers in zip(searches, announced, strict=True):
-            for trial in search.job.trials(except_numbers=numbers):
-                numbers.add(trial.number)
-                progress.note(_describe(search, trial))
+            if len(numbers) < search.spec.search.trials:
+                for trial in search.job.trials(except_numbers=numbers):
+                    numbers.add(trial.number)
+                    progress.note(_describe(search, trial))
+
+    def show(now: Snapshot) -> None:
+        nonlocal looked_at
+        if time.monotonic() - looked_at < _LOOK_SECONDS:
+            return
+        looked_at = time.monotonic()
+        announce()
         done = sum(map(len, announced))
         progress.advance(
-            min((done + sum(running.values())) / wanted, 1.0), f"{done}/{wanted} trials"
+            min((done + sum(now.progress.values())) / wanted, 1.0), f"{done}/{wanted} trials"
         )
 
     progress.stage("Searching")
     with pool.watched(show):
         run_searches(searches, pool, scratch)
-    show({})
+    announce()
+    progress.advance(1.0, f"{wanted}/{wanted} trials")
 
 
 def _describe(search: Search, trial: Trial) -> str:

@@ -12,9 +12,12 @@ from doctta_platform.specs.tasks import Metric
 from doctta_platform.store.jobs import Conclusion
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.training.orders import RunFolder
-from doctta_platform.workflows.on_ray import concluded
+from doctta_platform.workflows.attempt import Attempt
+from doctta_platform.workflows.launch import run_job
+from doctta_platform.workflows.on_ray import conclude
 from doctta_platform.workflows.preparation import prepare_data
 from doctta_platform.workflows.progress import Progress
+from doctta_platform.workflows.request import Request
 from doctta_platform.workflows.scoring import has_labels, target_score, write_time_expressions
 from doctta_platform.workflows.sweep_plan import SweepPlan
 from doctta_platform.workflows.sweep_report import write_sweep_report
@@ -25,19 +28,28 @@ if TYPE_CHECKING:
 
 def sweep(spec: JobSpec, tenant: Tenant, address: str | None, progress: Progress) -> SweepSummary:
     """Run the job, or what is left of it. A finished job is only reported again."""
+    return run_job(
+        request_sweep(spec, tenant, progress), drive_sweep, SweepSummary, address, progress
+    )
+
+
+def request_sweep(spec: JobSpec, tenant: Tenant, progress: Progress) -> Request:
     if isinstance(spec.data, OwnData) and not spec.data.target:
         raise UserError("name the dataset to adapt to in data.target, or only train with `train`")
-    plan = SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, progress))
+    return Request.of("sweep", SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, progress)))
+
+
+def drive_sweep(request: Request, attempt: Attempt) -> SweepSummary:
+    plan = request.plan
 
     def stages(pool: "Pool", scratch: Path) -> Conclusion:
         # Imported only now, while the workers are starting: Tune and Optuna take a while.
         from doctta_platform.workflows.sweep_stages import SweepStages
 
-        return SweepStages(plan, pool, scratch, progress).run()
+        return SweepStages(plan, pool, scratch, attempt).run()
 
-    with concluded(plan, stages, address, progress) as conclusion:
-        summary = _summarise(plan, conclusion)
-        write_sweep_report(plan, summary)
+    summary = _summarise(plan, conclude(plan, stages, attempt))
+    write_sweep_report(plan, summary)
     return summary
 
 

@@ -1,8 +1,6 @@
 """What a job will work on, and the keys under which its finished work is found again."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from doctta_platform.errors import UserError
@@ -12,6 +10,7 @@ from doctta_platform.models.kinds import Kind
 from doctta_platform.specs.data import OwnData
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.tasks import MAIN_METRIC, Metric, unit_of
+from doctta_platform.storage.paths import StorePath
 from doctta_platform.store.files import checksum, key_of
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Model, ModelVersion
@@ -35,6 +34,12 @@ class SweepPlan:
     splits: Splits
     source_recipe: str
     job: Job
+    label: str = ""
+    """Of its row in a comparison."""
+    baseline: "SweepPlan | None" = None
+    """In a comparison, the job that makes and scores the source model."""
+    encoder_files: StorePath | None = None
+    """The store's copy of an encoder that is not on the hub."""
 
     @classmethod
     def of(
@@ -66,7 +71,7 @@ class SweepPlan:
 
     @property
     def model(self) -> Model:
-        return self.tenant.models.named(self.spec.name)
+        return replace(self.tenant.models.named(self.spec.name), fence=self.job.fence)
 
     @property
     def metric(self) -> Metric:
@@ -82,25 +87,27 @@ class SweepPlan:
         summaries = (self.splits.train.summary, self.splits.target.summary)
         return min(one.documents - one.blank_documents for one in summaries if one.documents)
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
+    @property
+    def needs_encoder(self) -> bool:
+        # A method that sees the source may start from the pretrained weights.
+        return self.spec.adapt.sees_source or not (self.splits.start or self.stored_source())
+
+    def describe_job(self) -> None:
         datasets: dict[str, str] = {
             split: f"{dataset.folder.parent.name}/{dataset.fingerprint}"
             for split, dataset in self.splits.by_name().items()
         }
-        with self.job.running(self.spec.as_job_file(), datasets):
-            yield
+        self.job.describe(self.spec.as_job_file(), datasets)
 
     def stored_source(self) -> tuple[Model, ModelVersion] | None:
-        """The source model, if this tenant has trained it before under any name."""
-        for model in (self.model, *self.tenant.models.all()):
+        """The source model, if this tenant has trained it under any name, or another shares it."""
+        for model in (self.model, *self.tenant.models.own(), *self.tenant.models.shared()):
             if version := model.made_by(self.source_recipe):
                 return model, version
         return None
 
     def validation_pages_seen_by(self, version: int) -> int:
-        fingerprint = self.model.version(version).provenance.data.get("train")
-        trained_on = self.tenant.datasets.with_fingerprint(fingerprint) if fingerprint else None
+        trained_on = self.tenant.data_of(self.model.version(version), "train")
         return len(text_keys(trained_on) & text_keys(self.splits.validation)) if trained_on else 0
 
     def fingerprints(self) -> dict[str, str]:

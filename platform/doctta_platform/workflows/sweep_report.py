@@ -9,10 +9,10 @@ from doctta_platform.documents.tags import Entity
 from doctta_platform.reports import changes
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.selection.trials import Trial
+from doctta_platform.storage.paths import writing
 from doctta_platform.tasks.grading import Grades
 from doctta_platform.tasks.metrics import true_entities
-from doctta_platform.tasks.predictions import Prediction, read_predictions
-from doctta_platform.training.orders import RunFolder
+from doctta_platform.tasks.predictions import Prediction, PredictionsById
 from doctta_platform.workflows.sweep_plan import SweepPlan
 
 
@@ -23,8 +23,8 @@ def write_sweep_report(plan: SweepPlan, summary: SweepSummary) -> None:
 
     job, spec, trials = plan.job, plan.spec, plan.job.trials()
     shown = summary.best_trial or _closest(plan, trials)
-    before = _predictions(job.run("source"))
-    after = _predictions(job.trial_run(shown)) if shown else {}
+    before = PredictionsById(job.run("source").predictions())
+    after = PredictionsById(job.trial_run(shown).predictions() if shown else ())
     grades, kept = _read_target(
         plan,
         {"source": before} | ({"adapted": after} if shown else {}),
@@ -46,7 +46,9 @@ def write_sweep_report(plan: SweepPlan, summary: SweepSummary) -> None:
         pages=[changes.changed_page(one.document, before, after, _true(plan, one)) for one in kept],
         grades=grades,
     )
-    write_report(report, job.report)
+    job.check_fence()
+    with writing(job.report) as file:
+        write_report(report, file)
 
 
 def _closest(plan: SweepPlan, trials: Sequence[Trial]) -> int | None:
@@ -54,12 +56,8 @@ def _closest(plan: SweepPlan, trials: Sequence[Trial]) -> int | None:
     return max(predicted, key=lambda trial: trial.objective or 0).number if predicted else None
 
 
-def _predictions(run: RunFolder) -> dict[str, Prediction]:
-    return {one.id: one for one in read_predictions(run.predictions())}
-
-
 def _read_target(
-    plan: SweepPlan, models: dict[str, dict[str, Prediction]], shown: Sequence[str]
+    plan: SweepPlan, models: dict[str, PredictionsById], shown: Sequence[str]
 ) -> tuple[dict[str, Grades], list[LabelledDocument]]:
     """Each model's grades, and the documents to draw, with their images."""
     grades: dict[str, Grades] = {}

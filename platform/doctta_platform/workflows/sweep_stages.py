@@ -11,6 +11,7 @@ from doctta_platform.cluster.tuning import Search
 from doctta_platform.selection.trials import Trial, best_trial
 from doctta_platform.selection.verdict import Decision, Scored, decide, decide_unvalidated
 from doctta_platform.specs.data import OwnData
+from doctta_platform.storage.paths import local_folder
 from doctta_platform.store.files import key_of
 from doctta_platform.store.jobs import Conclusion
 from doctta_platform.store.models import Provenance
@@ -40,7 +41,10 @@ class SweepStages:
         plan.model.replace_serving(None, version)
         source = assess_source(plan, source_model, pool, self.progress)
         run_trials(
-            [Search(plan.spec, job, source_model, source)], pool, self.scratch, self.progress
+            [Search(plan.spec, job, source_model, source, plan.encoder_files)],
+            pool,
+            self.scratch,
+            self.progress,
         )
 
         self.progress.stage("Choosing the model")
@@ -102,4 +106,5 @@ class SweepStages:
             seed=plan.spec.seed,
             metrics=plan.metrics(trial.objective),
         )
-        return plan.model.publish(plan.job.trial_run(trial.number).model, provenance).version
+        with local_folder(plan.job.trial_run(trial.number).model) as files:
+            return plan.model.publish(files, provenance).version

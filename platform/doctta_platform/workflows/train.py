@@ -8,9 +8,11 @@ from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.tasks import Metric
 from doctta_platform.store.jobs import Conclusion
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.on_ray import concluded
+from doctta_platform.workflows.attempt import Attempt
+from doctta_platform.workflows.on_ray import conclude
 from doctta_platform.workflows.preparation import prepare_data
 from doctta_platform.workflows.progress import Progress
+from doctta_platform.workflows.request import Request
 from doctta_platform.workflows.sweep_plan import SweepPlan
 
 if TYPE_CHECKING:
@@ -33,24 +35,29 @@ class Trained:
     reason: str
 
 
-def train(spec: JobSpec, tenant: Tenant, address: str | None, progress: Progress) -> Trained:
+def request_training(spec: JobSpec, tenant: Tenant, progress: Progress) -> Request:
     plan = SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, progress), purpose="training")
+    return Request.of("train", plan)
+
+
+def drive_training(request: Request, attempt: Attempt) -> Trained:
+    plan = request.plan
 
     def stages(pool: "Pool", scratch: Path) -> Conclusion:
-        return _train_and_judge(plan, pool, progress)
+        return _train_and_judge(plan, pool, attempt)
 
-    with concluded(plan, stages, address, progress) as conclusion:
-        return Trained(
-            job=plan.job.id,
-            tenant=tenant.name,
-            model=plan.model.name,
-            version=conclusion.source_version,
-            serving=plan.model.serving(),
-            metric=plan.metric,
-            score=conclusion.source_objective,
-            labels=list(plan.splits.labels),
-            reason=conclusion.reason,
-        )
+    conclusion = conclude(plan, stages, attempt)
+    return Trained(
+        job=plan.job.id,
+        tenant=plan.tenant.name,
+        model=plan.model.name,
+        version=conclusion.source_version,
+        serving=plan.model.serving(),
+        metric=plan.metric,
+        score=conclusion.source_objective,
+        labels=list(plan.splits.labels),
+        reason=conclusion.reason,
+    )
 
 
 def _train_and_judge(plan: SweepPlan, pool: "Pool", progress: Progress) -> Conclusion:

@@ -1,0 +1,207 @@
+"""`doctta-platform jobs`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from doctta_platform.cli.options import (
+    DEFAULT_TENANT,
+    AddressOption,
+    DetachOption,
+    JsonOption,
+    StoreOption,
+    TenantOption,
+)
+from doctta_platform.cli.output import print_json, print_table, printable
+from doctta_platform.cli.results import print_result
+from doctta_platform.errors import UserError
+
+if TYPE_CHECKING:
+    from doctta_platform.store.jobs import Job
+    from doctta_platform.store.tenant import Tenant
+
+app = typer.Typer(help="List, follow, cancel and resume jobs.")
+
+IdArgument = Annotated[str, typer.Argument(metavar="JOB", help="Its id, or the start of it.")]
+
+
+@app.command("list")
+def list_jobs(
+    everyone: Annotated[bool, typer.Option("--all", help="Of every tenant.")] = False,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """List jobs, oldest first."""
+    from doctta_platform.store.tenant import Tenant, open_store, tenants_in
+    from doctta_platform.workflows import jobs
+
+    tenants = tenants_in(open_store(store)) if everyone else [Tenant.open(store, tenant)]
+    views = [view for one in tenants for view in jobs.list_jobs(one)]
+    if as_json:
+        print_json(views)
+    elif not views:
+        print("There are no jobs yet." if everyone else f"Tenant {tenant} has no jobs yet.")
+    else:
+        print_table(
+            ["job", "tenant", "command", "status", "submitted", "trials done", "now"],
+            (
+                [
+                    *(one.job, one.tenant, one.command, one.status, one.submitted, one.trials_done),
+                    one.error or (one.stage and f"{one.stage} {one.progress:.0%}"),
+                ]
+                for one in views
+            ),
+        )
+
+
+@app.command()
+def show(
+    job: IdArgument,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a job's state and, once it has finished, its result."""
+    from doctta_platform.workflows.jobs import details_of
+
+    owner, found = _find(store, tenant, job)
+    details = details_of(owner, found)
+    if as_json:
+        print_json(details)
+        return
+    for key, value in asdict(details).items():
+        if key != "result" and value not in ("", None):
+            print(printable(f"{key.replace('_', ' ')}: {value}"))
+    if details.result:
+        _print_stored_result(found)
+
+
+@app.command()
+def logs(
+    job: IdArgument,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Until it ends. Fails if the job does.")
+    ] = False,
+    of_ray: Annotated[
+        bool, typer.Option("--ray", help="What Ray and the workers printed, instead.")
+    ] = False,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Print what a job has said, in all its attempts."""
+    from doctta_platform.workflows.jobs import LogLine, raise_unless_finished, ray_log, read_log
+
+    if of_ray and follow:
+        raise UserError("both --ray and --follow were given; Ray's log cannot be followed")
+    _, found = _find(store, tenant, job)
+    had_state = found.state() is not None
+    if of_ray:
+        lines = (LogLine("", "note", text) for text in ray_log(found).splitlines())
+    else:
+        lines = (line for line in read_log(found, follow))
+    if as_json:
+        print_json(list(lines))
+    else:
+        for line in lines:
+            print(printable(f"{line.at} {line.text}".lstrip()), flush=True)
+    if follow and had_state:
+        raise_unless_finished(found, found.state())
+
+
+@app.command()
+def cancel(
+    job: IdArgument,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Stop a job. Its finished work is kept for `jobs resume`."""
+    from doctta_platform.cli.display import progress_display
+    from doctta_platform.workflows import jobs
+
+    with progress_display() as progress:
+        details = jobs.cancel(*_find(store, tenant, job), progress)
+    if as_json:
+        print_json(details)
+    else:
+        print(
+            f"Job {details.job} is {details.status}. `jobs resume` goes on from its finished work."
+        )
+
+
+@app.command()
+def resume(
+    job: IdArgument,
+    detach: DetachOption = False,
+    address: AddressOption = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Go on with a job that failed or was cancelled. It repeats no finished trial."""
+    from doctta_platform.api.workspace import Workspace
+    from doctta_platform.cli.display import progress_display
+
+    with progress_display() as progress:
+        workspace = Workspace(store, tenant, address=address, progress=progress)
+        details = (workspace.detached if detach else workspace).resume(job)
+    if details.result and not as_json:
+        _print_stored_result(_find(store, tenant, details.job)[1])
+    else:
+        print_result(details, as_json)
+
+
+@app.command()
+def report(
+    job: IdArgument,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", show_default="JOB.html, here")
+    ] = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
+) -> None:
+    """Copy a finished sweep's report out of the store."""
+    _, found = _find(store, tenant, job)
+    if not found.report.is_file():
+        raise UserError(f"job {found.id} has no report; only a finished sweep or adapt has one")
+    file = output or Path(f"{found.id}.html")
+    file.write_bytes(found.report.read_bytes())
+    if as_json:
+        print_json({"job": found.id, "report": str(file)})
+    else:
+        print(printable(f"Report: {file}"))
+
+
+@app.command(hidden=True)
+def drive(
+    job: IdArgument,
+    token: Annotated[str, typer.Option()],
+    address: AddressOption = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+) -> None:
+    """The process that Ray Jobs starts."""
+    from doctta_platform.specs.connection import chosen_address
+    from doctta_platform.store.tenant import Tenant
+    from doctta_platform.workflows.driver import drive_stored
+
+    drive_stored(Tenant.open(store, tenant), job, token, chosen_address(address))
+
+
+def _find(store: str | None, tenant: str, job: str) -> "tuple[Tenant, Job]":
+    from doctta_platform.store.tenant import Tenant
+    from doctta_platform.workflows.jobs import find_job
+
+    owner = Tenant.open(store, tenant)
+    return owner, find_job(owner, job)
+
+
+def _print_stored_result(job: "Job") -> None:
+    from doctta_platform.workflows.driver import result_of
+
+    print_result(result_of(job), as_json=False)

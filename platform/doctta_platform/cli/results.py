@@ -1,0 +1,30 @@
+"""Printing what a job gives back."""
+
+from typing import Any
+
+from doctta_platform.cli.output import print_json, print_table
+
+
+def print_result(result: Any, as_json: bool) -> None:
+    """Of `train`, `sweep` or `compare`, or the job itself where it was detached."""
+    from doctta_platform.reports.comparison import as_markdown
+    from doctta_platform.reports.tables import findings, trial_table
+    from doctta_platform.workflows.compare import Comparison
+    from doctta_platform.workflows.jobs import JobView
+    from doctta_platform.workflows.train import Trained
+
+    if as_json:
+        print_json(result.rows if isinstance(result, Comparison) else result)
+    elif isinstance(result, JobView):
+        print(f"Job {result.job} is {result.status}.")
+        print(
+            f"Follow it: doctta-platform jobs logs --follow {result.job} --tenant {result.tenant}"
+        )
+    elif isinstance(result, Comparison):
+        print(as_markdown(result.rows), end="")
+    elif isinstance(result, Trained):
+        print(f"{result.model}: {result.reason}")
+    else:
+        print_table(*trial_table(result))
+        print(f"Verdict: {result.verdict}", *findings(result), sep="\n")
+        print(f"Report: {result.report}")

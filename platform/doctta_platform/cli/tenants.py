@@ -1,0 +1,213 @@
+"""`doctta-platform tenants`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.filesize import decimal
+
+from doctta_platform.cli.options import JsonOption, StoreOption
+from doctta_platform.cli.output import print_json, print_table
+from doctta_platform.errors import UserError
+
+if TYPE_CHECKING:
+    from doctta_platform.store.tenant import Tenant
+    from doctta_platform.workflows.tenants import TenantView
+
+app = typer.Typer(help="Create and delete tenants, set their quotas, and see what they use.")
+
+NameArgument = Annotated[str, typer.Argument(metavar="TENANT")]
+OnlyArgument = Annotated[str | None, typer.Argument(metavar="[TENANT]", help="Only this one.")]
+JobsOption = Annotated[
+    str | None, typer.Option("--max-jobs", metavar="N|none", help="Jobs running at once.")
+]
+TrialsOption = Annotated[
+    str | None,
+    typer.Option("--max-trials", metavar="N|none", help="Trials at once, in all its jobs."),
+]
+GpusOption = Annotated[
+    str | None, typer.Option("--max-gpus", metavar="N|none", help="GPUs at once, in all its jobs.")
+]
+
+_MOST_OF_A_QUOTA = 1_000_000
+
+
+@app.command()
+def create(
+    name: NameArgument,
+    jobs: JobsOption = None,
+    trials: TrialsOption = None,
+    gpus: GpusOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Create a tenant. By default it may run 2 jobs, 4 trials and 4 GPUs at once."""
+    from doctta_platform.store.tenant import open_store
+    from doctta_platform.workflows.tenants import create_tenant
+
+    quotas = _quotas(jobs=jobs, trials=trials, gpus=gpus)
+    _print_tenant(create_tenant(open_store(store), name, quotas), as_json)
+
+
+@app.command()
+def update(
+    name: NameArgument,
+    jobs: JobsOption = None,
+    trials: TrialsOption = None,
+    gpus: GpusOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Change a tenant's quotas. Its running jobs keep what they have."""
+    from doctta_platform.workflows.tenants import set_quotas
+
+    if not (quotas := _quotas(jobs=jobs, trials=trials, gpus=gpus)):
+        raise UserError("give --max-jobs, --max-trials or --max-gpus")
+    _print_tenant(set_quotas(_tenants(store, name)[0], quotas), as_json)
+
+
+@app.command("list")
+def list_tenants(store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """List the tenants and their quotas."""
+    from doctta_platform.workflows.tenants import view_of
+
+    views = list(map(view_of, _tenants(store)))
+    if as_json:
+        print_json(views)
+        return
+    print_table(
+        ["tenant", "created", "max jobs", "max trials", "max GPUs"],
+        ([_name(one), one.created or "", *map(_limit, vars(one.quotas).values())] for one in views),
+    )
+
+
+@app.command()
+def status(
+    name: OnlyArgument = None, store: StoreOption = None, as_json: JsonOption = False
+) -> None:
+    """Show what every tenant is running against its quotas, and which versions serve."""
+    from doctta_platform.workflows.tenants import for_each, status_of
+
+    rows = for_each(_tenants(store, name), status_of)
+    if as_json:
+        print_json(rows)
+        return
+    print_table(
+        ["tenant", "running", "queued", "failed", "trials", "GPUs", "serving", "last job"],
+        (
+            [
+                *(_name(one), _of(one.running, one.quotas.jobs), one.queued, one.failed),
+                *(_of(one.trials, one.quotas.trials), _of(one.gpus, one.quotas.gpus)),
+                ", ".join(f"{model} v{number}" for model, number in one.serving.items()),
+                f"{one.last_job} {one.last_status}" if one.last_job else "",
+            ]
+            for one in rows
+        ),
+    )
+
+
+@app.command()
+def usage(
+    name: OnlyArgument = None, store: StoreOption = None, as_json: JsonOption = False
+) -> None:
+    """Show what tenants have stored, and the hours that their workers have booked."""
+    from doctta_platform.workflows.tenants import for_each, usage_of
+
+    rows = for_each(_tenants(store, name), usage_of)
+    if as_json:
+        print_json(rows if name is None else rows[0])
+        return
+    print_table(
+        ["tenant", "documents", "pages", "versions", "jobs", "CPU hours", "GPU hours", "stored"],
+        (
+            [
+                *(one.name, one.documents, one.pages, one.versions, one.jobs),
+                *(f"{one.cpu_hours:.2f}", f"{one.gpu_hours:.2f}", decimal(one.bytes)),
+            ]
+            for one in rows
+        ),
+    )
+
+
+@app.command()
+def delete(
+    name: NameArgument,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Stop a tenant's jobs, and remove its data, models, checkpoints and logs for good."""
+    from doctta_platform.cli.display import progress_display
+    from doctta_platform.workflows.tenants import delete_tenant
+
+    (tenant,) = _tenants(store, name)
+    if not yes:
+        _confirm_deletion(tenant)
+    with progress_display() as progress:
+        deleted = delete_tenant(tenant, progress)
+    if as_json:
+        print_json(deleted)
+    else:
+        print(
+            f"Deleted tenant {name}: {decimal(deleted.bytes)}, {len(deleted.cancelled)} jobs stopped."
+        )
+
+
+def _confirm_deletion(tenant: "Tenant") -> None:
+    from doctta_platform.workflows.tenants import shared_by
+
+    shared = ", ".join(shared_by(tenant))
+    print(
+        f"This removes all of {tenant.folder}, and cannot be undone.",
+        *([f"Other tenants lose the shared {shared}."] if shared else []),
+        "Type the tenant's name to go on: ",
+        end="",
+        file=sys.stderr,
+        flush=True,
+    )
+    if sys.stdin.readline().strip() != tenant.name:
+        raise UserError("nothing was deleted; type the tenant's name, or give --yes")
+
+
+def _tenants(store: str | None, name: str | None = None) -> "list[Tenant]":
+    from doctta_platform.store.tenant import open_store, tenants_in
+    from doctta_platform.workflows.tenants import existing_tenant
+
+    root = open_store(store)
+    return tenants_in(root) if name is None else [existing_tenant(root, name)]
+
+
+def _quotas(**given: str | None) -> dict[str, int | None]:
+    return {kind: _quota(kind, text.strip()) for kind, text in given.items() if text is not None}
+
+
+def _quota(kind: str, text: str) -> int | None:
+    if text.lower() == "none":
+        return None
+    # With no job or trial allowed, a job would wait for ever.
+    least = 0 if kind == "gpus" else 1
+    if not (text.isdecimal() and len(text) < 10 and least <= int(text) <= _MOST_OF_A_QUOTA):
+        raise UserError(
+            f"--max-{kind} {text}: give a whole number from {least} to {_MOST_OF_A_QUOTA}, or none"
+        )
+    return int(text)
+
+
+def _print_tenant(view: "TenantView", as_json: bool) -> None:
+    if as_json:
+        print_json(view)
+    else:
+        limits = ", ".join(f"{kind} {_limit(most)}" for kind, most in vars(view.quotas).items())
+        print(f"Tenant {view.name} has these quotas: {limits}.")
+
+
+def _name(view: "TenantView") -> str:
+    return view.name + " (being deleted)" * view.deleting
+
+
+def _limit(most: int | None) -> str:
+    return "none" if most is None else str(most)
+
+
+def _of(used: float, most: int | None) -> str:
+    return f"{used:g}" if most is None else f"{used:g}/{most}"
