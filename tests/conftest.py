@@ -7,12 +7,13 @@ import torch
 from hypothesis import settings
 
 from doctta_platform.cli.app import run
-from doctta_platform.cluster.session import ray_session
+from doctta_platform.cluster.session import environment, ray_session
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.settings import BackboneSettings
 from support.bench import Bench
 from support.encoders import write_tiny_encoder
 from support.forms import write_benchmark
+from support.s3 import seaweed
 from support.training import TAGS, train_source
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -28,8 +29,14 @@ _REAL_DATA = os.environ.get("DOCTTA_DATA")
 def _own_environment(tmp_path_factory):
     """No test reads or writes the developer's store, data or cluster."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("DOCTTA_DATA", "DOCTTA_TENANT", "RAY_ADDRESS"):
-            patch.delenv(name, raising=False)
+        for name in [name for name in os.environ if name.startswith(("DOCTTA_", "AWS_"))]:
+            patch.delenv(name)
+        patch.delenv("RAY_ADDRESS", raising=False)
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+            patch.setenv(name, os.devnull)
+        # So that a test that forgets its server fails here, and never asks AWS.
+        patch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")
         patch.setenv("DOCTTA_STORE", str(tmp_path_factory.mktemp("default-store")))
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield
@@ -78,6 +85,26 @@ def source_model(tmp_path_factory, tiny_backbone):
     return train_source(tmp_path_factory.mktemp("source"), tiny_backbone)
 
 
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    with seaweed(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def s3(s3_server):
+    """A real S3 server, which the AWS_ variables then name."""
+    with environment(s3_server.environment):
+        yield s3_server
+
+
+@pytest.fixture(params=["folder", "s3"])
+def any_store(request, tmp_path):
+    if request.param == "s3":
+        return request.getfixturevalue("s3").new_store()
+    return str(tmp_path / "store")
+
+
 @pytest.fixture(scope="module")
 def ray_address(tmp_path_factory):
     """A real Ray that one module's tests share."""
@@ -110,3 +137,15 @@ def cli(capfd):
         return status, *capfd.readouterr()
 
     return run_command
+
+
+@pytest.fixture
+def ask(cli):
+    """Run a command that must succeed, and give its JSON."""
+
+    def ask(*arguments):
+        status, out, err = cli(*arguments, "--json")
+        assert status == 0, err
+        return json.loads(out)
+
+    return ask

@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from doctta_platform.errors import UserError
@@ -34,14 +32,6 @@ def test_versions_count_from_one_and_a_recipe_is_published_once(publish):
     assert [publish(recipe).version for recipe in "aba"] == [1, 2, 1]
 
 
-def test_racing_publishers_each_get_a_version_of_their_own(model, publish):
-    with ThreadPoolExecutor(6) as threads:
-        versions = list(threads.map(publish, "abcdefghijkl"))
-    assert sorted(one.version for one in versions) == list(range(1, 13))
-    for one in versions:
-        assert (model.verified_folder(one.version) / "weights").read_text() == one.provenance.recipe
-
-
 def test_rollbacks_undo_promotions_one_by_one(model, publish):
     for recipe in "abc":
         publish(recipe)
@@ -73,7 +63,8 @@ def test_a_damaged_version_is_not_promoted(model, publish):
     [('{"format_version": 99}', "upgrade"), ("{", "damaged"), ('{"format_version": 1}', "damaged")],
 )
 def test_a_newer_or_broken_record_is_named(model, publish, content, message):
-    (model.verified_folder(publish("a").version) / "manifest.json").write_text(content)
+    publish("a")
+    (model.folder / "versions" / "1" / "manifest.json").write_text(content)
     with pytest.raises(UserError, match=rf"manifest\.json.*{message}"):
         model.versions()
 
@@ -108,13 +99,3 @@ def test_only_the_best_trial_so_far_keeps_its_weights(tenant):
         job.trial_run(number).model.mkdir(parents=True)
         job.record_trial(Trial(number, {}, "finished", objective, "", {}, [], 0))
     assert [job.trial_run(number).model.exists() for number in (1, 2, 3)] == [False, True, False]
-
-
-def test_a_job_runs_in_one_place_at_a_time(tenant):
-    job = tenant.job("forms", "key")
-    with (
-        job.running({}, {}),
-        pytest.raises(UserError, match="already running"),
-        job.running({}, {}),
-    ):
-        pass

@@ -35,7 +35,7 @@ def add(
     paths: Annotated[
         list[str] | None,
         typer.Argument(
-            help="Files, folders and s3:// prefixes: PDFs, images, OCR output, labelled data or text."
+            help="Files, folders or s3:// prefixes of PDFs, images, OCR output, labels or text."
         ),
     ] = None,
     values: Annotated[

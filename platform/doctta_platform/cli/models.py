@@ -236,7 +236,7 @@ def _one_of(argument: int | None, option: int | None) -> int | None:
 def _describe(model: "Model", version: "ModelVersion") -> dict[str, Any]:
     from doctta_platform.store.shares import SharedModel
 
-    details = asdict(version) | {"shared": isinstance(model, SharedModel)}
+    details: dict[str, Any] = asdict(version) | {"shared": isinstance(model, SharedModel)}
     del details["upload"]
     provenance: dict[str, Any] = details.pop("provenance")
     serving = model.serving() == version.version

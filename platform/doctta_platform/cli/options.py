@@ -39,7 +39,7 @@ AddressOption = Annotated[
     typer.Option(
         "--address",
         envvar="RAY_ADDRESS",
-        help="A Ray cluster that can reach the store: http://HOST:8265, HOST:6379 or auto. Or local.",
+        help="A Ray cluster that reaches the store (http://HOST:8265, HOST:6379, auto), or local.",
         show_default="the connected cluster, else a private local Ray",
     ),
 ]

@@ -148,9 +148,8 @@ def delete(
     if as_json:
         print_json(deleted)
     else:
-        print(
-            f"Deleted tenant {name}: {decimal(deleted.bytes)}, {len(deleted.cancelled)} jobs stopped."
-        )
+        stopped = ", ".join(deleted.cancelled) or "none"
+        print(f"Deleted tenant {name} and its {decimal(deleted.bytes)}. Jobs stopped: {stopped}.")
 
 
 def _confirm_deletion(tenant: "Tenant") -> None:

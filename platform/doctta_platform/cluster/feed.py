@@ -57,7 +57,7 @@ def _streamed(shards: Sequence[StorePath], columns: Sequence[str] | None) -> Ite
         object_store_memory=_READ_AHEAD_BYTES
     )
     dataset = ray.data.read_datasource(
-        Shards(),
+        Shards(),  # type: ignore[no-untyped-call]
         override_num_blocks=len(shards),
         compute=ray.data.TaskPoolStrategy(size=_READERS),
         # The worker has booked the CPUs, and is waiting.

@@ -197,7 +197,7 @@ def _ask_provider(path: Path) -> _Head:
     key = auth.get("ssh_private_key")
     if not key and settings["type"] == "aws":
         # Where `ray up` keeps the key pair that it made.
-        key = f"~/.ssh/{provider._get_cached_node(node).key_name}.pem"  # type: ignore[attr-defined]
+        key = f"~/.ssh/{provider._get_cached_node(node).key_name}.pem"
     if key and not (key := user_path(key)).is_file():
         raise UserError(f"its SSH key {key} is missing; copy it from where ray up was run")
     if auth.get("ssh_proxy_use_node_id"):

@@ -93,7 +93,8 @@ def ray_session(address: str | None, log: Path) -> Iterator[Session]:
 
         if not ray.is_initialized():
             stack.enter_context(_connected(address) if address else _private_ray(scratch))
-        dashboard = ray._private.worker.global_worker.node.webui_url
+        node = ray._private.worker.global_worker.node
+        dashboard = node and node.webui_url
         yield Session(scratch, f"http://{dashboard}" if dashboard else None)
 
 

@@ -15,7 +15,7 @@ from doctta_platform.reports.tables import findings, trial_table
 from doctta_platform.selection.trials import Trial
 from doctta_platform.specs.search import Space
 from doctta_platform.specs.tasks import unit_of
-from doctta_platform.store.files import whole_file
+from doctta_platform.storage.paths import whole_file
 from doctta_platform.tasks.grading import Grades
 
 _CURVES = {

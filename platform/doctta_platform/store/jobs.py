@@ -101,8 +101,12 @@ class Job:
                     f"job {self.id} is already running in another process; `jobs logs --follow`"
                     " shows it, and `jobs cancel` stops it"
                 )
-            used = {"cpu_seconds": before.cpu_seconds, "gpu_seconds": before.gpu_seconds}
-            return replace(first, attempt=before.attempt + 1, **used)  # type: ignore[arg-type]
+            return replace(
+                first,
+                attempt=before.attempt + 1,
+                cpu_seconds=before.cpu_seconds,
+                gpu_seconds=before.gpu_seconds,
+            )
 
         return Fence(self.state_file, token, change_record(self.state_file, JobState, begin).by)
 

@@ -91,9 +91,8 @@ class Attempt(Progress):
         def changed(state: JobState) -> JobState:
             # A cancellation stands, whatever became of the work.
             kept = {} if state.is_active else {"status": state.status, "error": state.error}
-            return replace(
-                state, **self._latest | self._used | changes | kept, heartbeat=time.time()
-            )
+            fields: dict[str, Any] = self._latest | self._used | changes | kept
+            return replace(state, **fields, heartbeat=time.time())
 
         return self.fence.change(changed)
 

@@ -53,9 +53,8 @@ class Predictor:
                 f"{folder} has no {CONFIG_FILE}; give a folder that `models export` wrote"
             )
         try:
-            return cls(
-                partial(nullcontext, folder), folder.resolve().name, None, ModelConfig.load(folder)
-            )
+            config = ModelConfig.load(folder)
+            return cls(lambda: nullcontext(folder), folder.resolve().name, None, config)
         except ValidationError as error:
             raise UserError(f"{folder / CONFIG_FILE}: {describe_mistake(error)}") from None
 

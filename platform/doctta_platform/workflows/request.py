@@ -125,7 +125,7 @@ class _StoredSplits:
     @classmethod
     def of(cls, splits: Splits) -> "_StoredSplits":
         start = splits.start
-        own = {
+        own: dict[str, Any] = {
             "datasets": tuple(one.address for one in splits.by_name().values()),
             "start": start
             and (start.model.name, start.version.version, start.version.provenance.recipe),

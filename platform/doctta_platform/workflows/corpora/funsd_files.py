@@ -8,7 +8,8 @@ from platformdirs import user_cache_path
 
 from doctta_platform.errors import UserError
 from doctta_platform.specs.data import FunsdData
-from doctta_platform.store.files import key_of, staging_folder
+from doctta_platform.storage.paths import staging_folder
+from doctta_platform.store.files import key_of
 from doctta_platform.workflows.corpora.corpus import given_folder
 from doctta_platform.workflows.progress import Progress
 
