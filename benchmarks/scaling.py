@@ -62,7 +62,7 @@ def predict_and_adapt(folder: Path, target: Dataset, model: Path) -> list[tuple[
     run, resources = RunFolder(folder / "run"), ResourceSettings()
     results = []
     with ray_session(None, folder / "ray.log") as session:
-        placement = place(resources, trials=1, pages=1, nodes=session.nodes)
+        placement = place(resources, trials=1, pages=1, nodes=session.nodes())
         plan = CrewPlan(placement, resources.token_budget, session.scratch, private=True)
         with warm_pool(plan, shards) as pool:
             for order in (Assess(run, model), Adapt(run, model, DocTTASettings(epochs=1), seed=0)):

@@ -84,7 +84,7 @@ def test_a_cluster_that_does_not_answer_is_not_remembered(cli):
     assert "cannot use Ray at http://127.0.0.1:9" in err
 
 
-def test_the_head_remembers_its_own_store_until_told_to_forget(
+def test_the_head_remembers_its_store_until_told_to_forget(
     s3, ask, write, monkeypatch, request
 ):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(write("config/other", "").parent))

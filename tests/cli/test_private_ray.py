@@ -88,7 +88,7 @@ def cmdline(process):
     return " ".join(process.cmdline())
 
 
-def test_after_ctrl_c_or_a_dead_worker_nothing_lingers_and_the_same_command_goes_on(
+def test_after_ctrl_c_the_same_command_goes_on_past_a_dead_worker_and_nothing_lingers(
     start, tmp_path
 ):
     first = start()
@@ -107,19 +107,14 @@ def test_after_ctrl_c_or_a_dead_worker_nothing_lingers_and_the_same_command_goes
     family = family_after_trials(second, tmp_path, len(before) + 1)
     (worker,) = (one for one in family if "ray::RayTrainWorker" in "".join(each([one], cmdline)))
     worker.kill()
-    _, err = second.communicate(timeout=120)
-    assert second.returncode == 1
-    assert err.splitlines()[-1].startswith("error: a worker failed")
-    assert "Traceback" not in err
+    out, err = second.communicate(timeout=240)
+    assert second.returncode == 0, err
     assert_all_ended(family)
-
-    third = start()
-    out, err = third.communicate(timeout=240)
-    assert third.returncode == 0, err
     assert "Reusing the source model" in err
     assert "pid=" not in err
     summary = json.loads(out)
     assert summary.keys() >= {"job", "model", "verdict", "trials", "report", "target"}
     assert [trial["number"] for trial in summary["trials"]] == [1, 2, 3, 4, 5, 6]
+    assert not any("died" in trial["note"] for trial in summary["trials"])
     assert len({str(trial["params"]) for trial in summary["trials"]}) == 6
     assert trial_records(tmp_path).items() >= before.items()

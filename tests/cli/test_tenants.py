@@ -96,7 +96,7 @@ def test_who_promoted_what_is_recorded(store, ask, monkeypatch):
 def test_a_shared_model_predicts_for_all_and_only_its_owner_can_change_it(
     store, ask, cli, page, source_model
 ):
-    ask("models", "import", source_model, "base", "--tenant=owner")
+    ask("models", "import", source_model, "--name=base", "--tenant=owner")
     owned = Tenant(store, "owner").models.existing("base")
     publish(owned, "private", kind="adapted")
     assert cli("predict", "base", page, "--tenant=guest")[0] == 2

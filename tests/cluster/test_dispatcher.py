@@ -11,7 +11,7 @@ from doctta_platform.training.orders import WORKER_LOST, Assess, Outcome, RunFol
 
 
 def dispatch(names, deaths, crews=2):
-    """Each order kills its crew as often as `deaths` says. Gives the outcomes and what was taken."""
+    """Each order kills its crew as often as `deaths` says. Gives the outcomes and the takes."""
     taken = []
 
     async def crew(name):

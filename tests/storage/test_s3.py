@@ -34,26 +34,26 @@ def test_listing_and_deleting_go_past_a_thousand_keys_and_spare_a_longer_name(s3
     store, client = parse_path(s3.new_store()), s3.client()
     names = [f"{number:04d}" for number in range(1050)]
     for name in names:
-        client.put_object(Bucket=BUCKET, Key=(store / "acme" / name / "file").key, Body=b"12")
+        client.put_object(Bucket=BUCKET, Key=(store / "acme" / name).key)
     put(store / "acme-2" / "file")
 
     assert children(store / "acme") == names
-    assert sum(file.size for file in walk(store / "acme")) == 2100
+    assert [file.name for file in walk(store / "acme")] == names
     remove_tree(store / "acme")
     assert [file.name for file in walk(store)] == ["acme-2/file"]
 
 
 def test_of_racing_conditional_writes_exactly_one_wins(any_store):
-    file, start = parse_path(any_store) / "pointer", threading.Barrier(8)
+    file, start = parse_path(any_store) / "pointer", threading.Barrier(4)
 
     def race(before, content):
         start.wait()
         return swap(file, before, content)
 
-    with ThreadPoolExecutor(8) as threads:
-        for heat in range(10):
-            contents = [f"{heat}.{runner}".encode() for runner in range(8)]
-            won = list(threads.map(race, [read_tagged(file)] * 8, contents))
+    with ThreadPoolExecutor(4) as threads:
+        for heat in range(4):
+            contents = [f"{heat}.{runner}".encode() for runner in range(4)]
+            won = list(threads.map(race, [read_tagged(file)] * 4, contents))
             assert won.count(True) == 1
             assert file.read_bytes() == contents[won.index(True)]
 

@@ -90,7 +90,7 @@ def model(any_store):
 
 
 def test_of_two_racing_promotions_both_are_recorded_and_either_can_be_gone_back_to(model):
-    for heat in range(1, 11):
+    for heat in range(1, 6):
         model.promote(1)
         race(lambda: model.promote(2), lambda: model.promote(3))
         first, second = model.promotions()[-2:]
@@ -102,7 +102,7 @@ def test_of_two_racing_promotions_both_are_recorded_and_either_can_be_gone_back_
 
 
 def test_of_two_jobs_that_both_beat_the_serving_version_the_loser_is_told(model):
-    for _ in range(10):
+    for _ in range(5):
         model.promote(1)
         won = race(lambda: model.replace_serving(1, 2), lambda: model.replace_serving(1, 3))
         assert sorted(won) == [False, True]

@@ -197,6 +197,7 @@ def _client_for(process: int, settings: frozenset[tuple[str, str]], attempts: in
     import boto3
     import botocore.session
     from botocore.config import Config
+    from botocore.utils import conditionally_calculate_md5
 
     session = botocore.session.get_session()
     # Left alone, botocore asks the cloud's metadata address whenever it finds no credentials.
@@ -211,9 +212,13 @@ def _client_for(process: int, settings: frozenset[tuple[str, str]], attempts: in
         response_checksum_validation="when_required",
     )
     try:
-        return boto3.Session(botocore_session=session).client("s3", config=config)
+        client = boto3.Session(botocore_session=session).client("s3", config=config)
     except ValueError as error:
         raise UserError(f"{error}; check AWS_ENDPOINT_URL and AWS_DEFAULT_REGION") from None
+    # Without Content-MD5, SeaweedFS stores an empty object when a writer dies after the headers.
+    for operation in ("PutObject", "UploadPart"):
+        client.meta.events.register(f"before-call.s3.{operation}", conditionally_calculate_md5)
+    return client
 
 
 class _RangeReader(io.RawIOBase):
