@@ -27,7 +27,7 @@ from doctta_platform.specs.settings import BackboneSettings
         ("sweep funsd {data} --set backbone.encoder={forms}", "has no config.json"),
         ("sweep funsd {data} {encoder} --set backbone.window_tokens=600", "at most 514"),
         ("sweep funsd {data} {encoder} --set resources.workers_per_trial=9", "9 workers x"),
-        ("sweep funsd --store s3://bucket", "is not a folder"),
+        ("sweep funsd --store gs://bucket", "neither a folder nor s3://"),
         ("sweep funsd --tenant ../other", "cannot name a tenant"),
         ("sweep funsd --bogus", "--bogus"),
         ("sweep", "Missing argument"),

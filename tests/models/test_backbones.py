@@ -188,7 +188,8 @@ def test_weights_in_torchs_format_load_too(build, tmp_path):
 
 
 def test_without_detectron2_layoutlmv2_is_refused_with_the_remedy(tmp_path, monkeypatch):
+    write_tiny_encoder(tmp_path)
     transformers.LayoutLMv2Config().save_pretrained(tmp_path)
     monkeypatch.setattr(hub, "find_spec", lambda name: None)
     with pytest.raises(UserError, match=r"needs detectron2.*scripts/setup-detectron2"):
-        hub.fetch_encoder(BackboneSettings(encoder=str(tmp_path)))
+        Tagger.from_pretrained(BackboneSettings(encoder=str(tmp_path)), TAGS, seed=0)

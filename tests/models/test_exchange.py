@@ -113,7 +113,8 @@ def test_a_checkpoints_own_tag_scheme_is_read_and_given_back(
 
 def test_a_head_for_more_labels_keeps_what_it_knew(workspace, tmp_path):
     workspace.import_model(checkpoint(tmp_path / "in"))
-    before = Tagger.load(tmp_path / "store/tenants/default/models/in/versions/1")
+    (files,) = tmp_path.glob("store/tenants/default/models/in/files/*")
+    before = Tagger.load(files)
     after = before.to_train_on(tag_set(["DATE", "LOC", "PER"]), seed=0)
     same_tags = [after.config.tags.index(tag) for tag in BIO]
     torch.testing.assert_close(our_logits(after)[:, same_tags], our_logits(before))
