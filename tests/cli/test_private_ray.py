@@ -31,6 +31,8 @@ def start(tmp_path, forms, tiny_encoder):
         "--set=search.stop_below=100",
     ]
     started = []
+    # A shell's background job inherits an ignored Ctrl-C, and would pass that on.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def start():
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -38,6 +40,7 @@ def start(tmp_path, forms, tiny_encoder):
         return started[-1]
 
     yield start
+    signal.signal(signal.SIGINT, before)
     for process in started:
         process.terminate()
         process.communicate()

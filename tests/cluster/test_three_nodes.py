@@ -17,7 +17,7 @@ from support.sweeps import write_job
 
 pytestmark = [pytest.mark.ray, pytest.mark.cluster]
 
-SLOW_TRIALS = ["--set=adapt.epochs=25", "--set=search.stop_below=100"]
+SLOW_TRIALS = ["--set=adapt.epochs=100", "--set=search.stop_below=100"]
 
 
 @pytest.fixture(scope="module")
