@@ -102,7 +102,8 @@ def test_its_versions_can_be_listed_shown_rolled_back_and_promoted(command):
     assert command("models", "promote", "forms", 1)["version"] == 1
 
 
-def test_its_datasets_and_jobs_open_whole(released):
+def test_its_datasets_and_jobs_open_whole_even_after_gc(released, command):
+    command("gc", "--older-than=0")
     tenant = released / "store" / "tenants" / "default"
     datasets = [Dataset.open(file.parent) for file in sorted(tenant.glob("datasets/*/*/manifest*"))]
     assert [len(list(dataset.labelled_documents())) for dataset in datasets] == [10, 16, 4]

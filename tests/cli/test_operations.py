@@ -1,6 +1,7 @@
 """`gc`, `doctor` and `connect`."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -29,8 +30,9 @@ def test_gc_removes_leftovers_and_nothing_that_is_needed(tenant, ask, tmp_path):
     running, failed, finished = (tenant.job(name, "key") for name in ("busy", "failed", "done"))
     running.claim("sweep", "busy", "here")
     put(tenant.models.named("busy").folder / "files" / "arriving" / "weights")
-    fall_silent(failed.claim("sweep", "failed", "here"), seconds=3 * 86400)
-    failed.describe({}, {"train": trained.fingerprint})
+    fall_silent(fence := failed.claim("sweep", "failed", "here"), seconds=3 * 86400)
+    fence.change(lambda state: replace(state, gpu_seconds=7200))
+    failed.describe({}, {"train": f"split/{trained.fingerprint}"})
     finished.conclude(Conclusion("kept-source", "", 1, None, None, None))
     for job in (running, failed):
         put(job.trial_run(1).checkpoint)
@@ -54,6 +56,7 @@ def test_gc_removes_leftovers_and_nothing_that_is_needed(tenant, ask, tmp_path):
 
     assert ask("gc", "--abandoned=4")["removed"] == []
     assert [one["path"] for one in ask("gc", "--abandoned=2")["removed"]] == [str(failed.folder)]
+    assert ask("tenants", "usage", "default")["gpu_hours"] == 2
 
 
 def test_gc_aborts_an_upload_that_was_cut_short(s3, ask):
@@ -84,9 +87,7 @@ def test_a_cluster_that_does_not_answer_is_not_remembered(cli):
     assert "cannot use Ray at http://127.0.0.1:9" in err
 
 
-def test_the_head_remembers_its_store_until_told_to_forget(
-    s3, ask, write, monkeypatch, request
-):
+def test_the_head_remembers_its_store_until_told_to_forget(s3, ask, write, monkeypatch, request):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(write("config/other", "").parent))
     monkeypatch.delenv("DOCTTA_STORE")
     store = s3.new_store()

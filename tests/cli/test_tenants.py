@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from doctta_platform import UserError, Workspace
 from doctta_platform.storage.paths import parse_path
 from doctta_platform.store.job_state import StoppedError
 from doctta_platform.store.tenant import Tenant
@@ -126,7 +127,9 @@ def test_nothing_is_deleted_without_confirmation(store, furnish, cli, monkeypatc
     assert contents(store) == before
 
 
-def test_a_new_tenant_of_a_deleted_ones_name_inherits_nothing(store, furnish, ask, monkeypatch):
+def test_a_new_tenant_of_the_same_name_inherits_nothing(
+    store, furnish, ask, page, monkeypatch
+):
     furnish("acme-2")
     others = contents(store)
     tenant = furnish("acme")
@@ -134,14 +137,50 @@ def test_a_new_tenant_of_a_deleted_ones_name_inherits_nothing(store, furnish, as
     ask("models", "share", "forms", "--as=base", "--tenant=acme")
     sleeper = tenant.job("forms", "key").claim("sweep", "forms", "here")
     fall_silent(sleeper)
+    put(tenant.job("damaged", "key").state_file, b"{")
+    begun_before = Workspace(tenant="acme")
 
     monkeypatch.setattr("sys.stdin", io.StringIO("acme\n"))
     assert ask("tenants", "delete", "acme")["unshared"] == ["base"]
-    left = {name: one for name, one in contents(store).items() if name != "shared/.lock"}
+    left = {name: one for name, one in contents(store).items() if name.startswith("tenants/")}
     assert left == others
+    assert b"acme" not in b"".join(one for name, one in contents(store).items() if name not in left)
 
     assert ask("tenants", "create", "acme")["quotas"]["jobs"] == 2
+    with pytest.raises(UserError, match="deleted meanwhile"):
+        begun_before.add_data("late", page)
     for kind in ("data", "models", "jobs"):
         assert ask(kind, "list", "--tenant=acme") == []
     with pytest.raises(StoppedError):
         publish(replace(tenant.models.named("forms"), fence=sleeper), "from the past")
+
+
+def test_one_tenants_damaged_files_stop_no_other(store, furnish, ask, cli):
+    broken, _ = furnish("broken"), furnish("sound")
+    ask("models", "share", "forms", "--as=base", "--tenant=broken")
+    put(broken.models.named("forms").folder / "versions" / "1" / "manifest.json", b"{")
+    put(store / "shared" / "README.md")
+    assert [one["model"] for one in ask("models", "list", "--tenant=sound")] == ["forms"]
+    status, out, err = cli("tenants", "usage")
+    assert (status, "sound" in out, "manifest.json is damaged" in err) == (1, True, True)
+    assert cli("gc")[0] == 1
+
+
+def test_all_who_take_a_shared_model_hold_one_copy_which_outlives_the_offer(
+    store, furnish, ask, cli
+):
+    furnish("owner")
+    ask("models", "share", "forms", "--tenant=owner")
+    models = [Tenant(store, name).models for name in "ab"]
+    for one in models:
+        one.named("own").promote(one.named("own").adopt(one.existing("forms"), 1).version)
+    assert "another tenant's to share" in cli("models", "share", "own", "--tenant=a")[2]
+    assert list(contents(store).values()).count(b"of owner") == 4
+
+    for name in ("owner", "a"):
+        ask("tenants", "delete", name, "--yes")
+        ask("gc", "--older-than=0")
+    assert (models[1].named("own").verified_folder(1) / "weights").read_bytes() == b"of owner"
+    ask("tenants", "delete", "b", "--yes")
+    ask("gc", "--older-than=0")
+    assert b"of owner" not in contents(store).values()

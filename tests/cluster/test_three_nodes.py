@@ -94,7 +94,7 @@ def test_two_tenants_run_at_once_within_their_quotas(laptop, store, nodes, job_f
     for tenant, job in [("acme", queued), ("globex", globex)]:
         assert laptop("tenants", "delete", tenant, "--yes")["cancelled"] == [job.id]
     wait_for("no worker is left", lambda: not any(node.trainers() for node in nodes.workers))
-    assert [file.name for file in walk(store) if "/greedy/" not in file.name] == []
+    assert [file.name for file in walk(store / "tenants") if "greedy/" not in file.name] == []
     for node in [nodes.head, *nodes.workers]:
         assert [*node.folder.rglob("*.safetensors"), *node.folder.rglob("*.parquet")] == []
 

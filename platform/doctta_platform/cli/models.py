@@ -237,7 +237,7 @@ def _describe(model: "Model", version: "ModelVersion") -> dict[str, Any]:
     from doctta_platform.store.shares import SharedModel
 
     details: dict[str, Any] = asdict(version) | {"shared": isinstance(model, SharedModel)}
-    del details["upload"]
+    del details["upload"], details["pooled"]
     provenance: dict[str, Any] = details.pop("provenance")
     serving = model.serving() == version.version
     return (

@@ -7,7 +7,7 @@ import typer
 from rich.filesize import decimal
 
 from doctta_platform.cli.options import AddressOption, JsonOption, StoreOption
-from doctta_platform.cli.output import print_json, print_table, printable
+from doctta_platform.cli.output import fail_if_left_out, print_json, print_table, printable
 from doctta_platform.errors import UserError
 
 
@@ -102,11 +102,12 @@ def gc(
         raise UserError("--older-than and --abandoned take a number")
     root = open_store(store)
     tenants = tenants_in(root) if tenant is None else [existing_tenant(root, tenant)]
-    collected = collect(tenants, older_than, abandoned, dry_run)
+    collected = collect(tenants, older_than, abandoned, dry_run, root if tenant is None else None)
     if as_json:
         print_json(collected)
-        return
-    if collected.removed:
-        rows = ([one.kind, decimal(one.bytes), one.path] for one in collected.removed)
-        print_table(["kind", "size", "path"], rows)
-    print(f"{'Would free' if dry_run else 'Freed'} {decimal(collected.bytes)}.")
+    else:
+        if collected.removed:
+            rows = ([one.kind, decimal(one.bytes), one.path] for one in collected.removed)
+            print_table(["kind", "size", "path"], rows)
+        print(f"{'Would free' if dry_run else 'Freed'} {decimal(collected.bytes)}.")
+    fail_if_left_out(collected.problems)

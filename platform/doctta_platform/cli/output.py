@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from doctta_platform.errors import JobFailedError
+
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, default=_plain, allow_nan=False))
@@ -42,3 +44,9 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def printable(text: str) -> str:
     """One line, with control characters spelt out so that they cannot drive the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def fail_if_left_out(problems: Sequence[str]) -> None:
+    """After printing what there is of the other tenants."""
+    if problems:
+        raise JobFailedError(f"{len(problems)} tenants were left out: {'; '.join(problems[:5])}")

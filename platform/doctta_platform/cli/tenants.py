@@ -7,12 +7,12 @@ import typer
 from rich.filesize import decimal
 
 from doctta_platform.cli.options import JsonOption, StoreOption
-from doctta_platform.cli.output import print_json, print_table
+from doctta_platform.cli.output import fail_if_left_out, print_json, print_table
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
     from doctta_platform.store.tenant import Tenant
-    from doctta_platform.workflows.tenants import TenantView
+    from doctta_platform.workflows.tenants import TenantStatus, TenantView, Usage
 
 app = typer.Typer(help="Create and delete tenants, set their quotas, and see what they use.")
 
@@ -88,10 +88,15 @@ def status(
     """Show what every tenant is running against its quotas, and which versions serve."""
     from doctta_platform.workflows.tenants import for_each, status_of
 
-    rows = for_each(_tenants(store, name), status_of)
+    rows, problems = for_each(_tenants(store, name), status_of)
     if as_json:
         print_json(rows)
-        return
+    else:
+        _print_status(rows)
+    fail_if_left_out(problems)
+
+
+def _print_status(rows: "list[TenantStatus]") -> None:
     print_table(
         ["tenant", "running", "queued", "failed", "trials", "GPUs", "serving", "last job"],
         (
@@ -113,10 +118,15 @@ def usage(
     """Show what tenants have stored, and the hours that their workers have booked."""
     from doctta_platform.workflows.tenants import for_each, usage_of
 
-    rows = for_each(_tenants(store, name), usage_of)
+    rows, problems = for_each(_tenants(store, name), usage_of)
     if as_json:
-        print_json(rows if name is None else rows[0])
-        return
+        print_json(rows[0] if name and rows else rows)
+    else:
+        _print_usage(rows)
+    fail_if_left_out(problems)
+
+
+def _print_usage(rows: "list[Usage]") -> None:
     print_table(
         ["tenant", "documents", "pages", "versions", "jobs", "CPU hours", "GPU hours", "stored"],
         (
@@ -158,7 +168,7 @@ def _confirm_deletion(tenant: "Tenant") -> None:
     shared = ", ".join(shared_by(tenant))
     print(
         f"This removes all of {tenant.folder}, and cannot be undone.",
-        *([f"Other tenants lose the shared {shared}."] if shared else []),
+        *([f"Other tenants lose the shared {shared} and its validation split."] if shared else []),
         "Type the tenant's name to go on: ",
         end="",
         file=sys.stderr,

@@ -13,7 +13,7 @@ from doctta_platform.errors import JobFailedError
 from doctta_platform.selection.trials import judge_trial
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.search import Params
-from doctta_platform.storage.paths import StorePath
+from doctta_platform.storage.paths import Layered, StorePath
 from doctta_platform.store.jobs import Job
 from doctta_platform.training.orders import Adapt, Outcome
 
@@ -25,7 +25,7 @@ _RELAY_RESOURCES = {"memory": 2.0**20}
 class Search:
     spec: JobSpec
     job: Job
-    source_model: StorePath
+    source_model: Layered
     source: Outcome
     encoder_files: StorePath | None
     label: str = ""

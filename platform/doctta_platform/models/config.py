@@ -11,6 +11,8 @@ from doctta_platform.specs.tasks import Task
 from doctta_platform.storage.paths import StorePath
 
 CONFIG_FILE = "model.json"
+WEIGHTS_FILE = "model.safetensors"
+ADAPTER_FILE = "adapter.safetensors"
 GRAFT: Final = "layout-graft-1"
 STOCK: Final = "stock-1"
 Architecture = Literal["layout-graft-1", "stock-1"]

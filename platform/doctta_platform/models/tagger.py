@@ -13,8 +13,15 @@ from tokenizers import Tokenizer
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
+from doctta_platform.models.adapters import Adapter, adapter_tensors
 from doctta_platform.models.backbones import build_network
-from doctta_platform.models.config import ModelConfig, SpecialTokens, architecture_of
+from doctta_platform.models.config import (
+    ADAPTER_FILE,
+    WEIGHTS_FILE,
+    ModelConfig,
+    SpecialTokens,
+    architecture_of,
+)
 from doctta_platform.models.encoding import DocumentEncoder
 from doctta_platform.models.hub import fetch_encoder, require_libraries
 from doctta_platform.models.kinds import KINDS
@@ -25,7 +32,6 @@ from doctta_platform.specs.settings import BackboneSettings
 from doctta_platform.specs.tasks import Task
 
 TOKENIZER_FILE = "tokenizer.json"
-WEIGHTS_FILE = "model.safetensors"
 _RENAMED_SINCE_FORMAT_1 = {
     "tag_head.classify.2.weight": "classifier.weight",
     "tag_head.classify.2.bias": "classifier.bias",
@@ -79,6 +85,8 @@ class Tagger:
         network = build_network(config)
         stored = load_file(folder / WEIGHTS_FILE).items()
         network.load_state_dict({_RENAMED_SINCE_FORMAT_1.get(k, k): value for k, value in stored})
+        if (folder / ADAPTER_FILE).exists():
+            Adapter.load(folder / ADAPTER_FILE, network.device).merge_into(network)
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
         return cls(config, DocumentEncoder(config, tokenizer), network.eval())
 
@@ -86,6 +94,11 @@ class Tagger:
         self.config.save(folder)
         (folder / TOKENIZER_FILE).write_text(self.encoder.tokenizer.to_str(), encoding="utf-8")
         save_tensors(self.network.state_dict(), folder / WEIGHTS_FILE)
+
+    def save_adapter(self, folder: Path) -> None:
+        """To be loaded with the source model's files beneath it."""
+        self.config.save(folder)
+        save_tensors(adapter_tensors(self.network), folder / ADAPTER_FILE)
 
     def with_fields(self, fields: Fields) -> "Tagger":
         return replace(self, config=self.config.model_copy(update={"fields": fields}))

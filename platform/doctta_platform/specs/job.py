@@ -116,6 +116,8 @@ class JobSpec(Settings):
                 f" {self.adapt.needs_classes_for}, and an answer is a position, not a class."
                 f" Use {', '.join(able)}"
             )
+        if self.adapt.rank and self.adapt.starts_pretrained:
+            return "an adapter is a difference from the source model; set adapt.start=source"
         if self.method == "bn" and not self.backbone.bottleneck:
             return "bn needs a batch norm to re-estimate; train with backbone.bottleneck set to 768"
         return None

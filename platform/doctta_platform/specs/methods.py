@@ -40,13 +40,25 @@ class AdaptSettings(Settings):
     def starts_pretrained(self) -> bool:
         return False
 
+    @property
+    def rank(self) -> int:
+        """Of the adapter that it trains, or 0."""
+        return 0
+
 
 class TrainingSettings(AdaptSettings, LoopSettings):
     space: ClassVar[dict[str, Any]] = {"learning_rate": _RATES, "batch_size": [4, 8, 16]}
 
+    adapter_rank: Whole = Field(default=0, ge=0, le=256)
+    """Above 0, train a low-rank adapter, which is stored and served as the difference alone."""
+
     @property
     def total_epochs(self) -> int:
         return self.epochs
+
+    @property
+    def rank(self) -> int:
+        return self.adapter_rank
 
 
 class WithSourceSettings(TrainingSettings):

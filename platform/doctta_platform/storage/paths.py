@@ -18,6 +18,8 @@ from doctta_platform.storage.s3 import SCHEME, S3Path
 from doctta_platform.storage.scratch import scratch_folder
 
 StorePath = Path | S3Path
+Layered = StorePath | tuple[StorePath, ...]
+"""A folder, or several that are read as one, a later one's file hiding an earlier one's."""
 
 PARTIAL = ".partial"
 
@@ -77,6 +79,9 @@ def remove_tree(folder: StorePath) -> None:
     if isinstance(folder, S3Path):
         folder.remove_all()
         return
+    if folder.is_symlink():
+        remove_tree(folder.resolve())
+        folder.unlink()
     # Another process may be removing it too.
     shutil.rmtree(folder, ignore_errors=True)
     with suppress(FileNotFoundError):
@@ -142,14 +147,18 @@ def local_file(file: StorePath) -> Iterator[Path]:
 
 
 @contextmanager
-def local_folder(folder: StorePath) -> Iterator[Path]:
+def local_folder(folder: Layered) -> Iterator[Path]:
     """Of a folder that has only files. No copy outlives its use."""
     if isinstance(folder, Path):
         yield folder
         return
     with scratch_folder() as copy:
-        for name in children(folder):
-            (folder / name).download(copy / name)
+        layers = folder if isinstance(folder, tuple) else (folder,)
+        for name, file in {name: one / name for one in layers for name in children(one)}.items():
+            if isinstance(file, Path):
+                (copy / name).symlink_to(file.absolute())
+            else:
+                file.download(copy / name)
         yield copy
 
 

@@ -216,8 +216,9 @@ def _client_for(process: int, settings: frozenset[tuple[str, str]], attempts: in
     except ValueError as error:
         raise UserError(f"{error}; check AWS_ENDPOINT_URL and AWS_DEFAULT_REGION") from None
     # Without Content-MD5, SeaweedFS stores an empty object when a writer dies after the headers.
+    add_md5: Any = conditionally_calculate_md5
     for operation in ("PutObject", "UploadPart"):
-        client.meta.events.register(f"before-call.s3.{operation}", conditionally_calculate_md5)
+        client.meta.events.register(f"before-call.s3.{operation}", add_md5)
     return client
 
 

@@ -1,5 +1,6 @@
 """The models that a tenant can name: its own, and then those that others share."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from doctta_platform.errors import UserError
@@ -32,7 +33,13 @@ class Models:
         return [model for model in models if model.exists()]
 
     def shared(self) -> list[SharedModel]:
-        return [model for model in self.shares.all() if model.share.tenant != self._tenant]
+        """Another tenant's damaged version is no reason for this one's commands to fail."""
+        whole = []
+        for model in self.shares.all():
+            with suppress(UserError, FileNotFoundError):
+                if model.share.tenant != self._tenant and model.versions():
+                    whole.append(model)
+        return whole
 
     def all(self) -> list[Model]:
         own = {model.name: model for model in self.own()}

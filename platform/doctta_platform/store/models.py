@@ -10,12 +10,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 from doctta_platform.errors import UserError
+from doctta_platform.models.config import ADAPTER_FILE, WEIGHTS_FILE
 from doctta_platform.storage.paths import (
+    Layered,
     StorePath,
     local_folder,
     remove_tree,
     swap,
     walk,
+    whole_file,
     writing_folder,
 )
 from doctta_platform.store.files import (
@@ -23,6 +26,7 @@ from doctta_platform.store.files import (
     checksums_of,
     encode,
     find_record,
+    key_of,
     now,
     read_record,
     verify,
@@ -60,6 +64,14 @@ class ModelVersion:
     files: dict[str, str]
     upload: str | None = None
     """The folder under `files/` that has them. Before format 4 they lie beside the manifest."""
+    pooled: bool = False
+    """That folder is under the store's `shared/files/`, for all tenants that took the model."""
+
+    @property
+    def base(self) -> int | None:
+        """The version that an adapter is a difference from."""
+        is_adapter = ADAPTER_FILE in self.files and WEIGHTS_FILE not in self.files
+        return self.provenance.parent if is_adapter else None
 
 
 @dataclass(frozen=True)
@@ -118,22 +130,34 @@ class Model:
         return self.origin_of(made.parent) if made.kind == "adapted" and made.parent else number
 
     def folder_of(self, number: int) -> StorePath:
-        upload = self.version(number).upload
-        return self.folder / "files" / upload if upload else self._manifest(number).parent
+        version = self.version(number)
+        if not version.upload:
+            return self._manifest(number).parent
+        return (self._pool if version.pooled else self.folder / "files") / version.upload
 
     def verified_folder(self, number: int) -> StorePath:
         verify(folder := self.folder_of(number), self.version(number).files, _REMEDY)
         return folder
 
+    def layers_of(self, number: int) -> Layered:
+        """All that is needed to load it."""
+        base, own = self.version(number).base, self.verified_folder(number)
+        return (self.verified_folder(base), own) if base else own
+
     @contextmanager
-    def local_copy(self, number: int) -> Iterator[Path]:
+    def local_copy(self, number: int, with_base: bool = True) -> Iterator[Path]:
         """A version's files on this machine, checked against their manifest."""
-        with local_folder(stored := self.folder_of(number)) as folder:
+        version, stored = self.version(number), self.folder_of(number)
+        with local_folder(stored) as folder:
             try:
-                verify(folder, self.version(number).files, _REMEDY)
+                verify(folder, version.files, _REMEDY)
             except UserError as error:
                 raise UserError(str(error).replace(str(folder), str(stored))) from None
-            yield folder
+            if not (with_base and version.base):
+                yield folder
+                return
+            with self.local_copy(version.base) as base, local_folder((base, folder)) as both:
+                yield both
 
     def publish(self, files: Path, provenance: Provenance) -> ModelVersion:
         """Add the folder's files as the next version. Publishing a recipe again adds nothing.
@@ -142,20 +166,45 @@ class Model:
         """
         self._check_may_write()
         upload = self.folder / "files" / uuid.uuid4().hex
-        with writing_folder(upload) as staged:
-            ignore = shutil.ignore_patterns(MANIFEST, ".*")
-            shutil.copytree(files, staged, ignore=ignore, dirs_exist_ok=True)
-            checksums = checksums_of(staged)
+        version = self._add(provenance, _copy(files, upload), upload.name, pooled=False)
+        if version.upload != upload.name:
+            remove_tree(upload)
+        return version
+
+    def adopt(self, shared: "Model", number: int) -> ModelVersion:
+        """A shared version as one's own. It outlives the offer. All who take it hold one copy."""
+        self._check_may_write()
+        theirs = shared.version(number)
+        pooled = self._pool / key_of(theirs.files)
+        # So that `gc` spares it until our manifest names it.
+        with whole_file(pooled / ".last-wanted"):
+            pass
+        try:
+            verify(pooled, checksums := theirs.files, _REMEDY)
+        except UserError:
+            with shared.local_copy(number) as files:
+                checksums = _copy(files, pooled)
+        return self._add(replace(theirs.provenance, parent=None), checksums, pooled.name, True)
+
+    def _add(
+        self, provenance: Provenance, checksums: dict[str, str], upload: str, pooled: bool
+    ) -> ModelVersion:
         libraries = {name: installed_version(name) for name in _LIBRARIES}
         while not (existing := _made_by(provenance.recipe, versions := self.versions())):
             number = versions[-1].version + 1 if versions else 1
-            version = ModelVersion(number, now(), provenance, libraries, checksums, upload.name)
+            version = ModelVersion(number, now(), provenance, libraries, checksums, upload, pooled)
             self._check_may_write()
             if swap(self._manifest(number), None, encode(version)):
                 return version
-        if existing.upload != upload.name:
-            remove_tree(upload)
         return existing
+
+    @property
+    def _pool(self) -> StorePath:
+        return pool_of(self.folder.parent.parent.parent.parent)
+
+    def served_before(self) -> list[int]:
+        """The serving version, and then those that rollbacks would go back to."""
+        return self._pointer().history[::-1]
 
     def serving(self) -> int | None:
         return self._pointer().version
@@ -170,7 +219,7 @@ class Model:
         return self._pointer().promotions
 
     def promote(self, number: int) -> None:
-        self.verified_folder(number)
+        self._check_whole(number)
         self._move(lambda before: [*before.history, *[number] * (before.version != number)])
 
     def replace_serving(self, expected: int | None, number: int) -> bool:
@@ -188,7 +237,7 @@ class Model:
         def history(before: _Serving) -> list[int]:
             if len(before.history) < 2:
                 raise UserError(f"model {self.name} has no earlier promotion to go back to")
-            self.verified_folder(before.history[-2])
+            self._check_whole(before.history[-2])
             return before.history[:-1]
 
         return self.chosen(self._move(history))
@@ -220,6 +269,10 @@ class Model:
 
         return change_record(self.folder / "serving.json", _Serving, moved).version
 
+    def _check_whole(self, number: int) -> None:
+        with self.local_copy(number):
+            pass
+
     def _check_may_write(self) -> None:
         if self.fence:
             self.fence.check()
@@ -233,6 +286,18 @@ class Model:
     def _numbers(self) -> list[int]:
         folders = (one.name.removesuffix(f"/{MANIFEST}") for one in walk(self.folder / "versions"))
         return sorted(int(folder) for folder in folders if folder.isdecimal())
+
+
+def pool_of(store: StorePath) -> StorePath:
+    return store / "shared" / "files"
+
+
+def _copy(files: Path, folder: StorePath) -> dict[str, str]:
+    """Gives their checksums."""
+    with writing_folder(folder) as staged:
+        ignore = shutil.ignore_patterns(MANIFEST, ".*")
+        shutil.copytree(files, staged, ignore=ignore, dirs_exist_ok=True)
+        return checksums_of(staged)
 
 
 def _made_by(recipe: str, versions: list[ModelVersion]) -> ModelVersion | None:

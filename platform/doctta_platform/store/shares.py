@@ -1,5 +1,6 @@
 """Model versions that their tenants offer to all others. An offer is a pointer, not a copy."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from doctta_platform.errors import UserError
@@ -34,6 +35,9 @@ class SharedModel(Model):
     def serving(self) -> int | None:
         return self.share.version
 
+    def served_before(self) -> list[int]:
+        return [self.share.version]
+
     def promotions(self) -> list[Promotion]:
         return []
 
@@ -51,11 +55,17 @@ class Shares:
     def offer(self, tenant: str, model: Model, number: int, name: str) -> Share:
         if isinstance(model, SharedModel):
             raise UserError(f"model {model.name} is another tenant's, and is shared already")
-        if model.version(number).provenance.kind == "adapted":
-            raise UserError(
-                f"{model.name} version {number} has learnt from the pages that it was adapted to;"
-                f" share its source, version {model.origin_of(number)}"
-            )
+        ancestor: int | None = number
+        while ancestor:
+            version = model.version(ancestor)
+            if version.provenance.kind == "adapted":
+                raise UserError(
+                    f"{model.name} version {number} has learnt from pages that it was adapted to;"
+                    f" share its source, version {model.origin_of(ancestor)}"
+                )
+            ancestor = version.provenance.parent
+        if model.version(number).pooled:
+            raise UserError(f"{model.name} version {number} is another tenant's to share")
         share = Share(name, tenant, model.name, number, who(), now())
 
         def offered(before: Share | None) -> Share:
@@ -80,8 +90,13 @@ class Shares:
         return None
 
     def all(self) -> list[SharedModel]:
-        names = (name.removesuffix(".json") for name in children(self.store / "shared"))
-        return list(filter(None, map(self.named, names)))
+        """A damaged one is left out, so that it stops only those who name it."""
+        models = []
+        for name in children(self.store / "shared"):
+            with suppress(UserError):
+                if name.endswith(".json") and (model := self.named(name.removesuffix(".json"))):
+                    models.append(model)
+        return models
 
     def _file(self, name: str) -> StorePath:
         return self.store / "shared" / f"{checked_name(name, 'model')}.json"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +15,7 @@ from doctta_platform.storage.paths import StorePath, children, parse_path, walk
 from doctta_platform.store.catalogue import Models
 from doctta_platform.store.collections import Collections
 from doctta_platform.store.datasets import Dataset, Datasets
-from doctta_platform.store.files import change_record, find_record, now
+from doctta_platform.store.files import change_record, find_record, key_of, now
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import ModelVersion
 from doctta_platform.store.queue import Queue, Quotas
@@ -51,17 +51,27 @@ class TenantRecord:
     created: str = field(default_factory=now)
     quotas: Quotas = field(default_factory=Quotas)
     deleting: bool = False
+    cpu_seconds: float = 0.0
+    gpu_seconds: float = 0.0
+    """Booked by jobs that `gc` has removed."""
+
+
+@dataclass(frozen=True)
+class _Deletions:
+    count: int = 0
 
 
 @dataclass(frozen=True)
 class Tenant:
     store: StorePath
     name: str
+    deletions_when_opened: int | None = field(default=None, compare=False)
 
     @classmethod
     def open(cls, store: str | None, name: str) -> "Tenant":
         checked_name(name, "tenant")
         tenant = cls(open_store(store), name)
+        tenant = replace(tenant, deletions_when_opened=tenant._deletions())
         tenant.check_not_deleted()
         return tenant
 
@@ -104,6 +114,19 @@ class Tenant:
     def check_not_deleted(self) -> None:
         if (record := self.record()) and record.deleting:
             raise UserError(f"tenant {self.name} is being deleted; `tenants delete` finishes that")
+        if self.deletions_when_opened not in (None, self._deletions()):
+            raise UserError(f"tenant {self.name} was deleted meanwhile")
+
+    def count_deletion(self) -> None:
+        """So that a command begun before it cannot write to a new tenant of the same name."""
+        change_record(self._deletions_file, _Deletions, lambda _: _Deletions(self._deletions() + 1))
+
+    def _deletions(self) -> int:
+        return (find_record(self._deletions_file, _Deletions) or _Deletions()).count
+
+    @property
+    def _deletions_file(self) -> StorePath:
+        return self.store / "deletions" / f"{key_of(self.name)}.json"
 
     def job(self, name: str, key: str) -> Job:
         return self.job_of(f"{checked_name(name, 'job')}-{key}")

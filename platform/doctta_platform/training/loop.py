@@ -65,7 +65,9 @@ class Trainer:
         self._learner = Learner(network, method.extras.to(team.device))
         self._weights = [weight for weight in self._learner.parameters() if weight.requires_grad]
         self._optimiser = make_optimiser(self._learner, settings)
-        recipe = f"{seed} {type(method).__name__} {settings.model_dump_json()}"
+        # Left out where it is not used, so that checkpoints of format 3 still fit.
+        unused = set() if getattr(settings, "adapter_rank", 0) else {"adapter_rank"}
+        recipe = f"{seed} {type(method).__name__} {settings.model_dump_json(exclude=unused)}"
         self._state = RunState(self._learner, self._optimiser, method.memory, recipe)
         self._parallel: nn.Module = self._learner
         if team.size > 1:

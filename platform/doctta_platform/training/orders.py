@@ -8,7 +8,7 @@ from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.methods import AdaptSettings
 from doctta_platform.specs.settings import BackboneSettings, SourceSettings, WordOrder
 from doctta_platform.specs.tasks import Task
-from doctta_platform.storage.paths import StorePath, children
+from doctta_platform.storage.paths import Layered, StorePath, children
 
 OUT_OF_MEMORY = "out of GPU memory"
 OUT_OF_HOST_MEMORY = "out of memory"
@@ -56,7 +56,7 @@ class TrainSource:
     """Of an encoder that is not on the hub."""
     task: Task = "entities"
     fields: Fields = field(default_factory=dict)
-    model: StorePath | None = None
+    model: Layered | None = None
     """A stored model to go on from, instead of the pretrained encoder."""
 
 
@@ -65,7 +65,7 @@ class Adapt:
     """Adapt a model to the target, then assess it."""
 
     run: RunFolder
-    model: StorePath
+    model: Layered
     settings: AdaptSettings
     seed: int
     give_up_under: float = 0.0
@@ -79,7 +79,7 @@ class Assess:
     """Score a model on the validation split, and write its predictions for the target."""
 
     run: RunFolder
-    model: StorePath
+    model: Layered
     word_order: WordOrder | None = None
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,11 +13,12 @@ import torch
 from doctta_platform.documents.shards import Row
 from doctta_platform.methods.method import Method
 from doctta_platform.methods.registry import make_method
+from doctta_platform.models.adapters import attach_adapter
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.settings import BackboneSettings, WordOrder
 from doctta_platform.specs.tasks import Task
 from doctta_platform.storage.paths import (
-    StorePath,
+    Layered,
     local_file,
     local_folder,
     writing,
@@ -70,7 +72,7 @@ class Worker:
     ) -> None:
         self._data, self._team = WorkerData(rows), team
         self._token_budget, self._checkpoint_seconds = token_budget, checkpoint_seconds
-        self._loaded: tuple[StorePath, Tagger] | None = None
+        self._loaded: tuple[Layered, Tagger] | None = None
 
     def carry_out(self, order: Order, on_progress: OnProgress = lambda done: None) -> Outcome:
         started = time.monotonic()
@@ -107,7 +109,7 @@ class Worker:
         if not len(course):
             return Outcome(failure=_NOTHING_TO_LEARN)
         history = self._train(make_method(tagger, order.settings), course, None, order, on_progress)
-        self._save(tagger, order.run)
+        self._save(tagger.save, order.run)
         return Outcome(self._validate(tagger), **vars(history))
 
     def _adapt(self, order: Adapt, on_progress: OnProgress) -> Outcome:
@@ -123,6 +125,8 @@ class Worker:
             return Outcome(failure=_NOTHING_TO_LEARN)
         source = self._data.examples(tagger, "train") if settings.sees_source else None
         torch.manual_seed(order.seed)
+        if settings.rank:
+            attach_adapter(tagger.network, settings.rank)
         method = make_method(tagger, settings)
         with torch.no_grad():
             method.start(SharedTarget(target, tagger.network, self._team))
@@ -130,7 +134,7 @@ class Worker:
         if method.stages():
             history = self._train(method, target, source, order, on_progress)
         if order.saves_model:
-            self._save(tagger, order.run)
+            self._save(tagger.save_adapter if settings.rank else tagger.save, order.run)
         return replace(self._assess(tagger, order.run), **vars(history))
 
     def _train(
@@ -163,11 +167,11 @@ class Worker:
                 saved_at = time.monotonic()
         return trainer.history
 
-    def _save(self, tagger: Tagger, run: RunFolder) -> None:
+    def _save(self, save: Callable[[Path], None], run: RunFolder) -> None:
         if self._team.leads:
             run.check_fence()
             with writing_folder(run.model) as folder:
-                tagger.save(folder)
+                save(folder)
 
     def _assess(self, tagger: Tagger, run: RunFolder, rule: WordOrder | None = None) -> Outcome:
         validation_f1 = self._validate(tagger, rule)
@@ -194,14 +198,14 @@ class Worker:
         )
         return sum(self._team.gather(own), Tally()).score
 
-    def _fresh(self, model: StorePath) -> Tagger:
+    def _fresh(self, model: Layered) -> Tagger:
         """A copy of the stored model, so that nothing passes from one order to the next."""
         if self._loaded is None or self._loaded[0] != model:
             self._loaded = (model, _load(model))
         return self._loaded[1].copy_to(self._team.device)
 
 
-def _load(model: StorePath) -> Tagger:
+def _load(model: Layered) -> Tagger:
     with local_folder(model) as folder:
         return Tagger.load(folder)
 

@@ -4,7 +4,7 @@ import json
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +32,8 @@ class Attempt(Progress):
         self.fence, self.address = fence, address
         self.ray_log = scratch / "ray.log"
         self.stop_reason: str | None = None
+        self.keep_place: Callable[[], None] = lambda: None
+        """Raises StoppedError if the job's place under the quotas has gone to another."""
         self._watcher, self._lines, self._saved = watcher, list[str](), dict[StorePath, bytes]()
         self._stopped, self._saving = threading.Event(), threading.Lock()
         self._latest: dict[str, Any] = {}
@@ -73,6 +75,7 @@ class Attempt(Progress):
                 self._save_logs(with_rays=ticks % (3 * _TICKS_A_HEARTBEAT) == 0)
                 if ticks % _TICKS_A_HEARTBEAT == 0:
                     self._save()
+                    self.keep_place()
             except StoppedError as error:
                 self.stop_reason = str(error)
                 self._stopped.set()

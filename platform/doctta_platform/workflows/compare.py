@@ -86,7 +86,7 @@ def _run(cells: Sequence[SweepPlan], attempt: Attempt) -> None:
 
         sources = {}
         for job, baseline in {one.job: one for one in map(_baseline, cells)}.items():
-            model = baseline.model.verified_folder(source_version(baseline, pool, attempt))
+            model = baseline.model.layers_of(source_version(baseline, pool, attempt))
             sources[job] = model, assess_source(baseline, model, pool, attempt)
             job.drop_all_weights()
         searches = [

@@ -73,6 +73,7 @@ def import_model(tenant: Tenant, checkpoint: str, name: str | None) -> Imported:
             seed=0,
             metrics={},
         )
+        tenant.check_not_deleted()
         number = model.publish(scratch, provenance).version
     model.replace_serving(None, number)
     return Imported(model.name, number, model.serving(), tagger.config.task, tagger.config.labels)

@@ -41,7 +41,7 @@ class JobView:
 @dataclass(frozen=True)
 class JobDetails(JobView):
     result: dict[str, Any] | None = None
-    """What its command prints with `--json`, once it has finished."""
+    """What its command prints with `--json`, once it has finished; a comparison's in `rows`."""
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,19 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from doctta_platform.storage.paths import PARTIAL, Stored, StorePath, remove_tree, walk
+from doctta_platform.storage.paths import PARTIAL, Stored, StorePath, children, remove_tree, walk
 from doctta_platform.storage.s3 import S3Path
 from doctta_platform.storage.scratch import clear_abandoned
-from doctta_platform.store.tenant import Tenant
+from doctta_platform.store.job_state import JobState
+from doctta_platform.store.models import pool_of
+from doctta_platform.store.tenant import Tenant, TenantRecord, tenants_in
 from doctta_platform.workflows.request import stored_needs
+from doctta_platform.workflows.tenants import for_each
 
-Kind = Literal["partial", "unpublished", "weights", "dataset", "job", "multipart"]
+Kind = Literal["partial", "unpublished", "weights", "dataset", "job", "multipart", "shared"]
 
 # What each kind of leftover would be called, from the tenant's folder. The first match counts.
 _SHAPES: dict[Kind, re.Pattern[str]] = {
@@ -42,6 +45,8 @@ class Collected:
     dry_run: bool
     bytes: int
     removed: list[Leftover]
+    problems: list[str]
+    """Why some tenants were left as they are."""
 
 
 @dataclass
@@ -57,6 +62,8 @@ class _Needs:
     def allow(self, kind: Kind, name: str) -> bool:
         if (owner := "/".join(name.split("/")[:2])) in self.busy:
             return False
+        if kind == "partial" and "/" not in name:
+            return not self.busy  # It may be a running job's write to the queue.
         if kind == "weights":
             return owner in self.concluded
         if kind == "dataset":
@@ -65,14 +72,37 @@ class _Needs:
 
 
 def collect(
-    tenants: Sequence[Tenant], hours: float, abandoned_days: float | None, dry_run: bool
+    tenants: Sequence[Tenant],
+    hours: float,
+    abandoned_days: float | None,
+    dry_run: bool,
+    store: StorePath | None = None,
 ) -> Collected:
+    """Given the `store`, also what belongs to no tenant."""
     before = time.time() - hours * 3600
     given_up = -1.0 if abandoned_days is None else time.time() - abandoned_days * 86400
-    removed = [one for tenant in tenants for one in _collect(tenant, before, given_up, dry_run)]
+    found, problems = for_each(tenants, lambda one: [*_collect(one, before, given_up, dry_run)])
+    removed = [one for of_tenant in found for one in of_tenant]
+    if store and not problems:
+        removed += collect_pool(store, hours, dry_run)
     if not dry_run:
         clear_abandoned()
-    return Collected(dry_run, sum(one.bytes for one in removed), removed)
+    return Collected(dry_run, sum(one.bytes for one in removed), removed, problems)
+
+
+def collect_pool(store: StorePath, hours: float, dry_run: bool) -> list[Leftover]:
+    """Copies of shared models that no tenant's version names any more."""
+    before, pool = time.time() - hours * 3600, pool_of(store)
+    if not (names := set(children(pool))):
+        return []
+    models = (model for tenant in tenants_in(store) for model in tenant.models.own())
+    removed = []
+    for name in sorted(names - {one.upload for model in models for one in model.versions()}):
+        if _newest(files := list(walk(pool / name))) <= before:
+            if not dry_run:
+                remove_tree(pool / name)
+            removed.append(Leftover("", "shared", str(pool / name), sum(one.size for one in files)))
+    return removed
 
 
 def _collect(tenant: Tenant, before: float, given_up: float, dry_run: bool) -> Iterator[Leftover]:
@@ -88,6 +118,8 @@ def _collect(tenant: Tenant, before: float, given_up: float, dry_run: bool) -> I
         if not is_file and _newest(list(walk(path))) > _newest(group):
             continue
         if not dry_run:
+            if kind == "job":
+                _keep_usage(tenant, tenant.job_of(path.name).state())
             _remove(kind, path, is_file)
         yield Leftover(tenant.name, kind, str(path), sum(file.size for file in group))
     if isinstance(tenant.folder, S3Path) and not needs.busy:
@@ -112,9 +144,9 @@ def _needs_of(tenant: Tenant, given_up: float) -> _Needs:
         elif job.conclusion():
             needs.concluded.add(f"jobs/{job.id}")
         wanted |= folders
-        needs.fingerprints |= {address.rpartition("/")[2] for address in datasets}
         if record := job.record():
-            needs.fingerprints |= set(record.datasets.values())
+            datasets |= set(record.datasets.values())
+        needs.fingerprints |= {address.rpartition("/")[2] for address in datasets}
     needs.abandoned -= wanted
     for model in tenant.models.own():
         for version in model.versions():
@@ -136,6 +168,17 @@ def _grouped(files: list[Stored], abandoned: set[str]) -> dict[tuple[Kind, str],
                 groups[kind, found[1]].append(file)
                 break
     return groups
+
+
+def _keep_usage(tenant: Tenant, state: JobState | None) -> None:
+    def with_its_seconds(before: TenantRecord | None) -> TenantRecord:
+        record = before or TenantRecord()
+        cpu, gpu = (state.cpu_seconds, state.gpu_seconds) if state else (0, 0)
+        return replace(
+            record, cpu_seconds=record.cpu_seconds + cpu, gpu_seconds=record.gpu_seconds + gpu
+        )
+
+    tenant.change(with_its_seconds)
 
 
 def _remove(kind: Kind, path: StorePath, is_file: bool) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from doctta_platform.cluster.capacity import Node, Placement, place
 from doctta_platform.errors import JobFailedError
 from doctta_platform.storage.paths import StorePath, children
+from doctta_platform.store.job_state import StoppedError
 from doctta_platform.store.jobs import Conclusion
 from doctta_platform.store.queue import Ticket
 from doctta_platform.training.orders import Split
@@ -98,6 +99,14 @@ def _admitted(
             attempt.accept("queued")
         attempt.pause(_QUEUE_SECONDS)
     attempt.accept("running")
+
+    def keep_place() -> None:
+        """A ticket lapses while its driver is silent, as when a laptop sleeps."""
+        granted = answer[0]
+        if tenant.queue.ask(replace(ticket, wanted=granted), tenant.quotas())[0] < granted:
+            raise StoppedError("its driver fell silent, and its quota went to another job")
+
+    attempt.keep_place = keep_place
     return placed(answer[0])
 
 

@@ -4,7 +4,7 @@ import math
 from typing import Any, TypeVar
 
 from doctta_platform.errors import UserError
-from doctta_platform.models.config import STOCK
+from doctta_platform.models.config import ADAPTER_FILE, STOCK
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.settings import Settings
 from doctta_platform.workflows.corpora.splits import Splits
@@ -55,6 +55,13 @@ def _with_defaults(settings: S, defaults: dict[str, Any]) -> S:
 def _check(spec: JobSpec, splits: Splits) -> None:
     if problem := spec.misfit():
         raise UserError(problem)
+    wants_adapter = spec.adapt.rank or "adapter_rank" in spec.search.space
+    start = None if splits.trains else splits.start
+    if wants_adapter and start and ADAPTER_FILE in start.version.files:
+        raise UserError(
+            f"{start.model.name} version {start.version.version} is an adapter, and cannot carry"
+            " another; adapt its source"
+        )
     if spec.adapt.sees_source and not splits.train.summary.documents:
         raise UserError(
             f"{spec.method} also trains on labelled documents; name them in data.source"

@@ -134,7 +134,13 @@ class _StoredSplits:
         return cls(**{name: getattr(splits, name) for name in _AS_THEY_ARE} | own)
 
     def opened(self, tenant: Tenant) -> Splits:
-        train, validation, target = (Dataset.open(tenant.store / one) for one in self.datasets)
+        try:
+            train, validation, target = (Dataset.open(tenant.store / one) for one in self.datasets)
+        except FileNotFoundError:
+            raise UserError(
+                "some of the job's data is no longer there, such as a shared model's validation"
+                " split; run its command again, with --validation if need be"
+            ) from None
         return Splits(
             train,
             validation,
@@ -149,8 +155,8 @@ _AS_THEY_ARE = ("labels", "has_boxes", "has_images", "notes", "task", "fields", 
 
 
 def _start_of(tenant: Tenant, name: str, number: int, recipe: str) -> Start:
-    # By now the tenant may have a model of its own under a shared one's name.
-    for model in filter(None, (tenant.models.named(name), tenant.models.shares.named(name))):
+    # If the model was a shared one, by now only the tenant's own copy may be left.
+    for model in (tenant.models.named(name), *tenant.models.shared(), *tenant.models.own()):
         if version := model.made_by(recipe):
             return Start(model, version, ModelConfig.load(model.verified_folder(version.version)))
     raise UserError(f"the job starts from {name} version {number}, which is no longer there")

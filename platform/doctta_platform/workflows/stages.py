@@ -16,10 +16,11 @@ from doctta_platform.errors import JobFailedError
 from doctta_platform.selection.trials import Trial
 from doctta_platform.selection.verdict import Scored
 from doctta_platform.specs.tasks import MAIN_METRIC, unit_of
-from doctta_platform.storage.paths import StorePath, local_folder
+from doctta_platform.storage.paths import Layered, local_folder
 from doctta_platform.storage.scratch import scratch_folder
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Provenance
+from doctta_platform.store.shares import SharedModel
 from doctta_platform.training.orders import Assess, Order, Outcome, TrainSource
 from doctta_platform.workflows.corpora.splits import Start
 from doctta_platform.workflows.progress import Progress
@@ -44,6 +45,8 @@ def source_version(plan: SweepPlan, pool: Pool, progress: Progress) -> int:
         progress.note(f"Reusing the source model, {owner.name} version {version.version}")
         if owner == plan.model:
             return version.version
+        if isinstance(owner, SharedModel) or version.pooled:
+            return plan.model.adopt(owner, version.version).version
         with owner.local_copy(version.version) as files:
             return plan.model.publish(files, replace(version.provenance, parent=None)).version
     start = plan.splits.start
@@ -62,7 +65,7 @@ def source_version(plan: SweepPlan, pool: Pool, progress: Progress) -> int:
         encoder_files=plan.encoder_files,
         task=spec.data.task,
         fields=plan.splits.fields,
-        model=start.model.folder_of(start.version.version) if start else None,
+        model=start.model.layers_of(start.version.version) if start else None,
     )
     with pool.watched(lambda now: progress.advance(now.progress.get(run.path, 0.0))):
         outcome = once(order, plan.job, pool)
@@ -92,7 +95,7 @@ def _with_new_fields(plan: SweepPlan, start: Start, parent: int | None) -> int:
     return number
 
 
-def assess_source(plan: SweepPlan, model: StorePath, pool: Pool, progress: Progress) -> Outcome:
+def assess_source(plan: SweepPlan, model: Layered, pool: Pool, progress: Progress) -> Outcome:
     progress.stage("Scoring the source model")
     source = once(Assess(plan.job.run("source"), model), plan.job, pool)
     if (score := source.validation_f1) is not None:
@@ -101,7 +104,7 @@ def assess_source(plan: SweepPlan, model: StorePath, pool: Pool, progress: Progr
 
 
 def score_version(plan: SweepPlan, version: int, pool: Pool) -> Scored:
-    run, files = plan.job.run(f"version-{version}"), plan.model.verified_folder(version)
+    run, files = plan.job.run(f"version-{version}"), plan.model.layers_of(version)
     outcome = once(Assess(run, files, plan.spec.backbone.word_order), plan.job, pool)
     return Scored(version, outcome.validation_f1 or 0.0, plan.validation_pages_seen_by(version))
 

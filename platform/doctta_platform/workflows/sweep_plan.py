@@ -22,7 +22,12 @@ from doctta_platform.workflows.own_splits import text_keys
 # At these values they are left out of keys, so that work stored in format 1 is still found.
 _ADDED_SINCE_FORMAT_1: dict[str, dict[str, Any]] = {
     "backbone": {"graft": True, "boxes": None, "bottleneck": 0},
-    "adapt": {"keep_by": "entropy", "confidence_threshold": 0.95, "pseudo_label_weight": 1.0},
+    "adapt": {
+        "keep_by": "entropy",
+        "confidence_threshold": 0.95,
+        "pseudo_label_weight": 1.0,
+        "adapter_rank": 0,
+    },
     "search": {"sampler": "tpe"},
 }
 

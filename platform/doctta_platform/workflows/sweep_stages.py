@@ -11,7 +11,7 @@ from doctta_platform.cluster.tuning import Search
 from doctta_platform.selection.trials import Trial, best_trial
 from doctta_platform.selection.verdict import Decision, Scored, decide, decide_unvalidated
 from doctta_platform.specs.data import OwnData
-from doctta_platform.storage.paths import local_folder
+from doctta_platform.storage.paths import Layered, local_folder
 from doctta_platform.store.files import key_of
 from doctta_platform.store.jobs import Conclusion
 from doctta_platform.store.models import Provenance
@@ -37,7 +37,7 @@ class SweepStages:
     def run(self) -> Conclusion:
         plan, job, pool = self.plan, self.plan.job, self.pool
         version = source_version(plan, pool, self.progress)
-        source_model = plan.model.verified_folder(version)
+        source_model = plan.model.layers_of(version)
         plan.model.replace_serving(None, version)
         source = assess_source(plan, source_model, pool, self.progress)
         run_trials(
@@ -56,7 +56,9 @@ class SweepStages:
         ):
             once(Assess(job.run("source-geometric"), source_model, "geometric"), job, pool)
             if best:
-                adapted = job.trial_run(best.number).model
+                adapted: Layered = (own := job.trial_run(best.number).model)
+                if plan.spec.trial_settings(best.params).rank:
+                    adapted = (plan.model.folder_of(version), own)
                 once(Assess(job.run("adapted-geometric"), adapted, "geometric"), job, pool)
         source_score = source.validation_f1
         if source_score is None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ from doctta_platform.errors import UserError
 from doctta_platform.specs.names import checked_name
 from doctta_platform.storage.paths import StorePath, remove_tree, walk
 from doctta_platform.storage.s3 import S3Path
+from doctta_platform.store.files import write_record
 from doctta_platform.store.queue import Quotas
 from doctta_platform.store.tenant import Tenant, TenantRecord
 from doctta_platform.workflows.jobs import await_stop, list_jobs
@@ -100,10 +102,16 @@ def set_quotas(tenant: Tenant, quotas: QuotaChanges) -> TenantView:
     return view_of(tenant)
 
 
-def for_each(tenants: Sequence[Tenant], look: Callable[[Tenant], T]) -> list[T]:
-    """Several at once, as each look is mostly waiting for the store."""
+def for_each(tenants: Sequence[Tenant], look: Callable[[Tenant], T]) -> tuple[list[T], list[str]]:
+    """Several at once, as each look is mostly waiting. A damaged record costs only its tenant."""
+    found, problems = [], []
     with ThreadPoolExecutor(_LOOKS_AT_ONCE) as pool:
-        return list(pool.map(look, tenants))
+        for looked in [pool.submit(look, tenant) for tenant in tenants]:
+            try:
+                found.append(looked.result())
+            except UserError as error:
+                problems.append(str(error))
+    return found, problems
 
 
 def view_of(tenant: Tenant) -> TenantView:
@@ -134,15 +142,15 @@ def usage_of(tenant: Tenant) -> Usage:
         sizes[file.name.partition("/")[0]] += file.size
     collections = map(tenant.collections.named, tenant.collections.names())
     pages = [entry.pages for collection in collections for entry in collection.entries]
-    states = list(filter(None, (job.state() for job in tenant.jobs())))
+    booked = [*(job.state() for job in tenant.jobs()), tenant.record()]
     return Usage(
         name=tenant.name,
         documents=len(pages),
         pages=sum(pages),
         versions=sum(len(model.versions()) for model in tenant.models.own()),
         jobs=len(list_jobs(tenant)),
-        cpu_hours=round(sum(state.cpu_seconds for state in states) / 3600, 4),
-        gpu_hours=round(sum(state.gpu_seconds for state in states) / 3600, 4),
+        cpu_hours=round(sum(one.cpu_seconds for one in booked if one) / 3600, 4),
+        gpu_hours=round(sum(one.gpu_seconds for one in booked if one) / 3600, 4),
         bytes=sizes.total(),
         bytes_by_kind={kind: sizes[kind] for kind in ("datasets", "models", "jobs")},
     )
@@ -154,14 +162,18 @@ def shared_by(tenant: Tenant) -> list[str]:
 
 def delete_tenant(tenant: Tenant, progress: Progress) -> Deleted:
     """Its record goes last, so that a deletion that is cut short still keeps everyone out."""
-    tenant.change(lambda before: replace(before or TenantRecord(), deleting=True))
+    write_record(tenant.record_file, TenantRecord(deleting=True))
     cancelled = []
     for job in (jobs := tenant.jobs()):
-        if state := job.state():
-            job.cancel()
-            cancelled += [job.id] * state.is_active
+        # Without a state that can be read, its driver can write nothing either.
+        with suppress(UserError):
+            if state := job.state():
+                job.cancel()
+                cancelled += [job.id] * state.is_active
     for job in jobs:
-        await_stop(job, progress)
+        with suppress(UserError):
+            await_stop(job, progress)
+    tenant.count_deletion()
     for name in (unshared := shared_by(tenant)):
         tenant.models.shares.withdraw(tenant.name, name)
     size = sum(file.size for file in walk(tenant.folder))
