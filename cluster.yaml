@@ -67,8 +67,8 @@ file_mounts:
   ~/doctta-platform/pyproject.toml: pyproject.toml
   ~/doctta-platform/scripts: scripts
 rsync_exclude: [__pycache__]
-# The head's versions and region, for the workers.
-cluster_synced_files: [~/.doctta-node]
+# The head's versions and region, for the workers. Ray does not expand ~ here: it is ssh_user's home.
+cluster_synced_files: [/home/ubuntu/.doctta-node]
 
 # Left out, this would be Ray's default, which installs a nightly Ray.
 setup_commands: []

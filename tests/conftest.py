@@ -25,6 +25,15 @@ torch.set_num_threads(1)
 _REAL_DATA = os.environ.get("DOCTTA_DATA")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a Ray, or a server, run in one process."""
+    for item in items:
+        if item.get_closest_marker("ray"):
+            group = "server" if "server" in item.fixturenames else item.path.stem
+            item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_environment(tmp_path_factory):
     """No test reads or writes the developer's store, data or cluster."""

@@ -127,9 +127,7 @@ def test_nothing_is_deleted_without_confirmation(store, furnish, cli, monkeypatc
     assert contents(store) == before
 
 
-def test_a_new_tenant_of_the_same_name_inherits_nothing(
-    store, furnish, ask, page, monkeypatch
-):
+def test_a_new_tenant_of_the_same_name_inherits_nothing(store, furnish, ask, page, monkeypatch):
     furnish("acme-2")
     others = contents(store)
     tenant = furnish("acme")

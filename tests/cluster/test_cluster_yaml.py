@@ -114,7 +114,8 @@ def test_a_workers_shell_gets_the_heads_settings(tmp_path, provider, variables):
         return subprocess.check_output(command, env=environment, text=True)
 
     on(head, ROOT / "scripts" / "setup-node", "head", programs)
-    [shared] = [path.removeprefix("~/") for path in CONFIG["cluster_synced_files"]]
+    [synced] = CONFIG["cluster_synced_files"]
+    shared = Path(synced).relative_to(f"/home/{CONFIG['auth']['ssh_user']}")
     (head / shared).rename(worker / shared)
     on(worker, ROOT / "scripts" / "setup-node", "worker", programs)
 

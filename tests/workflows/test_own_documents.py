@@ -1,14 +1,11 @@
 """Training and adapting on a tenant's own data, on a real Ray; and the report in a real browser."""
 
 import json
-import os
-import shutil
 from pathlib import Path
 
 import pytest
 import torch
 import yaml
-from playwright.sync_api import sync_playwright
 from transformers import (
     AutoModelForQuestionAnswering,
     AutoModelForTokenClassification,
@@ -17,6 +14,7 @@ from transformers import (
 
 from doctta_platform import Workspace
 from doctta_platform.documents.tags import well_formed
+from support.browser import chromium
 from support.encoders import write_tiny_encoder
 from support.forms import make_form, write_form
 
@@ -80,19 +78,12 @@ def swept(tmp_path_factory, tiny_encoder, ray_address):
 @pytest.fixture(scope="module")
 def report(swept):
     """The open page, and every address that it asked for."""
-    browser_file = (
-        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
-    )
-    if not browser_file:
-        pytest.skip("needs Chromium on PATH, or its path in CHROMIUM")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=browser_file)
+    with chromium() as browser:
         # The page's own policy would hide a script that got in, so it is switched off.
         page, requests = browser.new_context(bypass_csp=True).new_page(), []
         page.on("request", lambda request: requests.append(request.url))
         page.goto(Path(swept[2].report).as_uri())
         yield page, requests
-        browser.close()
 
 
 def test_a_sweeps_target_scores_are_those_that_evaluate_gives(swept):

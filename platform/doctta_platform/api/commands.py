@@ -1,6 +1,7 @@
 """The commands that run as jobs, whether they are waited for or detached."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Generic, TypeVar, cast
 
@@ -12,29 +13,20 @@ from doctta_platform.api.arguments import (
     as_list,
     given,
 )
-from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.loading import JobFile
 from doctta_platform.specs.names import checked_name
+from doctta_platform.store.job_state import Command
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows import driver
 from doctta_platform.workflows.connecting import preset_for
 from doctta_platform.workflows.jobs import JobDetails
 from doctta_platform.workflows.progress import Progress
-from doctta_platform.workflows.request import Request
-from doctta_platform.workflows.sweep import request_sweep
-from doctta_platform.workflows.train import request_training
 
 TrainResult = TypeVar("TrainResult")
 SweepResult = TypeVar("SweepResult")
 
 
-class JobCommands(Generic[TrainResult, SweepResult]):
-    def __init__(
-        self, tenant: Tenant, address: str | None, progress: Progress, detach: bool
-    ) -> None:
-        self._tenant, self._address = tenant, address
-        self._progress, self._detach = progress, detach
-
+class JobCommands(ABC, Generic[TrainResult, SweepResult]):
     def train(
         self,
         dataset: str,
@@ -58,8 +50,7 @@ class JobCommands(Generic[TrainResult, SweepResult]):
             fields=fields and dict(fields),
             locale=locale,
         )
-        spec = self._resolved(JobFile.of(job, "train"), preset, settings)
-        return cast(TrainResult, self._run(request_training(spec, self._tenant, self._progress)))
+        return cast(TrainResult, self._submit("train", JobFile.of(job, "train"), preset, settings))
 
     def adapt(
         self,
@@ -86,22 +77,35 @@ class JobCommands(Generic[TrainResult, SweepResult]):
             from_version=version,
             search={"space": {}},
         )
-        spec = self._resolved(JobFile.of(job, "adapt"), preset, settings)
-        return cast(SweepResult, self._run(request_sweep(spec, self._tenant, self._progress)))
+        return cast(SweepResult, self._submit("sweep", JobFile.of(job, "adapt"), preset, settings))
 
     def sweep(
         self, job: AnyPath, *, preset: str | None = None, settings: Overrides = ()
     ) -> SweepResult:
         """`job` is a YAML file, or a benchmark's name."""
-        spec = self._resolved(JobFile.read(os.fspath(job)), preset, settings)
-        return cast(SweepResult, self._run(request_sweep(spec, self._tenant, self._progress)))
+        file = JobFile.read(os.fspath(job))
+        return cast(SweepResult, self._submit("sweep", file, preset, settings))
+
+    @abstractmethod
+    def _submit(
+        self, command: Command, job: JobFile, preset: str | None, settings: Overrides
+    ) -> object: ...
+
+
+class JobsInStore(JobCommands[TrainResult, SweepResult]):
+    def __init__(
+        self, tenant: Tenant, address: str | None, progress: Progress, detach: bool
+    ) -> None:
+        self._tenant, self._address = tenant, address
+        self._progress, self._detach = progress, detach
 
     def resume(self, job: str) -> JobDetails:
         """Go on with a job that failed or was cancelled, from its finished work."""
         return driver.resume(self._tenant, job, self._address, self._progress, self._detach)
 
-    def _resolved(self, job: JobFile, preset: str | None, settings: Overrides) -> JobSpec:
-        return job.resolve(preset or preset_for(self._address), as_layers(settings))
-
-    def _run(self, request: Request) -> object:
+    def _submit(
+        self, command: Command, job: JobFile, preset: str | None, settings: Overrides
+    ) -> object:
+        spec = job.resolve(preset or preset_for(self._address), as_layers(settings))
+        request = driver.request_for(command, spec, self._tenant, self._progress)
         return driver.run(request, self._address, self._progress, self._detach)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from doctta_platform.api.arguments import (
     AnyPath,
@@ -11,12 +12,14 @@ from doctta_platform.api.arguments import (
     as_path,
     as_sources,
 )
-from doctta_platform.api.commands import JobCommands
+from doctta_platform.api.commands import JobsInStore
 from doctta_platform.api.loaded_model import LoadedModel
+from doctta_platform.errors import NotFoundError
 from doctta_platform.readers.scans.scan import OcrMode
 from doctta_platform.readers.source import BoxUnits, ReadOptions
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.specs.connection import chosen_address
+from doctta_platform.store.models import Promotion
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.datasets import DatasetSummary, Item, items_of, summarise
 from doctta_platform.workflows.evaluate import Evaluation, evaluate
@@ -25,17 +28,20 @@ from doctta_platform.workflows.ingest import Added, add_data
 from doctta_platform.workflows.jobs import (
     JobDetails,
     JobView,
+    LogLine,
     cancel,
     details_of,
     find_job,
     list_jobs,
+    read_log,
 )
 from doctta_platform.workflows.predict import Predictor
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.train import Trained
+from doctta_platform.workflows.versions import list_versions, show_version
 
 
-class Workspace(JobCommands[Trained, SweepSummary]):
+class Workspace(JobsInStore[Trained, SweepSummary]):
     """Each method returns what its command prints with `--json`, as attributes.
 
     workspace = Workspace(tenant="acme")
@@ -103,15 +109,26 @@ class Workspace(JobCommands[Trained, SweepSummary]):
         return items_of(self._tenant.collections.existing(dataset))
 
     @property
-    def detached(self) -> JobCommands[JobView, JobView]:
+    def detached(self) -> JobsInStore[JobView, JobView]:
         """`workspace.detached.sweep("funsd")` returns once the job is under way."""
-        return JobCommands(self._tenant, self._address, self._progress, detach=True)
+        return JobsInStore(self._tenant, self._address, self._progress, detach=True)
 
     def jobs(self) -> list[JobView]:
         return list_jobs(self._tenant)
 
     def job(self, job: str) -> JobDetails:
         return details_of(self._tenant, find_job(self._tenant, job))
+
+    def logs(self, job: str, follow: bool = False) -> Iterator[LogLine]:
+        return read_log(find_job(self._tenant, job), follow)
+
+    def report(self, job: str) -> bytes:
+        """A finished sweep's HTML."""
+        if not (found := find_job(self._tenant, job)).report.is_file():
+            raise NotFoundError(
+                f"job {found.id} has no report; only a finished sweep or adapt has one"
+            )
+        return found.report.read_bytes()
 
     def cancel(self, job: str) -> JobDetails:
         """Returns once its driver has stopped."""
@@ -131,6 +148,19 @@ class Workspace(JobCommands[Trained, SweepSummary]):
 
     def promote(self, model: str, version: int) -> None:
         self._tenant.models.existing(model).promote(version)
+
+    def roll_back(self, model: str) -> int:
+        """Gives the version that then serves."""
+        return self._tenant.models.existing(model).roll_back()
+
+    def promotions(self, model: str) -> list[Promotion]:
+        return self._tenant.models.existing(model).promotions()
+
+    def versions(self, model: str | None = None) -> list[dict[str, Any]]:
+        return list_versions(self._tenant.models, model)
+
+    def version(self, model: str, version: int | None = None) -> dict[str, Any]:
+        return show_version(self._tenant.models.existing(model), version)
 
     def import_model(self, checkpoint: AnyPath, name: str | None = None) -> Imported:
         return import_model(self._tenant, os.fspath(checkpoint), name)

@@ -8,12 +8,13 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from doctta_platform.cli import data, jobs, models, tenants
+from doctta_platform.cli import data, jobs, keys, models, tenants
 from doctta_platform.cli.compare import compare
 from doctta_platform.cli.evaluate import evaluate
 from doctta_platform.cli.operations import connect, disconnect, doctor, gc
 from doctta_platform.cli.output import printable
 from doctta_platform.cli.predict import predict
+from doctta_platform.cli.serve import serve
 from doctta_platform.cli.sweep import adapt, sweep
 from doctta_platform.cli.train import train
 from doctta_platform.errors import JobFailedError, UserError
@@ -21,12 +22,15 @@ from doctta_platform.errors import JobFailedError, UserError
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (train, adapt, sweep, compare, evaluate, predict, connect, disconnect, doctor, gc):
+for command in (train, adapt, sweep, compare, evaluate, predict, serve):
     app.command()(command)
+for operation in (connect, disconnect, doctor, gc):
+    app.command()(operation)
 app.add_typer(data.app, name="data")
 app.add_typer(models.app, name="models")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(tenants.app, name="tenants")
+app.add_typer(keys.app, name="keys")
 
 
 def _print_version(wanted: bool) -> None:

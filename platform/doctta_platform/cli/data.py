@@ -15,9 +15,11 @@ from doctta_platform.cli.options import (
     SkipBadOption,
     StoreOption,
     TenantOption,
+    UrlOption,
     named_values,
 )
 from doctta_platform.cli.output import print_json, print_json_with_list, print_table, printable
+from doctta_platform.cli.workspaces import open_workspace
 
 if TYPE_CHECKING:
     from doctta_platform.workflows.ingest import Added
@@ -61,16 +63,16 @@ def add(
     ocr: OcrOption = "auto",
     encoding: EncodingOption = None,
     skip_bad: SkipBadOption = False,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Add documents to a dataset, which is made if need be. One that it has is not added again."""
-    from doctta_platform.api.workspace import Workspace
     from doctta_platform.cli.display import progress_display
 
     with progress_display() as progress:
-        added = Workspace(store, tenant, progress=progress).add_data(
+        added = open_workspace(url, store, tenant, progress).add_data(
             name,
             paths or [],
             values=values or [],
@@ -91,12 +93,14 @@ def add(
 
 @app.command("list")
 def list_datasets(
-    store: StoreOption = None, tenant: TenantOption = DEFAULT_TENANT, as_json: JsonOption = False
+    url: UrlOption = None,
+    store: StoreOption = None,
+    tenant: TenantOption = DEFAULT_TENANT,
+    as_json: JsonOption = False,
 ) -> None:
     """List the tenant's datasets."""
-    from doctta_platform.api.workspace import Workspace
 
-    found = Workspace(store, tenant).datasets()
+    found = open_workspace(url, store, tenant).datasets()
     if as_json:
         print_json(found)
     elif not found:
@@ -115,14 +119,14 @@ def list_datasets(
 def show(
     name: NameArgument,
     documents: Annotated[bool, typer.Option("--documents", help="Also each document.")] = False,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Count a dataset's documents, pages, words and labels."""
-    from doctta_platform.api.workspace import Workspace
 
-    workspace = Workspace(store, tenant)
+    workspace = open_workspace(url, store, tenant)
     summary = workspace.dataset(name)
     if as_json and documents:
         print_json_with_list(summary, "items", workspace.documents(name))

@@ -13,14 +13,15 @@ from doctta_platform.cli.options import (
     JsonOption,
     StoreOption,
     TenantOption,
+    UrlOption,
 )
 from doctta_platform.cli.output import print_json, print_table, printable
 from doctta_platform.cli.results import print_result
+from doctta_platform.cli.workspaces import open_workspace
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
-    from doctta_platform.store.jobs import Job
-    from doctta_platform.store.tenant import Tenant
+    from doctta_platform.workflows.jobs import JobDetails
 
 app = typer.Typer(help="List, follow, cancel and resume jobs.")
 
@@ -30,16 +31,19 @@ IdArgument = Annotated[str, typer.Argument(metavar="JOB", help="Its id, or the s
 @app.command("list")
 def list_jobs(
     everyone: Annotated[bool, typer.Option("--all", help="Of every tenant.")] = False,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """List jobs, oldest first."""
-    from doctta_platform.store.tenant import Tenant, open_store, tenants_in
+    from doctta_platform.store.tenant import open_store, tenants_in
     from doctta_platform.workflows import jobs
 
-    tenants = tenants_in(open_store(store)) if everyone else [Tenant.open(store, tenant)]
-    views = [view for one in tenants for view in jobs.list_jobs(one)]
+    if everyone and url is None:
+        views = [view for one in tenants_in(open_store(store)) for view in jobs.list_jobs(one)]
+    else:
+        views = open_workspace(url, store, tenant).jobs()
     if as_json:
         print_json(views)
     elif not views:
@@ -60,15 +64,14 @@ def list_jobs(
 @app.command()
 def show(
     job: IdArgument,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Show a job's state and, once it has finished, its result."""
-    from doctta_platform.workflows.jobs import details_of
 
-    owner, found = _find(store, tenant, job)
-    details = details_of(owner, found)
+    details = open_workspace(url, store, tenant).job(job)
     if as_json:
         print_json(details)
         return
@@ -76,7 +79,7 @@ def show(
         if key != "result" and value not in ("", None):
             print(printable(f"{key.replace('_', ' ')}: {value}"))
     if details.result:
-        _print_stored_result(found)
+        _print_its_result(details)
 
 
 @app.command()
@@ -88,43 +91,44 @@ def logs(
     of_ray: Annotated[
         bool, typer.Option("--ray", help="What Ray and the workers printed, instead.")
     ] = False,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Print what a job has said, in all its attempts."""
-    from doctta_platform.workflows.jobs import LogLine, raise_unless_finished, ray_log, read_log
+    from doctta_platform.store.tenant import Tenant
+    from doctta_platform.workflows.jobs import LogLine, find_job, ray_log
 
-    if of_ray and follow:
-        raise UserError("both --ray and --follow were given; Ray's log cannot be followed")
-    _, found = _find(store, tenant, job)
-    had_state = found.state() is not None
+    if of_ray and (follow or url):
+        raise UserError("Ray's log cannot be followed, nor read with --url")
+    workspace = open_workspace(url, store, tenant)
+    lines = workspace.logs(job, follow)
     if of_ray:
-        lines = (LogLine("", "note", text) for text in ray_log(found).splitlines())
-    else:
-        lines = (line for line in read_log(found, follow))
+        texts = ray_log(find_job(Tenant.open(store, tenant), job)).splitlines()
+        lines = (LogLine("", "note", text) for text in texts)
     if as_json:
         print_json(list(lines))
     else:
         for line in lines:
             print(printable(f"{line.at} {line.text}".lstrip()), flush=True)
-    if follow and had_state:
-        raise_unless_finished(found, found.state())
+    if follow:
+        workspace.job(job).raise_unless_finished()
 
 
 @app.command()
 def cancel(
     job: IdArgument,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Stop a job. Its finished work is kept for `jobs resume`."""
     from doctta_platform.cli.display import progress_display
-    from doctta_platform.workflows import jobs
 
     with progress_display() as progress:
-        details = jobs.cancel(*_find(store, tenant, job), progress)
+        details = open_workspace(url, store, tenant, progress).cancel(job)
     if as_json:
         print_json(details)
     else:
@@ -138,19 +142,19 @@ def resume(
     job: IdArgument,
     detach: DetachOption = False,
     address: AddressOption = None,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Go on with a job that failed or was cancelled. It repeats no finished trial."""
-    from doctta_platform.api.workspace import Workspace
     from doctta_platform.cli.display import progress_display
 
     with progress_display() as progress:
-        workspace = Workspace(store, tenant, address=address, progress=progress)
+        workspace = open_workspace(url, store, tenant, progress, address)
         details = (workspace.detached if detach else workspace).resume(job)
     if details.result and not as_json:
-        _print_stored_result(_find(store, tenant, details.job)[1])
+        _print_its_result(details)
     else:
         print_result(details, as_json)
 
@@ -161,18 +165,17 @@ def report(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", show_default="JOB.html, here")
     ] = None,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Copy a finished sweep's report out of the store."""
-    _, found = _find(store, tenant, job)
-    if not found.report.is_file():
-        raise UserError(f"job {found.id} has no report; only a finished sweep or adapt has one")
-    file = output or Path(f"{found.id}.html")
-    file.write_bytes(found.report.read_bytes())
+    workspace = open_workspace(url, store, tenant)
+    found = workspace.job(job).job
+    (file := output or Path(f"{Path(found).name}.html")).write_bytes(workspace.report(found))
     if as_json:
-        print_json({"job": found.id, "report": str(file)})
+        print_json({"job": found, "report": str(file)})
     else:
         print(printable(f"Report: {file}"))
 
@@ -193,15 +196,7 @@ def drive(
     drive_stored(Tenant.open(store, tenant), job, token, chosen_address(address))
 
 
-def _find(store: str | None, tenant: str, job: str) -> "tuple[Tenant, Job]":
-    from doctta_platform.store.tenant import Tenant
-    from doctta_platform.workflows.jobs import find_job
-
-    owner = Tenant.open(store, tenant)
-    return owner, find_job(owner, job)
-
-
-def _print_stored_result(job: "Job") -> None:
+def _print_its_result(details: "JobDetails") -> None:
     from doctta_platform.workflows.driver import result_of
 
-    print_result(result_of(job), as_json=False)
+    print_result(result_of(details), as_json=False)

@@ -1,8 +1,7 @@
 """`doctta-platform models`."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,14 +11,15 @@ from doctta_platform.cli.options import (
     ModelArgument,
     StoreOption,
     TenantOption,
+    UrlOption,
     VersionOption,
 )
 from doctta_platform.cli.output import print_json, print_table, printable
+from doctta_platform.cli.workspaces import open_workspace
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
     from doctta_platform.store.catalogue import Models
-    from doctta_platform.store.models import Model, ModelVersion
 
 app = typer.Typer(
     help="List, inspect, promote, roll back, share, import and export model versions."
@@ -33,14 +33,13 @@ VersionArgument = Annotated[
 @app.command("list")
 def list_models(
     name: Annotated[str | None, typer.Argument(metavar="[MODEL]", help="Only this model.")] = None,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """List every version, and which one serves."""
-    models = _models(store, tenant)
-    chosen = [models.existing(name)] if name else models.all()
-    versions = [_describe(model, version) for model in chosen for version in model.versions()]
+    versions = open_workspace(url, store, tenant).versions(name)
     if as_json:
         print_json(versions)
     elif not versions:
@@ -53,7 +52,7 @@ def list_models(
                     *(
                         one["model"],
                         one["version"],
-                        one["kind"] + ", shared" * one["shared"],
+                        one["kind"] + ", shared" * one["shared"] + ", adapter" * one["adapter"],
                         one["parent"] or "",
                     ),
                     ", ".join(f"{score:.1f}" for score in one["metrics"].values()),
@@ -70,6 +69,7 @@ def show(
     name: ModelArgument,
     number: VersionArgument = None,
     version: VersionOption = None,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
@@ -77,11 +77,7 @@ def show(
     """Show how a version was made: by default, the one that serves."""
     import yaml
 
-    model = _models(store, tenant).existing(name)
-    wanted = _one_of(number, version)
-    if wanted is None:
-        wanted = model.serving() or model.versions()[-1].version
-    details = _describe(model, model.version(wanted))
+    details = open_workspace(url, store, tenant).version(name, _one_of(number, version))
     if as_json:
         print_json(details)
     else:
@@ -93,39 +89,41 @@ def promote(
     name: ModelArgument,
     number: VersionArgument = None,
     version: VersionOption = None,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Make a version the one that serves."""
-    model = _models(store, tenant).existing(name)
     wanted = _one_of(number, version)
     if wanted is None:
         raise UserError(f"say which version should serve: models promote {name} VERSION")
-    model.promote(wanted)
+    open_workspace(url, store, tenant).promote(name, wanted)
     _print_serving(name, wanted, as_json)
 
 
 @app.command()
 def rollback(
     name: ModelArgument,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Undo the last promotion."""
-    _print_serving(name, _models(store, tenant).existing(name).roll_back(), as_json)
+    _print_serving(name, open_workspace(url, store, tenant).roll_back(name), as_json)
 
 
 @app.command()
 def history(
     name: ModelArgument,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """List who promoted or rolled back what, and when."""
-    promotions = _models(store, tenant).existing(name).promotions()
+    promotions = open_workspace(url, store, tenant).promotions(name)
     if as_json:
         print_json(promotions)
     else:
@@ -231,18 +229,6 @@ def _one_of(argument: int | None, option: int | None) -> int | None:
     if None not in (argument, option) and argument != option:
         raise UserError(f"both version {argument} and --version {option} were given; give one")
     return option if argument is None else argument
-
-
-def _describe(model: "Model", version: "ModelVersion") -> dict[str, Any]:
-    from doctta_platform.store.shares import SharedModel
-
-    details: dict[str, Any] = asdict(version) | {"shared": isinstance(model, SharedModel)}
-    del details["upload"], details["pooled"]
-    provenance: dict[str, Any] = details.pop("provenance")
-    serving = model.serving() == version.version
-    return (
-        {"model": model.name, "version": version.version, "serving": serving} | provenance | details
-    )
 
 
 def _print_serving(name: str, version: int, as_json: bool) -> None:

@@ -16,6 +16,10 @@ StoreOption = Annotated[
 TenantOption = Annotated[
     str, typer.Option("--tenant", envvar="DOCTTA_TENANT", help="Whose data and models.")
 ]
+UrlOption = Annotated[
+    str | None,
+    typer.Option("--url", help="Go through this server, with the key in DOCTTA_API_KEY."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
 VersionOption = Annotated[

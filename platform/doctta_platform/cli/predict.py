@@ -15,9 +15,11 @@ from doctta_platform.cli.options import (
     SkipBadOption,
     StoreOption,
     TenantOption,
+    UrlOption,
     VersionOption,
 )
 from doctta_platform.cli.output import print_json, print_table, printable
+from doctta_platform.cli.workspaces import remote_workspace
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
@@ -64,6 +66,7 @@ def predict(
     ocr: OcrOption = "auto",
     encoding: EncodingOption = None,
     skip_bad: SkipBadOption = False,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
@@ -76,6 +79,24 @@ def predict(
     from doctta_platform.reports.result_files import WRITERS
 
     progress, paths = LineProgress(), paths or []
+    if url is not None:
+        if dataset or output or output_format or draw or skip_bad or not paths:
+            raise UserError("with --url, give files; the results are printed, as text or --json")
+        results = remote_workspace(url, tenant, progress).predict(
+            name,
+            paths,
+            questions or [],
+            version=version,
+            word_order=word_order,
+            format=input_format,
+            ocr=ocr,
+            encoding=encoding,
+        )
+        if as_json:
+            print_json(list(results))
+        for result in results:
+            _print_result(result)
+        return
     workspace = Workspace(store, tenant, progress=progress)
     model = (
         load_model(name, progress) if "/" in name or name == "." else workspace.model(name, version)

@@ -16,10 +16,12 @@ from doctta_platform.cli.options import (
     QuestionsOption,
     StoreOption,
     TenantOption,
+    UrlOption,
     ValidationOption,
 )
 from doctta_platform.cli.output import print_json
 from doctta_platform.cli.results import print_result
+from doctta_platform.cli.workspaces import open_workspace
 
 
 def sweep(
@@ -31,6 +33,7 @@ def sweep(
     ] = False,
     detach: DetachOption = False,
     address: AddressOption = None,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
@@ -41,7 +44,6 @@ def sweep(
     """
     import yaml
 
-    from doctta_platform.api.workspace import Workspace
     from doctta_platform.cli.display import progress_display
     from doctta_platform.specs.connection import chosen_address
     from doctta_platform.specs.loading import load_job
@@ -57,7 +59,7 @@ def sweep(
         return
 
     with progress_display() as progress:
-        workspace = Workspace(store, tenant, address=address, progress=progress)
+        workspace = open_workspace(url, store, tenant, progress, address)
         summary = (workspace.detached if detach else workspace).sweep(
             job, preset=preset, settings=overrides or []
         )
@@ -83,16 +85,16 @@ def adapt(
     overrides: OverridesOption = None,
     detach: DetachOption = False,
     address: AddressOption = None,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Adapt a model to a dataset in one run, and promote it if it validates better."""
-    from doctta_platform.api.workspace import Workspace
     from doctta_platform.cli.display import progress_display
 
     with progress_display() as progress:
-        workspace = Workspace(store, tenant, address=address, progress=progress)
+        workspace = open_workspace(url, store, tenant, progress, address)
         summary = (workspace.detached if detach else workspace).adapt(
             model,
             to,

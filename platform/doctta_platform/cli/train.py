@@ -15,10 +15,12 @@ from doctta_platform.cli.options import (
     PresetOption,
     StoreOption,
     TenantOption,
+    UrlOption,
     ValidationOption,
     named_values,
 )
 from doctta_platform.cli.results import print_result
+from doctta_platform.cli.workspaces import open_workspace
 
 
 def train(
@@ -41,16 +43,16 @@ def train(
     overrides: OverridesOption = None,
     detach: DetachOption = False,
     address: AddressOption = None,
+    url: UrlOption = None,
     store: StoreOption = None,
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
     """Train a model on a labelled dataset. It serves, unless the serving one validates better."""
-    from doctta_platform.api.workspace import Workspace
     from doctta_platform.cli.display import progress_display
 
     with progress_display() as progress:
-        workspace = Workspace(store, tenant, address=address, progress=progress)
+        workspace = open_workspace(url, store, tenant, progress, address)
         trained = (workspace.detached if detach else workspace).train(
             dataset,
             name,

@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from doctta_platform.cluster.session import RAY_SETTINGS, environment, ray_session
-from doctta_platform.errors import UserError
+from doctta_platform.errors import JobFailedError, UserError
 from doctta_platform.specs.connection import is_cluster_file
 from doctta_platform.storage.scratch import scratch_folder
 
@@ -50,6 +51,15 @@ class RayJobs:
             return _last_line(info.message or "") if info.status.is_terminal() else None
 
         return last_words
+
+    def run(self, name: str, arguments: Sequence[str]) -> None:
+        """Waits for the command, and fails with its last words if it does."""
+        last_words = self.start(name, arguments)
+        with _as_user_error(self.address):
+            while not (status := self.client.get_job_status(name)).is_terminal():
+                time.sleep(1)
+        if status != "SUCCEEDED":
+            raise JobFailedError(last_words())
 
     def nodes(self) -> list[dict[str, Any]]:
         """The resources of each node that is alive."""

@@ -111,6 +111,6 @@ def refuse_too_many(words: Sized, file: Path | str) -> None:
         raise UserError(f"{file}: {len(words):,} words is over the limit of {MAX_WORDS:,} a page")
 
 
-def refuse_too_many_pages(count: int, file: Path | str) -> None:
-    if count > MAX_PAGES:
-        raise UserError(f"{file}: more than the limit of {MAX_PAGES:,} pages; split the file")
+def refuse_too_many_pages(count: int, file: Path | str, most: int = MAX_PAGES) -> None:
+    if count > most:
+        raise UserError(f"{file}: more than the limit of {most:,} pages; split the file")

@@ -3,7 +3,7 @@
 import codecs
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -48,6 +48,8 @@ class Reading:
     repairs: BoxRepairs = field(default_factory=BoxRepairs)
     pages_by_ocr: int = 0
     pictures: set[Path] = field(default_factory=set)
+    sandbox: Sandbox | None = None
+    """One that outlives the pass."""
 
     def __post_init__(self) -> None:
         if self.options.format:
@@ -69,7 +71,7 @@ class Reading:
         plain text beside pages is taken for notes. So those two kinds are read last.
         """
         has_pages = False
-        with closing(Sandbox()) as sandbox:
+        with nullcontext(self.sandbox) if self.sandbox else closing(Sandbox()) as sandbox:
             for done, listed in enumerate(sorted(files, key=_turn_of)):
                 self.on_file(done, len(files))
                 if listed.in_folder and listed.file.resolve() in self.pictures:

@@ -55,6 +55,12 @@ class JobFile:
             content = parse_yaml(stream.read(MAX_JOB_BYTES + 1), str(file))
         if not isinstance(content, dict):
             raise UserError(f"{file}: a job is keys with values, such as 'name: forms'")
+        return cls.parse(content, job, file)
+
+    @classmethod
+    def parse(cls, content: Layer, job: str, file: Path | None = None) -> "JobFile":
+        """It opens nothing: `file` only names it."""
+        file = file or Path(job)
         cases = content.pop("when", None) or []
         if not isinstance(cases, list) or not all(isinstance(case, dict) for case in cases):
             raise UserError(f"{file}: when: should be a list of cases, such as '- method: tent'")

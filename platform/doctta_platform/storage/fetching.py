@@ -19,6 +19,7 @@ class Fetched:
     root: Path
     count: Callable[[int, int], None]
     """Is told how many files are done, of how many."""
+    under: Path | None
 
     def __post_init__(self) -> None:
         self._copied: set[S3Path] = set()
@@ -28,6 +29,7 @@ class Fetched:
 
     def shown(self, text: str) -> str:
         """With each copy's name turned back into its object's."""
+        text = text.replace(f"{self.under}/", "") if self.under else text
         return text.replace(f"{self.root}/", SCHEME)
 
     def _copy(self, path: S3Path) -> Path:
@@ -66,9 +68,10 @@ class Fetched:
 
 
 @contextmanager
-def fetching(count: Callable[[int, int], None]) -> Iterator[Fetched]:
+def fetching(count: Callable[[int, int], None], under: Path | None = None) -> Iterator[Fetched]:
+    """Files that are `under` a folder are shown by their names within it."""
     with scratch_folder() as folder:
-        fetched = Fetched(folder, count)
+        fetched = Fetched(folder, count, under)
         try:
             yield fetched
         except UserError as error:

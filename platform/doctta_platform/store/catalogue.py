@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from doctta_platform.errors import UserError
+from doctta_platform.errors import NotFoundError, UserError
 from doctta_platform.specs.names import checked_name
 from doctta_platform.storage.paths import StorePath, children
 from doctta_platform.store.models import Model
@@ -26,7 +26,7 @@ class Models:
             return shared
         others = ", ".join(other.name for other in self.all())
         hint = f"it has {others}" if others else "train or import one, or check --store"
-        raise UserError(f"tenant {self._tenant} has no model {name!r}; {hint}")
+        raise NotFoundError(f"tenant {self._tenant} has no model {name!r}; {hint}")
 
     def own(self) -> list[Model]:
         models = (Model(self.folder / name) for name in children(self.folder))

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from doctta_platform.documents.document import LabelledDocument
-from doctta_platform.errors import UserError
+from doctta_platform.errors import NotFoundError
 from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.names import checked_name
 from doctta_platform.storage.paths import Tagged, children, read_tagged, swap
@@ -89,7 +89,7 @@ class Collections:
             others = ", ".join(self.names())
             hint = f"it has {others}" if others else "make one with `data add`, or check --store"
             tenant = self.datasets.folder.parent.name
-            raise UserError(f"tenant {tenant} has no dataset {name!r}; {hint}")
+            raise NotFoundError(f"tenant {tenant} has no dataset {name!r}; {hint}")
         return collection
 
     def names(self) -> list[str]:

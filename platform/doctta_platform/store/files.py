@@ -8,6 +8,7 @@ import random
 import socket
 import time
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -15,11 +16,14 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from doctta_platform.errors import UserError
+from doctta_platform.errors import DamagedError, UserError
 from doctta_platform.specs.validation import describe_mistake
 from doctta_platform.storage.paths import StorePath, children, read_tagged, swap, whole_file
 
 FORMAT_VERSION = 4
+
+ACTING_AS = ContextVar("acting_as", default="")
+"""The key that a request came with."""
 
 T = TypeVar("T")
 
@@ -40,9 +44,9 @@ def decode(content: bytes, kind: type[T], file: StorePath) -> T:
             raise UserError(f"{file} has format version {version}; upgrade doctta-platform")
         record: T = _adapter(kind).validate_python(fields)
     except ValidationError as error:
-        raise UserError(f"{file} is damaged: {describe_mistake(error)}") from None
+        raise DamagedError(f"{file} is damaged: {describe_mistake(error)}") from None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise UserError(f"{file} is damaged: {error}") from None
+        raise DamagedError(f"{file} is damaged: {error}") from None
     return record
 
 
@@ -91,7 +95,7 @@ def verify(folder: StorePath, checksums: Mapping[str, str], remedy: str) -> None
     for name, expected in checksums.items():
         file = folder / name
         if name not in present or (isinstance(file, Path) and checksum(file) != expected):
-            raise UserError(f"{file} is missing or damaged; {remedy}")
+            raise DamagedError(f"{file} is missing or damaged; {remedy}")
 
 
 def key_of(*ingredients: Any) -> str:
@@ -105,7 +109,7 @@ def now() -> str:
 
 def who() -> str:
     """For the record. It is not proof: whoever can write to the store can write any name."""
-    if named := os.environ.get("DOCTTA_USER"):
+    if named := ACTING_AS.get() or os.environ.get("DOCTTA_USER"):
         return named
     try:
         user = getpass.getuser()

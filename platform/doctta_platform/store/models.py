@@ -9,7 +9,7 @@ from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any, Literal
 
-from doctta_platform.errors import UserError
+from doctta_platform.errors import DamagedError, NotFoundError, UserError
 from doctta_platform.models.config import ADAPTER_FILE, WEIGHTS_FILE
 from doctta_platform.storage.paths import (
     Layered,
@@ -118,7 +118,7 @@ class Model:
     def version(self, number: int) -> ModelVersion:
         if number not in (numbers := self._numbers()):
             listed = ", ".join(map(str, numbers))
-            raise UserError(f"model {self.name} has no version {number}; it has {listed}")
+            raise NotFoundError(f"model {self.name} has no version {number}; it has {listed}")
         return read_record(self._manifest(number), ModelVersion)
 
     def made_by(self, recipe: str) -> ModelVersion | None:
@@ -152,7 +152,7 @@ class Model:
             try:
                 verify(folder, version.files, _REMEDY)
             except UserError as error:
-                raise UserError(str(error).replace(str(folder), str(stored))) from None
+                raise DamagedError(str(error).replace(str(folder), str(stored))) from None
             if not (with_base and version.base):
                 yield folder
                 return

@@ -1,12 +1,13 @@
 """Running a job of any kind, from its request."""
 
-from typing import Any
+from typing import Any, cast
+
+from pydantic import TypeAdapter
 
 from doctta_platform.errors import UserError
 from doctta_platform.reports.summary import SweepSummary
-from doctta_platform.store.files import read_record
-from doctta_platform.store.job_state import Command, Fence, JobState
-from doctta_platform.store.jobs import Job
+from doctta_platform.specs.job import JobSpec
+from doctta_platform.store.job_state import Command, Fence
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.attempt import attempting
 from doctta_platform.workflows.compare import Comparison, drive_comparison
@@ -14,14 +15,18 @@ from doctta_platform.workflows.jobs import JobDetails, JobView, details_of, find
 from doctta_platform.workflows.launch import Work, detach_job, drive, run_job
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.request import Request
-from doctta_platform.workflows.sweep import drive_sweep
-from doctta_platform.workflows.train import Trained, drive_training
+from doctta_platform.workflows.sweep import drive_sweep, request_sweep
+from doctta_platform.workflows.train import Trained, drive_training, request_training
 
 _KINDS: dict[Command, tuple[Work[Any], type]] = {
     "train": (drive_training, Trained),
     "sweep": (drive_sweep, SweepSummary),
     "compare": (drive_comparison, Comparison),
 }
+
+
+def request_for(command: Command, spec: JobSpec, tenant: Tenant, progress: Progress) -> Request:
+    return (request_training if command == "train" else request_sweep)(spec, tenant, progress)
 
 
 def run(request: Request, address: str | None, progress: Progress, detach: bool = False) -> Any:
@@ -45,10 +50,9 @@ def resume(
     return details_of(tenant, job)
 
 
-def result_of(job: Job) -> Any:
+def result_of(details: JobDetails) -> Any:
     """Of a finished job, as its command gave it."""
-    state = read_record(job.state_file, JobState)
-    return read_record(job.result_file, _KINDS[state.command][1])
+    return TypeAdapter(_KINDS[cast(Command, details.command)][1]).validate_python(details.result)
 
 
 def drive_stored(tenant: Tenant, job_id: str, token: str, address: str | None) -> None:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.field_tags import Missing, values_in
@@ -57,10 +58,11 @@ def add_data(
     fields: Fields | None = None,
     locale: str | None = None,
     skip_bad: bool = False,
+    under: Path | None = None,
 ) -> Added:
     before = tenant.collections.named(name)
     reading = Reading(replace(options, keep_images=True), skip_bad, progress.count_files)
-    with fetching(progress.count_files) as fetched:
+    with fetching(progress.count_files, under) as fetched:
         paths_here, tables_here = fetched.local(paths), fetched.local(tables)
         named = {table.resolve() for table in tables_here}
         # A shell's `scans/*` should read as `scans` does.

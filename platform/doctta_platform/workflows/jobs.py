@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from doctta_platform.errors import JobFailedError, UserError
+from doctta_platform.errors import JobFailedError, NotFoundError, UserError
 from doctta_platform.storage.paths import read_tagged
 from doctta_platform.store.job_state import JobState, Status
 from doctta_platform.store.jobs import Job
@@ -42,6 +42,10 @@ class JobView:
 class JobDetails(JobView):
     result: dict[str, Any] | None = None
     """What its command prints with `--json`, once it has finished; a comparison's in `rows`."""
+
+    def raise_unless_finished(self) -> None:
+        if self.status != "finished":
+            raise JobFailedError(_how_it_ended(self.job, self.status, self.error))
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ def find_job(tenant: Tenant, name: str) -> Job:
     if len(found) > 1:
         raise UserError(f"{name} could be any of: {', '.join(job.id for job in found)}")
     if not found:
-        raise UserError(f"tenant {tenant.name} has no job {name!r}; `jobs list` shows them")
+        raise NotFoundError(f"tenant {tenant.name} has no job {name!r}; `jobs list` shows them")
     return found[0]
 
 
@@ -143,7 +147,11 @@ def raise_unless_finished(job: Job, state: JobState | None) -> None:
     if state.status == "failed" and state.is_mistake:
         raise UserError(state.error)
     if state.status != "finished":
-        raise JobFailedError(f"job {job.id} {state.status}: {state.error}; `jobs resume` goes on")
+        raise JobFailedError(_how_it_ended(job.id, state.status, state.error))
+
+
+def _how_it_ended(job: str, status: Status, error: str) -> str:
+    return f"job {job} {status}: {error}; `jobs resume` goes on"
 
 
 def cancel(tenant: Tenant, job: Job, progress: Progress) -> JobDetails:

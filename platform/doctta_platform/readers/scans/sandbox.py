@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 import psutil
 
 from doctta_platform.errors import UserError
-from doctta_platform.readers.files import refuse_too_many_pages
+from doctta_platform.readers.files import MAX_PAGES, refuse_too_many_pages
 from doctta_platform.readers.scans.scan import Scan, Wanted
 
 SECONDS_A_PAGE = 120
@@ -23,8 +23,8 @@ T = TypeVar("T")
 class Sandbox:
     """The process starts on first use, and is replaced after it has died. Close it when done."""
 
-    def __init__(self, seconds: float = SECONDS_A_PAGE) -> None:
-        self._seconds = seconds
+    def __init__(self, seconds: float = SECONDS_A_PAGE, most_pages: int = MAX_PAGES) -> None:
+        self._seconds, self._most_pages = seconds, most_pages
         self._executor: Any = None
 
     def scans(
@@ -32,7 +32,7 @@ class Sandbox:
     ) -> Iterator[Scan]:
         file = file.absolute() if isinstance(file, Path) else file
         count: int = self.run(where, _call, library, "count_pages", file)
-        refuse_too_many_pages(count, where)
+        refuse_too_many_pages(count, where, self._most_pages)
         for index in range(count):
             place = f"{where}: page {index + 1}" if count > 1 else where
             yield self.run(place, _call, library, "read_page", file, index, wanted)

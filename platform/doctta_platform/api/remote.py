@@ -1,0 +1,214 @@
+"""A tenant's workspace through the HTTP API, with nothing but its key."""
+
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from doctta_platform.api.arguments import FieldDeclarations, Overrides, Paths, as_layers, as_sources
+from doctta_platform.api.commands import JobCommands
+from doctta_platform.errors import JobFailedError, UserError
+from doctta_platform.readers.files import MAX_FILE_BYTES, read_bytes
+from doctta_platform.readers.folders import files_under
+from doctta_platform.readers.images import SCAN_SUFFIXES, image_of
+from doctta_platform.reports.results import Result
+from doctta_platform.reports.summary import SweepSummary
+from doctta_platform.specs.loading import JobFile
+from doctta_platform.specs.names import as_text, checked_name
+from doctta_platform.store.job_state import Command
+from doctta_platform.store.keys import owner_of
+from doctta_platform.store.models import Promotion
+from doctta_platform.workflows.datasets import DatasetSummary, Item
+from doctta_platform.workflows.driver import result_of
+from doctta_platform.workflows.ingest import Added
+from doctta_platform.workflows.jobs import JobDetails, JobView, LogLine
+from doctta_platform.workflows.progress import Progress
+from doctta_platform.workflows.train import Trained
+
+T = TypeVar("T")
+
+_TRIES, _LONGEST_PAUSE, _POLL_SECONDS = 5, 5, 1
+
+
+class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
+    """Its methods are those of `Workspace`."""
+
+    def __init__(self, url: str, tenant: str | None, progress: Progress, detach: bool = False):
+        self._url, self._progress, self._detach = url.strip().rstrip("/"), progress, detach
+        self._key = os.environ.get("DOCTTA_API_KEY", "").strip()
+        if self._key and not (owner_of(self._key) and self._key.isascii()):
+            raise UserError("DOCTTA_API_KEY is not a whole key; `keys create` makes one")
+        self._tenant = checked_name(tenant or owner_of(self._key) or "default", "tenant")
+
+    @property
+    def detached(self) -> "RemoteWorkspace":
+        return RemoteWorkspace(self._url, self._tenant, self._progress, detach=True)
+
+    def add_data(
+        self,
+        name: str,
+        paths: Paths = (),
+        *,
+        values: Paths = (),
+        fields: FieldDeclarations | None = None,
+        labels: str = "",
+        **options: Any,
+    ) -> Added:
+        options |= {
+            "fields": fields or {},
+            "labels": [*filter(None, map(str.strip, labels.split(",")))],
+        }
+        parts = [*_parts(file=paths, values=values), ("options", (None, json.dumps(options)))]
+        self._progress.stage("Uploading")
+        added = self._send("POST", "datasets", checked_name(name, "dataset"), files=parts).json()
+        for line in added["notes"]:
+            self._progress.note(line)
+        return TypeAdapter(Added).validate_python(added)
+
+    def datasets(self) -> list[DatasetSummary]:
+        return self._ask(list[DatasetSummary], "GET", "datasets")
+
+    def dataset(self, name: str) -> DatasetSummary:
+        return self._ask(DatasetSummary, "GET", "datasets", name)
+
+    def documents(self, dataset: str) -> Iterator[Item]:
+        start, path = 0, ("datasets", dataset, "documents")
+        while items := self._ask(list[Item], "GET", *path, params={"start": start}):
+            yield from items
+            start += len(items)
+
+    def jobs(self) -> list[JobView]:
+        return self._ask(list[JobView], "GET", "jobs")
+
+    def job(self, job: str) -> JobDetails:
+        return self._ask(JobDetails, "GET", "jobs", job)
+
+    def logs(self, job: str, follow: bool = False) -> Iterator[LogLine]:
+        told = 0
+        while True:
+            # The state first: a driver writes its last line before it says that it has ended.
+            has_ended = not follow or self.job(job).status not in ("queued", "running")
+            lines = self._ask(list[LogLine], "GET", "jobs", job, "logs")
+            yield from lines[told:]
+            if has_ended:
+                return
+            told = len(lines)
+            time.sleep(_POLL_SECONDS)
+
+    def report(self, job: str) -> bytes:
+        return self._send("GET", "jobs", job, "report").content
+
+    def cancel(self, job: str) -> JobDetails:
+        return self._ask(JobDetails, "POST", "jobs", job, "cancel")
+
+    def resume(self, job: str) -> JobDetails:
+        details = self._ask(JobDetails, "POST", "jobs", job, "resume")
+        return details if self._detach else self._followed(details.job)
+
+    def versions(self, model: str | None = None) -> list[dict[str, Any]]:
+        return self._ask(list[dict[str, Any]], "GET", "models", params=_given(name=model))
+
+    def version(self, model: str, version: int | None = None) -> dict[str, Any]:
+        return self._ask(dict[str, Any], "GET", "models", model, params=_given(version=version))
+
+    def promotions(self, model: str) -> list[Promotion]:
+        return self._ask(list[Promotion], "GET", "models", model, "history")
+
+    def promote(self, model: str, version: int) -> None:
+        self._send("POST", "models", model, "promote", json={"version": version})
+
+    def roll_back(self, model: str) -> int:
+        return int(self._send("POST", "models", model, "rollback").json()["version"])
+
+    def predict(
+        self, model: str, paths: Sequence[Path], questions: Sequence[str], **options: Any
+    ) -> Iterator[Result]:
+        """A request for each path."""
+        for path in paths:
+            parts = [*_parts(file=path), *(("question", (None, one)) for one in questions)]
+            route = ("models", model, "predict")
+            yield from self._ask(
+                list[Result], "POST", *route, files=parts, params=_given(all=True, **options)
+            )
+
+    def _submit(
+        self, command: Command, job: JobFile, preset: str | None, settings: Overrides
+    ) -> object:
+        content = {"name": job.file.stem.lower(), **job.content, "when": job.cases}
+        order = {"command": command, "job": content, "preset": preset}
+        body = to_json(order | {"settings": as_layers(settings)})
+        view = self._ask(JobView, "POST", "jobs", content=body)
+        self._progress.note(f"Job {view.job} runs at {self._url}, tenant {view.tenant}")
+        return view if self._detach else result_of(self._followed(view.job))
+
+    def _followed(self, job: str) -> JobDetails:
+        for line in self.logs(job, follow=True):
+            (self._progress.stage if line.kind == "stage" else self._progress.note)(line.text)
+        (details := self.job(job)).raise_unless_finished()
+        return details
+
+    def _ask(self, kind: type[T], method: str, *path: str, **options: Any) -> T:
+        return TypeAdapter(kind).validate_json(self._send(method, *path, **options).content)
+
+    def _send(self, method: str, *path: str, **options: Any) -> httpx.Response:
+        if {"", ".", ".."} & set(path):
+            raise UserError("a name is empty, or only dots")
+        route = "/".join(quote(part, safe="", errors="replace") for part in path)
+        url = f"{self._url}/v1/tenants/{self._tenant}/{route}"
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                answer = httpx.request(
+                    method, url, headers=headers, timeout=httpx.Timeout(None, connect=10), **options
+                )
+            except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+                raise UserError(f"--url {self._url}: give one like https://HOST:PORT") from None
+            except httpx.HTTPError as error:
+                raise JobFailedError(f"cannot reach {self._url}: {error}") from None
+            pause = answer.headers.get("retry-after", "")
+            if not (tries_left and pause.isdecimal() and int(pause) <= _LONGEST_PAUSE):
+                break
+            time.sleep(int(pause))
+        return _checked(answer)
+
+
+def _checked(answer: httpx.Response) -> httpx.Response:
+    kind, status = answer.headers.get("content-type", ""), answer.status_code
+    if answer.is_success and (kind.endswith("json") or answer.url.path.endswith("/report")):
+        return answer
+    detail = f"{answer.url.host} answered {status}, and not as doctta-platform does"
+    if kind == "application/problem+json":
+        detail = "set DOCTTA_API_KEY to a valid key" if status == 401 else answer.json()["detail"]
+    raise (UserError if answer.is_client_error and status != 429 else JobFailedError)(detail)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _parts(**paths: Paths) -> list[tuple[str, tuple[str, bytes]]]:
+    """The files, and their pages' images, named from the folder that holds them all."""
+    files: dict[Path, str] = {}
+    for part, given in paths.items():
+        for path in as_sources(given):
+            if not isinstance(path, Path):
+                raise UserError(f"{path}: with --url, give files on this machine")
+            if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a long name
+                raise UserError(f"{path}: No such file or directory")
+            for file in filter(Path.is_file, files_under(path) if path.is_dir() else [path]):
+                image = image_of(file, SCAN_SUFFIXES)
+                files |= {Path(os.path.abspath(one)): part for one in (image, file) if one}  # noqa: PTH100
+    if sum(file.stat().st_size for file in files) > MAX_FILE_BYTES:
+        raise UserError(f"over the limit of {MAX_FILE_BYTES // 10**6} MB; send the files in parts")
+    root = os.path.commonpath([file.parent for file in files] or [Path()])
+    return [
+        (part, (as_text(file.relative_to(root).as_posix()), read_bytes(file)))
+        for file, part in files.items()
+    ]

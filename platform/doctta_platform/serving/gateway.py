@@ -1,0 +1,71 @@
+"""What the routes share."""
+
+import asyncio
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, TypeVar
+
+from fastapi import Depends, Request
+
+from doctta_platform.serving.admission import Admission
+from doctta_platform.serving.errands import run_errand
+from doctta_platform.serving.messages import Replicas
+from doctta_platform.serving.metrics import Metrics
+from doctta_platform.serving.remembered import Remembered
+from doctta_platform.serving.versions import ServingVersions
+from doctta_platform.specs.serving import ServeSettings
+from doctta_platform.storage.paths import StorePath
+from doctta_platform.store.keys import Keyring
+
+T = TypeVar("T")
+
+_ERRANDS_AT_ONCE = 4
+_READS_OF_A_TENANT = 2
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where the server stands."""
+
+    store: StorePath
+    settings: ServeSettings
+    places: int
+    """The most requests that are in the server at once."""
+    preset: str
+    jobs_address: str | None
+    environment: dict[str, str] | None = field(repr=False)
+    """For errands. Beside a private Ray it is the operator's, so that jobs start their own."""
+
+
+class Gateway:
+    def __init__(self, site: Site, replicas: Replicas) -> None:
+        self.site, self.replicas = site, replicas
+        self.store, self.settings = site.store, site.settings
+        self.admission = Admission(site.settings.rate, site.places)
+        self.keyrings = Remembered[Keyring]()
+        self.metrics = Metrics()
+        self.versions = ServingVersions(site.store, self.metrics)
+        self.reading = defaultdict[str, asyncio.Semaphore](
+            lambda: asyncio.Semaphore(_READS_OF_A_TENANT)
+        )
+        self._errands = asyncio.Semaphore(_ERRANDS_AT_ONCE)
+        self._errand_of = defaultdict[str, asyncio.Lock](asyncio.Lock)
+        self._in_store = re.compile(re.escape(str(site.store)) + r"(/tenants/[\w-]+)?/?")
+
+    async def errand(self, tenant: str, work: Callable[[], T]) -> T:
+        async with self._errand_of[tenant], self._errands:
+            return await run_errand(work, self.site.environment)
+
+    def without_store(self, text: str) -> str:
+        """Where the store is, and whose a shared model is, are not a tenant's business."""
+        return self._in_store.sub("", text)
+
+
+async def _gateway_of(request: Request) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway
+
+
+TheGateway = Annotated[Gateway, Depends(_gateway_of)]

@@ -1,0 +1,76 @@
+"""Bringing the server up: on a private Ray for as long as the command runs, or on a cluster."""
+
+import os
+import socket
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from doctta_platform.cluster.session import Session, environment, local_node, ray_session
+from doctta_platform.cluster.submission import is_jobs_address, ray_jobs
+from doctta_platform.errors import JobFailedError, UserError
+from doctta_platform.serving.gateway import Site
+from doctta_platform.serving.sizing import size
+from doctta_platform.specs.serving import ServeSettings
+from doctta_platform.storage.paths import StorePath
+from doctta_platform.storage.scratch import scratch_folder
+
+# Each request is then handed between fewer threads. Our handlers never block their loop.
+_QUICKER = {
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    "RAY_SERVE_USE_GRPC_BY_DEFAULT": "0",
+}
+
+
+@contextmanager
+def served_here(store: StorePath, settings: ServeSettings, log: Path) -> Iterator[None]:
+    size(settings, [local_node()], private=True)
+    _check_port(settings)
+    operators = dict(os.environ)
+    with environment(_QUICKER), ray_session(None, log) as session:
+        _deploy(store, settings, session, operators)
+        yield
+
+
+def serve_on(address: str, store: StorePath, settings: ServeSettings | None) -> None:
+    """Returns once it answers. Without settings, it takes the server down."""
+    if is_jobs_address(address):
+        order = settings.model_dump_json() if settings else "null"
+        with ray_jobs(address) as jobs:
+            jobs.run(
+                f"serve.{uuid.uuid4().hex[:8]}", ["serve", f"--store={store}", f"--as={order}"]
+            )
+        return
+    with scratch_folder() as folder, ray_session(address, folder / "ray.log") as session:
+        from doctta_platform.serving.deployments import withdraw
+
+        if settings:
+            _deploy(store, settings, session, None)
+        else:
+            withdraw()
+
+
+def _deploy(
+    store: StorePath, settings: ServeSettings, session: Session, operators: dict[str, str] | None
+) -> None:
+    from doctta_platform.serving.deployments import deploy
+
+    nodes, private = session.nodes(), operators is not None
+    sizing = size(settings, nodes, private)
+    preset = "gpu" if any(node.gpus for node in nodes) else "laptop"
+    jobs_address = None if private else session.jobs_api or "auto"
+    try:
+        deploy(Site(store, settings, sizing.places, preset, jobs_address, operators), sizing)
+    except RuntimeError as error:
+        cause = str(error).strip().rpartition("\n")[2]
+        raise JobFailedError(f"the server could not start: {cause}") from None
+
+
+def _check_port(settings: ServeSettings) -> None:
+    try:
+        family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+        socket.create_server((settings.host, settings.port), family=family).close()
+    except (OSError, TypeError) as error:
+        raise UserError(f"cannot listen at {settings.url}: {error}; use --port or --host") from None

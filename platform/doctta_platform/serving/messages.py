@@ -1,0 +1,96 @@
+"""What passes between the gateway and the replicas."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from doctta_platform.errors import DamagedError
+from doctta_platform.models.config import CONFIG_FILE, ModelConfig
+from doctta_platform.readers.source import ReadOptions
+from doctta_platform.serving.problems import RefusedError
+from doctta_platform.specs.settings import WordOrder
+from doctta_platform.store.files import key_of
+from doctta_platform.store.models import Model
+from doctta_platform.workflows.predict import Input, Predictor
+
+Files = list[tuple[str, bytes]]
+"""Each one's name and content."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    model: Model
+    number: int
+    key: str
+    """Of its files' checksums, so that tenants who have the same weights share their memory."""
+
+    @classmethod
+    def of(cls, model: Model, number: int) -> "Weights":
+        return cls(model, number, key_of(model.version(number).files))
+
+
+@dataclass(frozen=True)
+class Served:
+    """One version of a tenant's model."""
+
+    tenant: str
+    predictor: Predictor
+    whole: Weights
+    adapter: Weights | None
+
+    @classmethod
+    def of(cls, tenant: str, model: Model, number: int) -> "Served":
+        version, own = model.version(number), Weights.of(model, number)
+        try:
+            content = (model.folder_of(number) / CONFIG_FILE).read_bytes()
+        except FileNotFoundError:
+            content = b""
+        if hashlib.sha256(content).hexdigest() != version.files.get(CONFIG_FILE):
+            raise DamagedError(f"{model.name} version {number}: {CONFIG_FILE} is damaged")
+        config = ModelConfig.model_validate_json(content)
+        predictor = Predictor(partial(model.local_copy, number), model.name, number, config)
+        if version.base:
+            return cls(tenant, predictor, Weights.of(model, version.base), own)
+        return cls(tenant, predictor, own, None)
+
+    @property
+    def key(self) -> str:
+        return (self.adapter or self.whole).key
+
+
+@dataclass(frozen=True)
+class Upload:
+    predictor: Predictor
+    files: Files
+    options: ReadOptions
+    questions: list[str]
+
+
+@dataclass(frozen=True)
+class Asked:
+    served: Served
+    inputs: list[Input]
+    word_order: WordOrder | None = None
+    draw: bool = False
+
+
+@dataclass(frozen=True)
+class Answered:
+    results: list[bytes]
+    """As JSON."""
+    mixes: list[Counter[str]]
+    """For each document, what `drift` compares."""
+    batch: int
+    """The requests that ran together."""
+
+
+class Replicas(Protocol):
+    """A refusal is returned rather than raised, as Ray would log its words."""
+
+    async def read(self, upload: Upload) -> list[Input] | RefusedError: ...
+
+    async def answer(self, asked: Asked) -> Answered | RefusedError | DamagedError: ...
+
+    async def are_ready(self) -> bool: ...

@@ -1,0 +1,150 @@
+"""The server's own logic, without Ray."""
+
+import asyncio
+from contextlib import ExitStack, suppress
+
+import httpx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from doctta_platform.cluster.capacity import Node
+from doctta_platform.errors import UserError
+from doctta_platform.serving.admission import Admission
+from doctta_platform.serving.app import build_app
+from doctta_platform.serving.engine import Engine
+from doctta_platform.serving.gateway import Gateway, Site
+from doctta_platform.serving.messages import Asked, Served
+from doctta_platform.serving.problems import RefusedError
+from doctta_platform.serving.remembered import Remembered
+from doctta_platform.serving.sizing import Sizing, size
+from doctta_platform.specs.serving import ServeSettings
+from support.forms import document_of
+
+
+@given(st.lists(st.sampled_from("abc"), max_size=300))
+def test_however_three_tenants_flood_a_fourth_finds_a_place(arrivals):
+    admission = Admission(rate=1000, places=64)
+    with ExitStack() as held:
+        for tenant in arrivals:
+            with suppress(RefusedError):
+                held.enter_context(admission.admitted(tenant))
+        held.enter_context(admission.admitted("newcomer"))
+        assert admission.taken <= 64
+    assert admission.taken == 0
+
+
+def statuses(store, settings, *requests):
+    """Each request is a host and its headers."""
+    app = build_app(Gateway(Site(store, settings, 64, "laptop", None, None), replicas=None))
+
+    async def in_turn():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as http:
+            return [
+                await http.get(f"http://{host}/v1/tenants/{tenant}/models", headers=headers)
+                for host, tenant, headers in requests
+            ]
+
+    return [(one.status_code, one.headers.get("retry-after")) for one in asyncio.run(in_turn())]
+
+
+def test_a_tenant_over_its_rate_gets_429_and_no_other_does(tmp_path):
+    requests = [("localhost", tenant, {}) for tenant in "aab"]
+    found = statuses(tmp_path, ServeSettings(auth=False, rate=0.001), *requests)
+    assert found == [(200, None), (429, "1000"), (200, None)]
+
+
+def test_without_keys_only_this_machines_own_pages_may_ask(tmp_path, cli):
+    found = statuses(
+        tmp_path,
+        ServeSettings(auth=False),
+        ("127.0.0.1:8000", "a", {"Origin": "http://127.0.0.1:8000"}),
+        ("127.0.0.1:8000", "a", {"Origin": "https://example.org"}),
+        ("rebound.example.org", "a", {}),
+    )
+    assert [status for status, _ in found] == [200, 403, 403]
+    status, _, err = cli("serve", "--no-auth", "--host=0.0.0.0")
+    assert (status, "--no-auth works on loopback only" in err) == (2, True)
+
+
+def test_what_is_known_is_used_while_the_store_is_down_but_not_once_it_is_gone():
+    def failing(error):
+        def load():
+            raise error
+
+        return load
+
+    async def scenario():
+        remembered = Remembered()
+        assert await remembered.get("a", lambda: 1) == await remembered.get("a", lambda: 2) == 1
+        assert await remembered.get("a", failing(ConnectionError()), max_age=0) == 1
+        with pytest.raises(UserError):
+            await remembered.get("a", failing(UserError()), max_age=0)
+        with pytest.raises(RefusedError, match="cannot be reached"):
+            await remembered.get("a", failing(ConnectionError()))
+
+    asyncio.run(scenario())
+
+
+@pytest.fixture
+def asked(tmp_path, furnish):
+    models = {name: furnish(tmp_path, name, name) for name in ("question", "answer")}
+
+    def asked(tenant, version, words=10):
+        served = Served.of(tenant, models[tenant], version)
+        return Asked(served, [(None, document_of(["total"] * words))])
+
+    return asked
+
+
+@pytest.fixture
+def engine(monkeypatch):
+    # It would change the allocator and the arithmetic of the tests' own process.
+    monkeypatch.setattr("doctta_platform.serving.engine.tune_process", lambda threads: None)
+    return lambda **settings: Engine(ServeSettings(**settings), threads=1)
+
+
+def test_callers_share_a_batch_and_a_tenant_waits_only_one_turn_of_a_flood(asked, engine):
+    requests, finished = [asked("question", 1, 200)] * 30 + [asked("answer", 1)], []
+
+    async def scenario(engine):
+        async def send(request):
+            finished.append((await engine.answer(request), request.served.tenant))
+
+        await asyncio.gather(*map(send, requests))
+
+    asyncio.run(scenario(engine()))
+    assert [tenant for _, tenant in finished].index("answer") <= 6
+    assert {answered.batch for answered, tenant in finished if tenant == "question"} == {3}
+
+
+def test_adapters_share_their_source_and_the_one_used_longest_ago_is_evicted(asked, engine):
+    first, second = asked("question", 2), asked("answer", 2)
+
+    async def loaded_after_both(engine):
+        for request in (first, second):
+            await engine.answer(request)
+        return set(engine.cache.keys())
+
+    needed = {second.served.key, second.served.whole.key}
+    assert asyncio.run(loaded_after_both(engine())) == needed | {first.served.key}
+    assert asyncio.run(loaded_after_both(engine(model_megabytes=0.001))) == needed
+
+
+@pytest.mark.parametrize(
+    ("settings", "nodes", "private", "expected"),
+    [
+        ({}, [Node(2)], True, Sizing(1, 2, 0, 0)),
+        ({"max_replicas": 2}, [Node(2)], True, Sizing(2, 1, 0, 0)),
+        ({}, [Node(16, 1)], True, Sizing(1, 2, 0, 1)),
+        ({}, [Node(0), *[Node(8, 1)] * 8], False, Sizing(4, 2, 2, 1)),
+        ({"gpus": 0.25}, [Node(0), Node(8, 1)], False, Sizing(2, 2, 2, 0.25)),
+    ],
+)
+def test_replicas_are_fitted_to_the_hardware(settings, nodes, private, expected):
+    assert size(ServeSettings(**settings), nodes, private) == expected
+
+
+def test_replicas_that_can_never_fit_are_refused():
+    with pytest.raises(UserError, match="need 1 CPU and 1 GPU each, but only 0 fit"):
+        size(ServeSettings(gpus=1), [Node(2)], private=True)

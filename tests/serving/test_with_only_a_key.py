@@ -1,0 +1,97 @@
+"""The commands with `--url`, on a real Serve instance."""
+
+import json
+
+import pytest
+
+from doctta_platform.store.tenant import Tenant
+from support.forms import make_form, write_form
+from support.stores import contents
+
+pytestmark = pytest.mark.ray
+
+
+@pytest.fixture
+def key_of(keys, monkeypatch):
+    return lambda tenant: monkeypatch.setenv("DOCTTA_API_KEY", keys[tenant])
+
+
+def test_a_tenant_uploads_adapts_a_shared_model_and_promotes_its_adapter(
+    server, ask, cli, key_of, keys, tmp_path
+):
+    ask("models", "share", "forms", "--as=base", "--store", server.store)
+    key_of("remote")
+    url, scans = f"--url={server.url}", tmp_path / "scans"
+    files = [write_form(scans / f"{n % 2}" / f"{n}.json", make_form(500 + n, 2)) for n in range(8)]
+    assert ask("data", "add", "march", scans, url)["added"] == 8
+    ask("data", "add", "march", scans)
+    assert ask("data", "show", "march", "--documents", url) == ask(
+        "data", "show", "march", "--documents"
+    )
+    (scans / "broken.json").write_text('{"form": [')
+    status, _, err = cli("data", "add", "march", scans, url)
+    assert (status, "error: broken.json: not valid JSON" in err) == (2, True), err
+
+    adapt = ["adapt", "base", "--to=march", "--name=own", "--set=adapt.adapter_rank=2", url]
+    job = ask(*adapt, "--detach")["job"]
+    assert "already running" in cli(*adapt)[2]
+    log = ask("jobs", "logs", job, "--follow", url)
+    assert "Searching" in [line["text"] for line in log]
+    summary = ask(*adapt)
+    assert (summary["job"], summary["adapted_version"]) == (job, 2)
+    shown = [ask("jobs", "list", url), ask("jobs", "show", job, url), ask("models", "list", url)]
+    ask("jobs", "report", job, "-o", tmp_path / "report.html", url)
+    told = json.dumps([shown, log, summary]) + (tmp_path / "report.html").read_text()
+    assert str(server.store) not in told
+
+    for number in (1, 2):
+        ask("models", "promote", "own", number, url)
+    assert ask("models", "history", "own", url)[-1]["by"] == f"key {keys['remote'].split('.')[2]}"
+    (found,) = ask("predict", "own", files[0], url)
+    (expected,) = ask("predict", "own", files[0], "--store", server.store, "--tenant=remote")
+    assert (found["version"], found["tags"]) == (2, expected["tags"])
+    assert ask("models", "rollback", "own", url)["version"] == 1
+
+    stored = contents(Tenant(server.store, "remote").folder)
+    assert [name.rpartition("/")[2] for name in stored if name.endswith(".safetensors")] == [
+        "adapter.safetensors"
+    ]
+    ask("models", "unshare", "base", "--store", server.store)
+
+
+@pytest.mark.parametrize(
+    ("job", "settings", "words"),
+    [
+        ({"data": {"folder": "/etc"}}, [], "name your own datasets"),
+        ({"data": {"url": "http://127.0.0.1:9/a.zip"}}, [], "name your own datasets"),
+        ({"data": {"source": "a", "folder": "/etc"}}, [], "unknown key data.folder"),
+        ({"data": {"source": "../../default/datasets/a"}}, [], "is not a name"),
+        ({"data": {"source": "s3://bucket/a"}}, [], "is not a name"),
+        ({"from_model": "../../default/models/forms"}, [], "is not a name"),
+        ({"from_model": "forms", "data": {"target": "a"}}, [], "has no model 'forms'"),
+        ({"data": {"source": "a"}, "backbone": {"encoder": "/etc"}}, [], "choose from"),
+        ({"data": {"source": "a"}}, [{"backbone": {"encoder": "someone/code"}}], "choose from"),
+        ({"data": {"source": "a"}, "when": [{"backbone": {"encoder": "."}}]}, [], "choose from"),
+        ({"data": {"source": "a"}, "method": "os.system"}, [], "there is no method"),
+        ({"data": {"source": "a"}, "tenant": "default"}, [], "unknown key tenant"),
+    ],
+)
+def test_a_job_cannot_name_a_path_a_url_code_or_anothers_data(client, job, settings, words):
+    http = client("intruder")
+    answer = http.post("jobs", json={"job": job, "settings": settings})
+    assert (answer.is_client_error, words in answer.json()["detail"]) == (True, True), answer.text
+    assert http.get("jobs").json() == []
+
+
+def test_a_wrong_key_or_url_is_one_line(server, cli, key_of, monkeypatch):
+    key_of("intruder")
+    for status, words, *options in [
+        (2, "not for this route", server.url, "--tenant=remote"),
+        (1, "cannot reach", "http://127.0.0.1:9"),
+        (2, "give one like", "localhost:8000"),
+        (2, "Not Found", f"{server.url}/v1"),
+    ]:
+        found, _, err = cli("models", "list", "--url", *options)
+        assert (found, words in err, err.count("\n")) == (status, True, 1), err
+    monkeypatch.delenv("DOCTTA_API_KEY")
+    assert "set DOCTTA_API_KEY" in cli("jobs", "list", "--url", server.url)[2]
