@@ -27,7 +27,8 @@ def logits(tagger, count=1):
     "method", [name for name, kind in METHODS.items() if issubclass(kind, TrainingSettings)]
 )
 def test_a_stored_adapter_predicts_what_it_did_in_training(bench, tmp_path, method):
-    plan = bench.plan("funsd", method, "adapt.adapter_rank=2", "adapt.learning_rate=3e-3")
+    settings = ["adapt.adapter_rank=2", "adapt.learning_rate=3e-3"]
+    plan = bench.plan("funsd", method, *settings, *["adapt.start=source"] * (method == "docuda"))
     order, worker = bench.order(plan, tmp_path / "run"), bench.worker(plan)
     assert worker.carry_out(order).failure is None
     assert {file.name for file in order.run.model.iterdir()} == {"model.json", ADAPTER_FILE}

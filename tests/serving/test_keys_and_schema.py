@@ -15,6 +15,15 @@ from support.stores import contents
 
 pytestmark = pytest.mark.ray
 
+# Without them, hardly a request would get past the guard or find a model.
+OWN_NAMES = """
+[parameters]
+"path.tenant" = "fuzzed"
+[[operations]]
+include-path-regex = "/models/"
+parameters = { "path.name" = "forms", "path.tenant" = "fuzzed" }
+"""
+
 
 def test_each_route_refuses_each_wrong_key_and_tells_nothing(server, keys, furnish, ask):
     furnish(server.store, "guarded")
@@ -66,9 +75,7 @@ def test_each_route_refuses_each_wrong_key_and_tells_nothing(server, keys, furni
 
 def test_schemathesis_finds_no_5xx(server, keys, furnish, tmp_path):
     furnish(server.store, "fuzzed")
-    settings = '[parameters]\n"path.tenant" = "fuzzed"\n[[operations]]\n'
-    settings += 'include-path-regex = "/models/"\nparameters = { "path.name" = "forms", "path.tenant" = "fuzzed" }\n'
-    (tmp_path / "schemathesis.toml").write_text(settings)
+    (tmp_path / "schemathesis.toml").write_text(OWN_NAMES)
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
     command += ["--checks=not_a_server_error", "--seed=0", "--max-examples=20", "--no-color"]
     command += ["--phases=coverage,fuzzing", f"--header=Authorization: Bearer {keys['fuzzed']}"]
