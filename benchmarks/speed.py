@@ -8,8 +8,6 @@ import json
 import os
 import sys
 
-from platformdirs import user_cache_path
-
 from doctta_platform.errors import UserError
 
 PARTS = ("steps", "sweep", "overhead", "scaling")
@@ -21,7 +19,6 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument(
         "--store",
-        default=str(user_cache_path("doctta-platform") / "benchmark-store"),
         help="where the source model is, or will be trained",
     )
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", dest="overrides")
@@ -35,13 +32,15 @@ def main() -> None:
     from scaling import measure_scaling
     from steps import measure_steps
     from sweeps import measure_overhead, measure_sweep
-    from workload import Workload, machine
+    from workload import DEFAULT_STORE, Workload, machine
 
     on_funsd = {"steps": measure_steps, "sweep": measure_sweep, "overhead": measure_overhead}
     results = {"machine": machine()}
     for part in arguments.only:
         if part in on_funsd:
-            measured = on_funsd[part](Workload.prepare(arguments.store, arguments.overrides))
+            measured = on_funsd[part](
+                Workload.prepare(arguments.store or DEFAULT_STORE, arguments.overrides)
+            )
         else:
             measured = measure_scaling()
         print(f"{part}: {json.dumps(measured)}", file=sys.stderr)

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import psutil
+from platformdirs import user_cache_path
 
 from doctta_platform.cli.display import LineProgress
 from doctta_platform.specs.job import JobSpec
@@ -18,6 +19,8 @@ from doctta_platform.workflows.corpora.splits import Splits
 from doctta_platform.workflows.preparation import prepare_data
 from doctta_platform.workflows.sweep import sweep
 from doctta_platform.workflows.sweep_plan import SweepPlan
+
+DEFAULT_STORE = str(user_cache_path("doctta-platform") / "benchmark-store")
 
 
 @dataclass(frozen=True)

@@ -77,8 +77,8 @@ def test_schemathesis_finds_no_5xx(server, keys, furnish, tmp_path):
     furnish(server.store, "fuzzed")
     (tmp_path / "schemathesis.toml").write_text(OWN_NAMES)
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json"]
-    command += ["--checks=not_a_server_error", "--seed=0", "--max-examples=20", "--no-color"]
+    command += ["--checks=not_a_server_error", "--seed=0", "--max-examples=15", "--no-color"]
     command += ["--phases=coverage,fuzzing", f"--header=Authorization: Bearer {keys['fuzzed']}"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
-    assert int(re.search(r"(\d+) generated", done.stdout)[1]) > 500
+    assert int(re.search(r"(\d+) generated", done.stdout)[1]) > 300

@@ -45,8 +45,8 @@ def sheets_of(document: Document) -> list[Sheet]:
     lines = unit_numbers(document, range(len(document.words)))
     sheets = []
     for number, page in enumerate(document.pages):
-        scale = _SIDE / max(page.width, page.height)
-        width, height = (max(round(side * scale), 1) for side in (page.width, page.height))
+        sizes = page.width, page.height
+        width, height = (max(round(side / max(sizes) * _SIDE), 1) for side in sizes)
         image = document.images[number] if document.images else None
         sheets.append(Sheet(number, width, height, image, {}, {}))
     for word in document.written_words():

@@ -25,7 +25,7 @@ class Sizing:
 
     @property
     def places(self) -> int:
-        return 32 + 4 * self.usual_requests * self.most_replicas
+        return 96 + 4 * self.usual_requests * self.most_replicas
 
 
 def size(settings: ServeSettings, nodes: Sequence[Node], private: bool) -> Sizing:

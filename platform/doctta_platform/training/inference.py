@@ -49,7 +49,7 @@ def predict(
         elif task == "qa":
             yield _answers(document, by_window)
         else:
-            tagged = _entities(document, by_window, tagger.config)
+            tagged = decode_tags(document, by_window, tagger.config)
             yield tagged.one_for_each_label() if task == "key-value" else tagged
 
 
@@ -98,7 +98,7 @@ def _filled(windows: Iterable[Window], budget: int) -> Iterator[list[Window]]:
         yield group
 
 
-def _entities(
+def decode_tags(
     document: EncodedDocument, by_window: list[Scores], config: ModelConfig
 ) -> Prediction:
     # Decoded as one sequence, an entity that crosses a window's edge comes out once.

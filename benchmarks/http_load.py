@@ -1,0 +1,64 @@
+"""Callers that each send their next request as soon as the last is answered."""
+
+import http.client
+import json
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from itertools import count
+from urllib.parse import urlsplit
+
+
+@dataclass(frozen=True)
+class Reply:
+    page: int
+    status: int
+    content: bytes
+    seconds: float
+    ended: float
+
+    def json(self) -> dict:
+        return json.loads(self.content)
+
+
+@dataclass(frozen=True)
+class Target:
+    url: str
+    key: str = ""
+
+    def connect(self) -> http.client.HTTPConnection:
+        return http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=300)
+
+    def send(self, connection: http.client.HTTPConnection, page: int, body: bytes) -> Reply:
+        headers = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}
+        started = time.perf_counter()
+        connection.request("POST", urlsplit(self.url).path, body, headers)
+        answer = connection.getresponse()
+        content, ended = answer.read(), time.perf_counter()
+        return Reply(page, answer.status, content, ended - started, ended)
+
+    def each(self, bodies: list[bytes]) -> list[Reply]:
+        with closing(self.connect()) as connection:
+            return [self.send(connection, *numbered) for numbered in enumerate(bodies)]
+
+    @contextmanager
+    def loaded(self, bodies: list[bytes], callers: int) -> Iterator[list[Reply]]:
+        replies, numbers, ended = [], count(), threading.Event()
+
+        def call() -> None:
+            with closing(self.connect()) as connection:
+                while not ended.is_set():
+                    page = next(numbers) % len(bodies)
+                    replies.append(self.send(connection, page, bodies[page]))
+
+        with ThreadPoolExecutor(callers) as threads:
+            running = [threads.submit(call) for _ in range(callers)]
+            try:
+                yield replies
+            finally:
+                ended.set()
+        for caller in running:
+            caller.result()
