@@ -2,7 +2,8 @@
 
 Each is a tiny sweep over the made-up forms of `support.forms`, beside what it then predicted.
 In format 2, the tenant `other-tasks` has a model and a dataset of each other task. From
-format 3, the tenant `own` has added datasets, a model with fields, and an imported one.
+format 3, the tenant `own` has added datasets, a model with fields, and an imported one. From format 4,
+`own` shares that, and `guest` has an adapter over it, and a key.
 """
 
 import json
@@ -18,9 +19,11 @@ from doctta_platform.specs.loading import load_job
 from doctta_platform.store.datasets import Dataset
 from doctta_platform.store.files import FORMAT_VERSION
 from doctta_platform.store.jobs import Job
+from doctta_platform.store.keys import Keys
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.corpora.splits import write_splits
 from doctta_platform.workflows.progress import Progress
+from doctta_platform.workflows.request import Request
 from doctta_platform.workflows.sweep_plan import SweepPlan
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -91,8 +94,24 @@ def test_a_tenants_own_datasets_and_models_give_what_they_did(command, released)
     )
 
 
+@pytest.mark.parametrize("released", range(4, FORMAT_VERSION + 1), indirect=True)
+def test_adapters_keys_quotas_and_jobs_give_what_they_did(command, released):
+    (expected,) = json.loads((released / "guest-predicted.json").read_bytes())
+    (found,) = command("predict", "mine", released / "page.json", "--version=2", "--tenant=guest")
+    assert found["tags"] == expected["tags"]
+    assert command("models", "show", "mine", 2, "--tenant=guest")["adapter"]
+    key = json.loads((released / "guest-key.json").read_bytes())
+    assert Keys(released / "store", "guest").ring().find(key["key"]).id == key["id"]
+    assert command("tenants", "status", "own")[0]["quotas"]["jobs"] == 3
+    assert command("jobs", "show", "forms")["result"]["verdict"] == "promoted"
+    assert command("models", "history", "forms")[-1]["by"] == "tests"
+    tenant = Tenant(released / "store", "guest")
+    assert Request.load(tenant, *tenant.jobs()).plan.spec.adapt.adapter_rank == 2
+
+
 def test_its_versions_can_be_listed_shown_rolled_back_and_promoted(command):
-    listed = [(one["version"], one["kind"], one["serving"]) for one in command("models", "list")]
+    own = (one for one in command("models", "list") if not one["shared"])
+    listed = [(one["version"], one["kind"], one["serving"]) for one in own]
     assert listed == [(1, "source", False), (2, "adapted", True)]
     assert command("models", "show", "forms")["parent"] == 1
     assert command("models", "rollback", "forms")["version"] == 1

@@ -12,6 +12,8 @@ import pytest
 from doctta_platform.storage.paths import parse_path, walk
 from doctta_platform.store.tenant import Tenant
 from support.cluster import cluster
+from support.forms import make_form, write_form
+from support.s3 import free_ports
 from support.stores import contents
 from support.sweeps import write_job
 
@@ -33,9 +35,11 @@ def laptop(nodes, s3_server, tmp_path_factory):
     variables = os.environ | nodes.environment | {"XDG_CONFIG_HOME": str(home)}
     del variables["DOCTTA_STORE"]
 
-    def laptop(*arguments, status=0):
+    def laptop(*arguments, status=0, **more):
         command = [sys.executable, "-m", "doctta_platform", *map(str, arguments), "--json"]
-        done = subprocess.run(command, env=variables, cwd=home, capture_output=True, text=True)
+        done = subprocess.run(
+            command, env=variables | more, cwd=home, capture_output=True, text=True
+        )
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done.stderr if status else json.loads(done.stdout)
@@ -142,3 +146,18 @@ def test_a_sweep_outlives_a_worker_node_and_then_its_driver(laptop, store, nodes
     assert result["entities"]
     assert laptop("models", "history", "forms")[-1]["job"] == name
     print(f"it resumed, and version {result['version']} predicts")
+
+
+def test_the_cluster_serves_that_model_and_takes_a_job_sent_with_a_key(laptop, store, tmp_path):
+    url = laptop("serve", "--port", free_ports(1)[0])["url"]
+    key, page = laptop("keys", "create")["key"], write_form(tmp_path / "a.json", make_form(99, 3))
+    (served,) = laptop("predict", "forms", page, "--url", url, DOCTTA_API_KEY=key)
+    assert served["tags"] == laptop("predict", "forms", page)[0]["tags"]
+
+    laptop("data", "add", "march", page, "--url", url, DOCTTA_API_KEY=key)
+    adapt = ["adapt", "forms", "--to=march", "--detach", "--url", url]
+    job = Tenant(store, "default").job_of(laptop(*adapt, DOCTTA_API_KEY=key)["job"])
+    assert (job.state().status, job.state().by) == ("running", f"key {key.split('.')[2]}")
+    laptop("jobs", "cancel", job.id, "--url", url, DOCTTA_API_KEY=key)
+    laptop("serve", "--stop")
+    assert "cannot reach" in laptop("models", "list", "--url", url, status=1)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from doctta_platform.store.tenant import Tenant
+from doctta_platform.tasks.predictions import read_predictions
 from support.forms import make_form, write_form
 from support.stores import contents
 
@@ -22,8 +23,9 @@ def test_a_tenant_uploads_adapts_a_shared_model_and_promotes_its_adapter(
     ask("models", "share", "forms", "--as=base", "--store", server.store)
     key_of("remote")
     url, scans = f"--url={server.url}", tmp_path / "scans"
-    files = [write_form(scans / f"{n % 2}" / f"{n}.json", make_form(500 + n, 2)) for n in range(8)]
-    assert ask("data", "add", "march", scans, url)["added"] == 8
+    # Enough for two shards, which a worker then streams through Ray Data.
+    files = [write_form(scans / f"{n % 2}" / f"{n}.json", make_form(n, 4)) for n in range(270)]
+    assert ask("data", "add", "march", scans, url)["added"] > 260
     ask("data", "add", "march", scans)
     assert ask("data", "show", "march", "--documents", url) == ask(
         "data", "show", "march", "--documents"
@@ -33,6 +35,7 @@ def test_a_tenant_uploads_adapts_a_shared_model_and_promotes_its_adapter(
     assert (status, "error: broken.json: not valid JSON" in err) == (2, True), err
 
     adapt = ["adapt", "base", "--to=march", "--name=own", "--set=adapt.adapter_rank=2", url]
+    adapt += ["--set=adapt.epochs=1", "--set=adapt.batch_size=32"]
     job = ask(*adapt, "--detach")["job"]
     assert "already running" in cli(*adapt)[2]
     log = ask("jobs", "logs", job, "--follow", url)
@@ -52,6 +55,8 @@ def test_a_tenant_uploads_adapts_a_shared_model_and_promotes_its_adapter(
     assert (found["version"], found["tags"]) == (2, expected["tags"])
     assert ask("models", "rollback", "own", url)["version"] == 1
 
+    run = Tenant(server.store, "remote").job_of(job).trial_run(1)
+    assert sum(1 for _ in read_predictions(run.predictions())) > 256
     stored = contents(Tenant(server.store, "remote").folder)
     assert [name.rpartition("/")[2] for name in stored if name.endswith(".safetensors")] == [
         "adapter.safetensors"

@@ -17,7 +17,8 @@ from doctta_platform.training.batching import SeededWindow, deal
 from doctta_platform.training.gradients import Learner, accumulate_gradients
 from doctta_platform.training.orders import Adapt, RunFolder, TrainSource
 from doctta_platform.training.team import Team
-from support.training import TAGS, make_worker, pages, weights
+from doctta_platform.training.worker import Worker
+from support.training import TAGS, make_worker, pages, rows_of, weights
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +86,14 @@ def orders(folder, backbone, source):
     }
 
 
+def steps_over_uneven_shards(team, folder, source):
+    rows = rows_of(pages(31)) + rows_of([*pages(8, first=40), *pages(1, lines=63, first=50)])
+    worker = Worker(lambda split: rows if split == "target" else [], team, token_budget=100)
+    settings, steps = DocTTASettings(epochs=1, batch_size=4), []
+    worker.carry_out(Adapt(RunFolder(folder / "uneven"), source, settings, 0), steps.append)
+    return steps
+
+
 def work_as_one_of_two(rank, folder, backbone, source):
     from doctta_platform.cluster.loopback import join_on_loopback
 
@@ -94,6 +103,7 @@ def work_as_one_of_two(rank, folder, backbone, source):
     outcomes = {
         name: worker.carry_out(one) for name, one in orders(folder, backbone, source).items()
     }
+    outcomes["steps"] = steps_over_uneven_shards(Team(rank, 2), folder, source)
     (folder / f"outcomes-{rank}").write_bytes(pickle.dumps(outcomes))
     torch.distributed.destroy_process_group()
 
@@ -124,6 +134,15 @@ def test_two_workers_match_one(tmp_path, tiny_backbone, source_model, two_worker
         start = tmp_path
         Tagger.from_pretrained(tiny_backbone, TAGS, seed=0).save(start)
     assert difference.norm() < 0.005 * (weights(order.run.model) - weights(start)).norm()
+
+
+def test_shards_of_31_and_9_pages_with_one_of_six_windows_give_both_the_same_steps(
+    two_workers, source_model
+):
+    (long,) = pages(1, lines=63, first=50)
+    assert len(Tagger.load(source_model).encoder.encode(long.document).windows) == 6
+    first, second = (by_case["steps"] for by_case in two_workers[1])
+    assert first == second == [step / 10 for step in range(1, 11)]
 
 
 def test_two_workers_predict_every_page_of_an_odd_number(two_workers):

@@ -1,3 +1,4 @@
+import errno
 from dataclasses import replace
 
 import pytest
@@ -7,11 +8,14 @@ from doctta_platform.models.tagger import Tagger
 from doctta_platform.selection.trials import best_trial, judge_trial
 from doctta_platform.specs.methods import DocTTASettings
 from doctta_platform.specs.settings import SourceSettings
+from doctta_platform.storage.paths import parse_path
 from doctta_platform.tasks.predictions import read_predictions
 from doctta_platform.training.inference import tally
+from doctta_platform.training.loop import Trainer
 from doctta_platform.training.orders import Adapt, Assess, RunFolder, TrainSource
 from doctta_platform.training.team import Team
 from support.forms import labelled_of
+from support.stores import contents
 from support.training import TAGS, make_worker, pages, train_source, weights
 
 
@@ -61,9 +65,10 @@ def test_a_warm_worker_carries_nothing_from_one_trial_to_the_next(adapt):
     assert torch.equal(weights_after(adapt("warm"), warm), weights_after(adapt("cold")))
 
 
-def test_a_run_resumed_after_an_epoch_ends_with_the_same_weights(tmp_path, tiny_backbone):
+def test_a_run_resumed_after_an_epoch_ends_with_the_same_weights(any_store, tiny_backbone):
+    store = parse_path(any_store)
     backbone = tiny_backbone.model_copy(update={"dropout": 0.1})
-    order = TrainSource(RunFolder(tmp_path / "broken"), backbone, TAGS, SourceSettings(epochs=4), 0)
+    order = TrainSource(RunFolder(store / "broken"), backbone, TAGS, SourceSettings(epochs=4), 0)
 
     def interrupt(done):
         if done > 0.6:
@@ -74,8 +79,27 @@ def test_a_run_resumed_after_an_epoch_ends_with_the_same_weights(tmp_path, tiny_
     progress = []
     make_worker().carry_out(order, progress.append)
     assert 0.5 < progress[0] < 0.6
-    unbroken = replace(order, run=RunFolder(tmp_path / "unbroken"))
-    assert torch.equal(weights(order.run.model), weights_after(unbroken))
+    make_worker().carry_out(unbroken := replace(order, run=RunFolder(store / "unbroken")))
+    assert contents(order.run.model) == contents(unbroken.run.model)
+
+
+def test_a_checkpoint_that_finds_no_room_is_skipped(adapt, monkeypatch):
+    def full(trainer, file):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Trainer, "save", full)
+    order = adapt("no-room")
+    assert torch.equal(
+        weights_after(order, make_worker(checkpoint_seconds=0)), weights_after(adapt("room"))
+    )
+    assert not order.run.checkpoint.exists()
+
+
+def test_a_trial_that_runs_out_of_memory_fails_and_its_worker_goes_on(adapt):
+    worker = make_worker()
+    outcome = worker.carry_out(adapt("greedy"), lambda done: torch.empty(2**60, dtype=torch.uint8))
+    assert outcome.failure.startswith("out of memory")
+    assert torch.equal(weights_after(adapt("next"), worker), weights_after(adapt("cold")))
 
 
 def test_a_checkpoint_made_with_other_settings_is_not_resumed(adapt):
