@@ -2,8 +2,8 @@
 
 Each is a tiny sweep over the made-up forms of `support.forms`, beside what it then predicted.
 In format 2, the tenant `other-tasks` has a model and a dataset of each other task. From
-format 3, the tenant `own` has added datasets, a model with fields, and an imported one. From format 4,
-`own` shares that, and `guest` has an adapter over it, and a key.
+format 3, the tenant `own` has added datasets, a model with fields, and an imported one. From
+format 4, `own` shares that, and `guest` has an adapter over it, and a key.
 """
 
 import json

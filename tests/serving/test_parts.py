@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doctta_platform.cluster.capacity import Node
-from doctta_platform.errors import UserError
+from doctta_platform.errors import DamagedError, UserError
 from doctta_platform.serving.admission import Admission
 from doctta_platform.serving.app import build_app
 from doctta_platform.serving.engine import Engine
 from doctta_platform.serving.gateway import Gateway, Site
-from doctta_platform.serving.messages import Asked, Served
+from doctta_platform.serving.messages import Answered, Asked, Served
 from doctta_platform.serving.problems import RefusedError
 from doctta_platform.serving.remembered import Remembered
 from doctta_platform.serving.sizing import Sizing, size
@@ -129,6 +129,53 @@ def test_adapters_share_their_source_and_the_one_used_longest_ago_is_evicted(ask
     needed = {second.served.key, second.served.whole.key}
     assert asyncio.run(loaded_after_both(engine())) == needed | {first.served.key}
     assert asyncio.run(loaded_after_both(engine(model_megabytes=0.001))) == needed
+
+
+def test_one_tenants_damaged_copy_does_not_fail_another_with_the_same_weights(asked, engine):
+    damaged, sound = asked("question", 1), asked("answer", 1)
+    assert damaged.served.key == sound.served.key
+    (damaged.served.whole.model.folder_of(1) / "model.safetensors").write_bytes(b"")
+
+    async def both(engine):
+        return await asyncio.gather(engine.answer(damaged), engine.answer(sound))
+
+    assert list(map(type, asyncio.run(both(engine())))) == [DamagedError, Answered]
+
+
+def test_callers_who_hang_up_keep_their_places_until_their_files_are_read(tmp_path):
+    class Readers:
+        def __init__(self):
+            self.started, self.done = [], asyncio.Event()
+
+        async def read(self, upload):
+            self.started.append(upload)
+            await self.done.wait()
+
+    async def scenario(readers):
+        gateway = Gateway(Site(tmp_path, ServeSettings(), 64, "laptop", None, None), readers)
+        for upload in ("a1", "a2", "a3", "b1"):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(gateway.read(upload[0], upload), 0.05)
+        readers.done.set()
+        await gateway.read("a", "a4")
+        return readers.started
+
+    assert asyncio.run(scenario(Readers())) == ["a1", "a2", "b1", "a4"]
+
+
+def test_a_second_upload_is_refused_before_its_body_is_taken(tmp_path):
+    site = Site(tmp_path, ServeSettings(auth=False), 64, "laptop", None, None)
+    gateway = Gateway(site, replicas=None)
+
+    async def scenario():
+        async with (
+            gateway.uploads.turn_of["a"],
+            httpx.AsyncClient(transport=httpx.ASGITransport(build_app(gateway))) as http,
+        ):
+            urls = (f"http://localhost/v1/tenants/{tenant}/datasets/march" for tenant in "ab")
+            return [(await http.post(url, data={"bad": ""})).status_code for url in urls]
+
+    assert asyncio.run(scenario()) == [429, 422]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import io
 import ipaddress
 import itertools
+import json
 import threading
 import time
 from collections import Counter
@@ -27,6 +28,9 @@ pytestmark = pytest.mark.ray
 
 PAGE = body_of(pages(1)[0].document)
 PREDICT = "models/forms/predict"
+ESCAPES = {"encoding": "unicode_escape"}
+WORD = {"text": "a", "box": [0, 0, 9, 9]}
+FORM = json.dumps({"form": [WORD | {"label": "other", "words": [WORD] * 700}]})
 
 
 def essence(result):
@@ -130,7 +134,14 @@ def test_what_is_over_a_limit_is_refused_and_service_goes_on(server, client, fur
         (413, "1 MB", {"content": itertools.repeat(b" " * 100_000, 30)}),
         (422, "2,000 words", {"json": body_of(document_of(["a"] * 2001))}),
         (422, "3 pages", {"files": {"file": ("a.tiff", tiff.getvalue())}}),
-        (422, "recursion limit", {"content": "[" * 100_000}),
+        (422, "2,000 words", {"json": {"text": "." * 39_000}}),
+        (422, "2,000 words", {"files": [("file", (f"{n}.json", FORM)) for n in range(3)]}),
+        (422, "40,000 characters", {"files": {"file": ("a.txt", b"so on " * 300_000)}}),
+        (422, "words[0]", {"json": {"words": [0] * 300_000}}),
+        (422, "unknown key '0'", {"json": dict.fromkeys(range(70_000), 0)}),
+        (422, "there is no", {"files": {"file": ("a.txt", b"a")}, "params": {"encoding": "a\0"}}),
+        (422, "not unicode_escape", {"files": {"file": ("a.txt", rb"\ud800")}, "params": ESCAPES}),
+        (422, "nested more than", {"content": "[" * 100_000}),
         (422, "boxes[0]", {"json": {"words": ["a"], "boxes": [[0, 0, 1e300, 1]]}}),
         (422, "cannot be a file's name", {"files": {"file": ("../a.json", b"{}")}}),
         (404, "no version 9", {"json": PAGE, "params": {"version": 9}}),

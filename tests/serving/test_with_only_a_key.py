@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from PIL import Image
 
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.tasks.predictions import read_predictions
@@ -52,7 +53,7 @@ def test_a_tenant_uploads_adapts_a_shared_model_and_promotes_its_adapter(
     assert ask("models", "history", "own", url)[-1]["by"] == f"key {keys['remote'].split('.')[2]}"
     (found,) = ask("predict", "own", files[0], url)
     (expected,) = ask("predict", "own", files[0], "--store", server.store, "--tenant=remote")
-    assert (found["version"], found["tags"]) == (2, expected["tags"])
+    assert (found["version"], found["tags"], found["file"]) == (2, expected["tags"], str(files[0]))
     assert ask("models", "rollback", "own", url)["version"] == 1
 
     run = Tenant(server.store, "remote").job_of(job).trial_run(1)
@@ -62,6 +63,19 @@ def test_a_tenant_uploads_adapts_a_shared_model_and_promotes_its_adapter(
         "adapter.safetensors"
     ]
     ask("models", "unshare", "base", "--store", server.store)
+
+
+def test_an_image_that_only_shares_a_texts_name_is_not_read_in_its_place(
+    server, ask, key_of, write
+):
+    key_of("other-tasks")
+    url, text = f"--url={server.url}", write("report.txt", b"It rained on 3 May 1998.")
+    Image.new("L", (50, 50)).save(text.with_suffix(".png"))
+    (found,) = ask("predict", "semeval-time", text, url)
+    assert found["words"][:2] == ["It", "rained"]
+    ask("data", "add", "reports", text, url)
+    (added,) = ask("data", "show", "reports", "--documents", url)["documents"]
+    assert added["file"] == "report.txt"
 
 
 @pytest.mark.parametrize(
@@ -77,6 +91,7 @@ def test_a_tenant_uploads_adapts_a_shared_model_and_promotes_its_adapter(
         ({"data": {"source": "a"}, "backbone": {"encoder": "/etc"}}, [], "choose from"),
         ({"data": {"source": "a"}}, [{"backbone": {"encoder": "someone/code"}}], "choose from"),
         ({"data": {"source": "a"}, "when": [{"backbone": {"encoder": "."}}]}, [], "choose from"),
+        ({"data": {"source": "a"}, "when": [{}] * 5000}, [], "limit of 50 cases"),
         ({"data": {"source": "a"}, "method": "os.system"}, [], "there is no method"),
         ({"data": {"source": "a"}, "tenant": "default"}, [], "unknown key tenant"),
     ],
@@ -92,6 +107,7 @@ def test_a_wrong_key_or_url_is_one_line(server, cli, key_of, monkeypatch):
     key_of("intruder")
     for status, words, *options in [
         (2, "not for this route", server.url, "--tenant=remote"),
+        (2, "not for this route", server.url, "--tenant=default"),
         (1, "cannot reach", "http://127.0.0.1:9"),
         (2, "give one like", "localhost:8000"),
         (2, "Not Found", f"{server.url}/v1"),

@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -12,16 +13,14 @@ import httpx
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
-from doctta_platform.api.arguments import FieldDeclarations, Overrides, Paths, as_layers, as_sources
+from doctta_platform.api.arguments import FieldDeclarations, Overrides, Paths, as_layers
 from doctta_platform.api.commands import JobCommands
+from doctta_platform.api.parcel import Parcel
 from doctta_platform.errors import JobFailedError, UserError
-from doctta_platform.readers.files import MAX_FILE_BYTES, read_bytes
-from doctta_platform.readers.folders import files_under
-from doctta_platform.readers.images import SCAN_SUFFIXES, image_of
 from doctta_platform.reports.results import Result
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.specs.loading import JobFile
-from doctta_platform.specs.names import as_text, checked_name
+from doctta_platform.specs.names import checked_name
 from doctta_platform.store.job_state import Command
 from doctta_platform.store.keys import owner_of
 from doctta_platform.store.models import Promotion
@@ -65,7 +64,10 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
             "fields": fields or {},
             "labels": [*filter(None, map(str.strip, labels.split(",")))],
         }
-        parts = [*_parts(file=paths, values=values), ("options", (None, json.dumps(options)))]
+        parts = [
+            *Parcel.of(file=paths, values=values).parts(),
+            ("options", (None, json.dumps(options))),
+        ]
         self._progress.stage("Uploading")
         added = self._send("POST", "datasets", checked_name(name, "dataset"), files=parts).json()
         for line in added["notes"]:
@@ -132,11 +134,11 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
     ) -> Iterator[Result]:
         """A request for each path."""
         for path in paths:
-            parts = [*_parts(file=path), *(("question", (None, one)) for one in questions)]
-            route = ("models", model, "predict")
-            yield from self._ask(
-                list[Result], "POST", *route, files=parts, params=_given(all=True, **options)
-            )
+            parcel, route = Parcel.of(file=path), ("models", model, "predict")
+            parts = [*parcel.parts(), *(("question", (None, one)) for one in questions)]
+            query = _given(all=True, **options)
+            for result in self._ask(list[Result], "POST", *route, files=parts, params=query):
+                yield replace(result, file=parcel.as_given(result.file))
 
     def _submit(
         self, command: Command, job: JobFile, preset: str | None, settings: Overrides
@@ -191,24 +193,3 @@ def _checked(answer: httpx.Response) -> httpx.Response:
 
 def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
-
-
-def _parts(**paths: Paths) -> list[tuple[str, tuple[str, bytes]]]:
-    """The files, and their pages' images, named from the folder that holds them all."""
-    files: dict[Path, str] = {}
-    for part, given in paths.items():
-        for path in as_sources(given):
-            if not isinstance(path, Path):
-                raise UserError(f"{path}: with --url, give files on this machine")
-            if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a long name
-                raise UserError(f"{path}: No such file or directory")
-            for file in filter(Path.is_file, files_under(path) if path.is_dir() else [path]):
-                image = image_of(file, SCAN_SUFFIXES)
-                files |= {Path(os.path.abspath(one)): part for one in (image, file) if one}  # noqa: PTH100
-    if sum(file.stat().st_size for file in files) > MAX_FILE_BYTES:
-        raise UserError(f"over the limit of {MAX_FILE_BYTES // 10**6} MB; send the files in parts")
-    root = os.path.commonpath([file.parent for file in files] or [Path()])
-    return [
-        (part, (as_text(file.relative_to(root).as_posix()), read_bytes(file)))
-        for file, part in files.items()
-    ]

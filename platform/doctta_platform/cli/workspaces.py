@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from doctta_platform.cli.options import DEFAULT_TENANT
-
 if TYPE_CHECKING:
     from doctta_platform.api.remote import RemoteWorkspace
     from doctta_platform.api.workspace import Workspace
@@ -26,9 +24,11 @@ def open_workspace(
 
 
 def remote_workspace(url: str, tenant: str, progress: "Progress | None") -> "RemoteWorkspace":
+    from typer.main import get_current_context  # type: ignore[attr-defined]
+
     from doctta_platform.api.remote import RemoteWorkspace
     from doctta_platform.workflows.progress import Progress
 
-    return RemoteWorkspace(
-        url, None if tenant == DEFAULT_TENANT else tenant, progress or Progress()
-    )
+    source = get_current_context().get_parameter_source("tenant")
+    is_named = source is not None and source.name != "DEFAULT"
+    return RemoteWorkspace(url, tenant if is_named else None, progress or Progress())

@@ -1,8 +1,9 @@
 """Plain text as a Document, and character spans as tags."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import regex
 
@@ -18,10 +19,17 @@ _TIME_WORDS = regex.compile(r"[^\W\d_]+|(?:19|20)\d\d|\d\d?|\S")
 
 
 def text_document(name: str, text: str, task: Task) -> Document:
-    pattern = _TIME_WORDS if task == "time" else _WORDS
-    offsets = tuple(match.span() for match in pattern.finditer(text))
+    offsets = tuple(match.span() for match in _words_in(text, task))
     words = tuple(text[start:end] for start, end in offsets)
     return Document(name, words, (), (0,) * len(words), (), text=text, offsets=offsets)
+
+
+def count_words(text: str, task: Task, up_to: int) -> int:
+    return sum(1 for _ in islice(_words_in(text, task), up_to))
+
+
+def _words_in(text: str, task: Task) -> Iterator[regex.Match[str]]:
+    return (_TIME_WORDS if task == "time" else _WORDS).finditer(text)
 
 
 def sentences_document(name: str, sentences: Iterable[Sequence[str]]) -> Document:

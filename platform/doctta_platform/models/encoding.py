@@ -134,7 +134,8 @@ class DocumentEncoder:
 
     def _question_tokens(self, question: str) -> list[int]:
         most = min(MAX_QUESTION_TOKENS, self._config.backbone.window_tokens // 3)
-        tokens = [token for word in self._tokenise(question.split()) for token in word][:most]
+        words = self._tokenise(question.split()[:most])
+        tokens = [token for word in words for token in word][:most]
         return tokens + [self._config.special_tokens.end] * (1 + self._config.kind.like_roberta)
 
     def _tokenise(self, texts: list[str]) -> list[list[int]]:

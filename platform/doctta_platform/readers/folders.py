@@ -10,6 +10,7 @@ from pathlib import Path
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.errors import UserError
+from doctta_platform.readers.allowance import Allowance
 from doctta_platform.readers.images import SCAN_SUFFIXES
 from doctta_platform.readers.registry import FORMATS, format_named, format_of, unknown_format
 from doctta_platform.readers.scans.sandbox import Sandbox
@@ -50,13 +51,14 @@ class Reading:
     pictures: set[Path] = field(default_factory=set)
     sandbox: Sandbox | None = None
     """One that outlives the pass."""
+    allowance: Allowance | None = None
 
     def __post_init__(self) -> None:
         if self.options.format:
             format_named(self.options.format)
         try:
             codecs.lookup(self.options.encoding or "utf-8")
-        except LookupError:
+        except (LookupError, ValueError):
             raise UserError(f"--encoding: there is no {self.options.encoding!r}") from None
 
     def documents(
@@ -76,7 +78,7 @@ class Reading:
                 self.on_file(done, len(files))
                 if listed.in_folder and listed.file.resolve() in self.pictures:
                     continue
-                source = Source(listed.file, self.options, sandbox)
+                source = Source(listed.file, self.options, sandbox, allowance=self.allowance)
                 try:
                     name = format_of(source)
                     if name == "text" and has_pages and listed.in_folder:
@@ -87,11 +89,12 @@ class Reading:
                         continue
                     if name is None:
                         raise unknown_format(source)
-                    found = list(map(_with_valid_name, FORMATS[name].read(source)))
+                    found = []
+                    for one in map(_with_valid_name, FORMATS[name].read(source)):
+                        check(listed.file, one)
+                        found.append(one)
                     if not found:
                         raise UserError(f"{listed.file}: holds no document")
-                    for one in found:
-                        check(listed.file, one)
                 except UserError as error:
                     self.refuse(listed.file, error, many=len(files) > 1)
                     continue

@@ -14,6 +14,7 @@ from pydantic_core import from_json
 
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.errors import UserError
+from doctta_platform.readers.allowance import Allowance
 from doctta_platform.readers.files import MAX_NESTING, read_bytes
 from doctta_platform.readers.scans.sandbox import Sandbox
 from doctta_platform.readers.scans.scan import OcrMode, Scan, Wanted
@@ -53,6 +54,7 @@ class Source:
     pictures: dict[str, Path] = field(default_factory=dict)
     """For each of its documents that has one, the image or PDF that shows it."""
     pages_by_ocr: int = 0
+    allowance: Allowance | None = None
 
     @cached_property
     def content(self) -> bytes:
@@ -64,6 +66,7 @@ class Source:
         if encoding := self.options.encoding:
             try:
                 text = self.content.decode(encoding).removeprefix("\ufeff")
+                text.encode()  # Some codecs can give half of a surrogate pair.
             except (UnicodeError, LookupError) as error:
                 raise UserError(f"{self.file}: not {encoding}: {error}") from None
         else:
@@ -123,7 +126,7 @@ def is_a_pdf(content: bytes) -> bool:
     return b"%PDF-" in content[:32]
 
 
-def parse_json(text: str, where: Path | str) -> Any:
+def parse_json(text: str | bytes, where: Path | str) -> Any:
     try:
         return from_json(text)
     except ValueError as error:

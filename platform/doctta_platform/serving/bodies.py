@@ -1,8 +1,8 @@
 """The bodies of requests, read only once the guard has let them in."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager
-from typing import Annotated, Any, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 from starlette.datastructures import FormData, UploadFile
@@ -14,6 +14,7 @@ from doctta_platform.documents.text import sentences_document, text_document
 from doctta_platform.errors import UserError
 from doctta_platform.readers.files import Side, Text
 from doctta_platform.readers.images import page_around
+from doctta_platform.readers.source import parse_json
 from doctta_platform.specs.settings import Settings
 from doctta_platform.specs.validation import describe_mistake
 
@@ -25,14 +26,14 @@ M = TypeVar("M", bound=BaseModel)
 class Words(Settings):
     """One page's words and boxes, or plain text."""
 
-    words: list[Text] | None = None
-    boxes: list[Box] | None = None
+    words: list[Text] | None = Field(default=None, fail_fast=True)
+    boxes: list[Box] | None = Field(default=None, fail_fast=True)
     """Each word's x0, y0, x1, y1, from the top left, in the units of `width` and `height`."""
     width: Side | None = None
     height: Side | None = None
     """Without the two, the page is as large as the boxes reach."""
     text: str | None = None
-    questions: Annotated[list[Text], Field(max_length=MOST_QUESTIONS)] = []  # noqa: RUF012
+    questions: list[Text] = Field(default=[], max_length=MOST_QUESTIONS, fail_fast=True)
     id: Text = "document"
 
     @model_validator(mode="after")
@@ -61,8 +62,11 @@ class Words(Settings):
 
 
 def parsed(kind: type[M], content: bytes | str) -> M:
+    """It stops at the first mistake: listing a million would hold up every tenant."""
+    if isinstance(value := parse_json(content, "the body"), dict):
+        _refuse_unknown("key", value, kind.model_fields)
     try:
-        return kind.model_validate_json(content)
+        return kind.model_validate(value)
     except ValidationError as error:
         raise UserError(describe_mistake(error)) from None
 
@@ -70,9 +74,14 @@ def parsed(kind: type[M], content: bytes | str) -> M:
 @asynccontextmanager
 async def form_of(request: Request, most_files: int, *known: str) -> AsyncIterator[FormData]:
     async with request.form(max_files=most_files, max_fields=MOST_QUESTIONS) as form:
-        if unknown := set(form) - set(known):
-            raise UserError(f"unknown part {min(unknown)[:80]!r}; use {', '.join(known)}")
+        _refuse_unknown("part", form, known)
         yield form
+
+
+def _refuse_unknown(what: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise UserError(f"unknown {what} {name[:80]!r}; use {', '.join(known)}")
 
 
 def files_in(form: FormData, name: str) -> list[UploadFile]:

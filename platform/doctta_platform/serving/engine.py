@@ -42,7 +42,7 @@ class _Waiting:
 
     @property
     def words(self) -> int:
-        return sum(len(document.words) for _, document in self.asked.inputs)
+        return sum(len(one.words) * max(len(one.questions), 1) for _, one in self.asked.inputs)
 
 
 class Engine:
@@ -62,6 +62,8 @@ class Engine:
             return error
         except OSError:
             return busy("the store cannot be reached")
+        except MemoryError:
+            return busy("there is no memory for this model")
         self._lines.setdefault(asked.served.tenant, deque()).append(waiting)
         if not self._taking_turns or self._taking_turns.done():
             self._taking_turns = asyncio.create_task(self._take_turns())

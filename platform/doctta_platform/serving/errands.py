@@ -4,6 +4,7 @@ import asyncio
 import os
 import pickle
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -15,9 +16,26 @@ from doctta_platform.store.files import who
 T = TypeVar("T")
 
 _MOST_SECONDS = 3600
+_AT_ONCE = 4
 
 
-async def run_errand(work: Callable[[], T], environment: Mapping[str, str] | None) -> T:
+class Errands:
+    """Of one kind. Each tenant's go one after another."""
+
+    def __init__(self, environment: Mapping[str, str] | None) -> None:
+        self._environment, self._places = environment, asyncio.Semaphore(_AT_ONCE)
+        self.turn_of = defaultdict[str, asyncio.Lock](asyncio.Lock)
+
+    async def run(self, work: Callable[[], T]) -> T:
+        async with self._places:
+            return await _in_a_process(work, self._environment)
+
+    async def run_in_turn(self, tenant: str, work: Callable[[], T]) -> T:
+        async with self.turn_of[tenant]:
+            return await self.run(work)
+
+
+async def _in_a_process(work: Callable[[], T], environment: Mapping[str, str] | None) -> T:
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", __name__),
         stdin=asyncio.subprocess.PIPE,

@@ -3,25 +3,24 @@
 import asyncio
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from contextvars import Context
 from dataclasses import dataclass, field
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Request
 
 from doctta_platform.serving.admission import Admission
-from doctta_platform.serving.errands import run_errand
-from doctta_platform.serving.messages import Replicas
+from doctta_platform.serving.errands import Errands
+from doctta_platform.serving.messages import Replicas, Upload
 from doctta_platform.serving.metrics import Metrics
+from doctta_platform.serving.problems import RefusedError
 from doctta_platform.serving.remembered import Remembered
 from doctta_platform.serving.versions import ServingVersions
 from doctta_platform.specs.serving import ServeSettings
 from doctta_platform.storage.paths import StorePath
 from doctta_platform.store.keys import Keyring
+from doctta_platform.workflows.predict import Input
 
-T = TypeVar("T")
-
-_ERRANDS_AT_ONCE = 4
 _READS_OF_A_TENANT = 2
 
 
@@ -47,16 +46,20 @@ class Gateway:
         self.keyrings = Remembered[Keyring]()
         self.metrics = Metrics()
         self.versions = ServingVersions(site.store, self.metrics)
-        self.reading = defaultdict[str, asyncio.Semaphore](
+        self._reads_of = defaultdict[str, asyncio.Semaphore](
             lambda: asyncio.Semaphore(_READS_OF_A_TENANT)
         )
-        self._errands = asyncio.Semaphore(_ERRANDS_AT_ONCE)
-        self._errand_of = defaultdict[str, asyncio.Lock](asyncio.Lock)
+        # Apart, so that long uploads do not hold up jobs.
+        self.uploads, self.submissions = Errands(site.environment), Errands(site.environment)
         self._in_store = re.compile(re.escape(str(site.store)) + r"(/tenants/[\w-]+)?/?")
 
-    async def errand(self, tenant: str, work: Callable[[], T]) -> T:
-        async with self._errand_of[tenant], self._errands:
-            return await run_errand(work, self.site.environment)
+    async def read(self, tenant: str, upload: Upload) -> list[Input] | RefusedError:
+        """A reader cannot be stopped, so a caller who hangs up still holds its place."""
+        await (places := self._reads_of[tenant]).acquire()
+        # Outside the request's context, or Serve would cancel the call along with it.
+        reading = asyncio.create_task(self.replicas.read(upload), context=Context())
+        reading.add_done_callback(lambda _: places.release())
+        return await asyncio.shield(reading)
 
     def without_store(self, text: str) -> str:
         """Where the store is, and whose a shared model is, are not a tenant's business."""

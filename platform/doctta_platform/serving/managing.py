@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -18,6 +19,7 @@ from doctta_platform.errors import UserError
 from doctta_platform.serving import tenant_work
 from doctta_platform.serving.bodies import described, files_in, form_of, parsed, texts_in
 from doctta_platform.serving.gateway import Gateway, TheGateway
+from doctta_platform.serving.problems import RefusedError
 from doctta_platform.serving.tenant_work import DataOptions, JobOrder
 from doctta_platform.serving.uploads import reserve, upload_folder
 from doctta_platform.specs.names import checked_name
@@ -102,22 +104,30 @@ def list_documents(
 @router.post(
     "/datasets/{name}",
     response_model=Added,
-    openapi_extra=described(file="files", values="files", options="text"),
+    openapi_extra=described(file="files", picture="files", values="files", options="text"),
 )
 async def add_data(name: str, request: Request, tenant: TheTenant, gateway: TheGateway) -> Response:
     """`options` is JSON, with those of `data add`."""
     checked_name(name, "dataset")
-    with upload_folder() as folder:
-        async with form_of(request, _MOST_FILES, "file", "values", "options") as form:
-            options = parsed(DataOptions, next(iter(texts_in(form, "options")), "{}"))
-            files, tables = [
-                await asyncio.to_thread(_save, files_in(form, part), folder)
-                for part in ("file", "values")
-            ]
-        if not (files or tables or options.fields or options.locale):
-            raise UserError("send the documents as parts named `file`")
-        work = partial(tenant_work.add_uploads, tenant, name, folder, tables, options)
-        return _json(await gateway.errand(tenant.name, work), gateway)
+    # Refused before its body is taken, as waiting uploads would fill the disk.
+    if (turn := gateway.uploads.turn_of[tenant.name]).locked():
+        raise RefusedError(429, "another upload of yours is being read", retry_after=5)
+    async with turn:
+        with upload_folder() as folder:
+            work = await _received(request, tenant, name, folder)
+            return _json(await gateway.uploads.run(work), gateway)
+
+
+async def _received(request: Request, tenant: Tenant, name: str, folder: Path) -> Callable[[], Any]:
+    async with form_of(request, _MOST_FILES, "file", "picture", "values", "options") as form:
+        options = parsed(DataOptions, next(iter(texts_in(form, "options")), "{}"))
+        files, pictures, tables = [
+            await asyncio.to_thread(_save, files_in(form, part), folder)
+            for part in ("file", "picture", "values")
+        ]
+    if not (files or tables or options.fields or options.locale):
+        raise UserError("send the documents as parts named `file`")
+    return partial(tenant_work.add_uploads, tenant, name, folder, pictures, tables, options)
 
 
 @router.get("/jobs", response_model=list[JobView])
@@ -129,9 +139,11 @@ def list_jobs(own: Own, gateway: TheGateway) -> Response:
 async def submit(request: Request, tenant: TheTenant, gateway: TheGateway) -> Response:
     """Answers once the job is under way."""
     order, site = parsed(JobOrder, await request.body()), gateway.site
-    order.checked(site.preset)
+    await asyncio.to_thread(order.checked, site.preset)
     work = partial(tenant_work.submit, tenant, order, site.preset, site.jobs_address)
-    return _json(_without_hosts(await gateway.errand(tenant.name, work)), gateway, 202)
+    return _json(
+        _without_hosts(await gateway.submissions.run_in_turn(tenant.name, work)), gateway, 202
+    )
 
 
 @router.get("/jobs/{job}", response_model=JobDetails)
@@ -159,7 +171,7 @@ def cancel(job: str, own: Own, gateway: TheGateway) -> Response:
 async def resume(job: str, tenant: TheTenant, gateway: TheGateway) -> Response:
     found = await asyncio.to_thread(find_job, tenant, job)
     work = partial(tenant_work.resume, tenant, found.id, gateway.site.jobs_address)
-    return _json(_without_hosts(await gateway.errand(tenant.name, work)), gateway)
+    return _json(_without_hosts(await gateway.submissions.run_in_turn(tenant.name, work)), gateway)
 
 
 def _save(uploads: list[UploadFile], folder: Path) -> list[Path]:
@@ -185,7 +197,10 @@ def _for_a_tenant(version: dict[str, Any]) -> dict[str, Any]:
 
 
 def _without_hosts(job: JobView) -> JobView:
-    return replace(job, by=_who(job.by), where="", driver=None)
+    """An error that is not the tenant's own may name the operator's hosts and folders."""
+    is_ours = job.status == "failed" and not job.is_mistake
+    error = "the server could not finish it, and its operator can see why" if is_ours else job.error
+    return replace(job, by=_who(job.by), where="", driver=None, error=error)
 
 
 def _who(name: str) -> str:

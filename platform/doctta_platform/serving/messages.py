@@ -64,6 +64,8 @@ class Served:
 class Upload:
     predictor: Predictor
     files: Files
+    pictures: Files
+    """Not documents: they are read only if one of the files wants its page's image."""
     options: ReadOptions
     questions: list[str]
 

@@ -10,12 +10,14 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 
-from doctta_platform.errors import DamagedError
+from doctta_platform.errors import DamagedError, UserError
 from doctta_platform.models.adapters import Adapter
 from doctta_platform.models.config import ADAPTER_FILE
 from doctta_platform.models.cpu_layers import speed_up
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.serving.messages import Served, Weights
+from doctta_platform.storage.paths import StorePath
+from doctta_platform.training.worker import memory_shortage
 
 # So that a deleted tenant's weights do not stay in memory.
 IDLE_SECONDS = 900
@@ -24,6 +26,8 @@ IDLE_SECONDS = 900
 @dataclass
 class _Entry:
     loading: asyncio.Future[Any]
+    folder: StorePath
+    """Of the model whose files it is read from."""
     used: float = 0.0
     bytes: int = 0
 
@@ -55,18 +59,25 @@ class ModelCache:
     async def _get(self, weights: Weights, is_adapter: bool) -> Any:
         if not (entry := self._entries.get(weights.key)):
             loop = asyncio.get_running_loop()
-            entry = _Entry(loop.run_in_executor(self._loader, self._load, weights, is_adapter))
-            self._entries[weights.key] = entry
+            loading = loop.run_in_executor(self._loader, self._load, weights, is_adapter)
+            entry = self._entries[weights.key] = _Entry(loading, weights.model.folder)
             entry.loading.add_done_callback(lambda _: self._settle(weights.key, entry))
         entry.used = time.monotonic()
         self._entries.move_to_end(weights.key)
-        return (await asyncio.shield(entry.loading))[0]
+        try:
+            return (await asyncio.shield(entry.loading))[0]
+        except UserError:
+            if entry.folder == weights.model.folder:
+                raise
+        # Another tenant's copy of these weights is damaged or gone.
+        self._settle(weights.key, entry)
+        return await self._get(weights, is_adapter)
 
     def _settle(self, key: str, entry: _Entry) -> None:
-        if entry.loading.exception():
-            del self._entries[key]
-        else:
+        if not entry.loading.exception():
             entry.bytes = entry.loading.result()[1]
+        elif self._entries.get(key) is entry:
+            del self._entries[key]
 
     def _load(self, weights: Weights, is_adapter: bool) -> tuple[Tagger | Adapter, int]:
         try:
@@ -75,9 +86,11 @@ class ModelCache:
                     adapter = Adapter.load(folder / ADAPTER_FILE, self._device)
                     return adapter, adapter.bytes
                 tagger = Tagger.load(folder)
+            if self._device.type == "cpu":
+                speed_up(tagger.network, self._int8)
+            tensors = tagger.network.to(self._device).state_dict().values()
         except (SafetensorError, RuntimeError, FileNotFoundError) as error:
+            if memory_shortage(error):
+                raise MemoryError from None
             raise DamagedError(f"version {weights.number} cannot be loaded: {error}") from None
-        if self._device.type == "cpu":
-            speed_up(tagger.network, self._int8)
-        tensors = tagger.network.to(self._device).state_dict().values()
         return tagger, sum(tensor.nbytes for tensor in tensors)

@@ -16,14 +16,13 @@ from doctta_platform.serving.gateway import Gateway, TheGateway
 from doctta_platform.serving.guard import is_form
 from doctta_platform.serving.messages import Asked, Files, Upload
 from doctta_platform.serving.problems import RefusedError, busy
-from doctta_platform.serving.uploads import within_limits
+from doctta_platform.serving.uploads import allowance_for
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.predict import Input, Predictor
 
 router = APIRouter()
 
 _MOST_SECONDS = 120
-_CHARACTERS_A_WORD = 20
 
 
 class Options(BaseModel):
@@ -39,13 +38,14 @@ class Options(BaseModel):
 @dataclass(frozen=True)
 class _Form:
     files: Files
+    pictures: Files
     questions: list[str]
 
 
 @router.post(
     "/models/{name}/predict",
     response_model=Result | list[Result],
-    openapi_extra=described(Words, file="files", question="texts"),
+    openapi_extra=described(Words, file="files", picture="files", question="texts"),
 )
 async def predict(
     tenant: str,
@@ -84,30 +84,31 @@ async def _body_of(request: Request, gateway: Gateway) -> Words | _Form:
     if not is_form(request):
         return parsed(Words, await request.body())
     most = 2 * gateway.settings.max_pages
-    async with form_of(request, most, "file", "question", "questions") as form:
-        files = [(one.filename or "", await one.read()) for one in files_in(form, "file")]
+    async with form_of(request, most, "file", "picture", "question", "questions") as form:
+        files, pictures = [
+            [(one.filename or "", await one.read()) for one in files_in(form, part)]
+            for part in ("file", "picture")
+        ]
         if not files:
             raise UserError("send the document as the part `file`")
-        return _Form(files, texts_in(form, "question", "questions"))
+        return _Form(files, pictures, texts_in(form, "question", "questions"))
 
 
 async def _inputs_of(
     body: Words | _Form, options: Options, predictor: Predictor, tenant: str, gateway: Gateway
 ) -> list[Input]:
     predictor.check_questions(body.questions)
+    allowance = allowance_for(predictor, gateway.settings)
+    allowance.check_characters(sum(map(len, body.questions)))
     if isinstance(body, Words):
-        most = gateway.settings.max_words
-        characters = len(body.text or "") + sum(map(len, body.words or ()))
-        if len(body.words or ()) > most or characters > most * _CHARACTERS_A_WORD:
-            raise UserError(
-                f"more than the limit of {most:,} words, or {most * _CHARACTERS_A_WORD:,}"
-                " characters, a request"
-            )
-        document = predictor.prepared(body.document(), body.questions)
-        return within_limits([(None, document)], gateway.settings)
+        allowance.check(words=len(body.words or ()))
+        allowance.check_characters(sum(map(len, body.words or ())))
+        allowance.check_text(body.text or "")
+        allowance.spend(document := predictor.prepared(body.document(), body.questions))
+        return [(None, document)]
     how = ReadOptions(options.format, options.ocr, options.encoding, keep_images=options.draw)
-    async with gateway.reading[tenant]:
-        inputs = await gateway.replicas.read(Upload(predictor, body.files, how, body.questions))
+    upload = Upload(predictor, body.files, body.pictures, how, body.questions)
+    inputs = await gateway.read(tenant, upload)
     if isinstance(inputs, RefusedError):
         raise inputs
     if len(inputs) != 1 and not options.all:

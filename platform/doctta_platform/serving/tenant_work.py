@@ -7,7 +7,7 @@ from pydantic import Field
 
 from doctta_platform.api.arguments import as_declared
 from doctta_platform.errors import UserError
-from doctta_platform.readers.folders import files_under
+from doctta_platform.readers.folders import files_under, list_files
 from doctta_platform.readers.scans.scan import OcrMode
 from doctta_platform.readers.source import BoxUnits, ReadOptions
 from doctta_platform.serving.problems import RefusedError
@@ -25,6 +25,7 @@ from doctta_platform.workflows.progress import Progress
 
 # A queued job holds a driver's memory, which no quota counts.
 MOST_ACTIVE_JOBS = 10
+_MOST_CASES = 50
 ENCODERS = {
     BackboneSettings().encoder,
     *filter(None, (section(case, "backbone").get("encoder") for case in CASES)),
@@ -37,7 +38,7 @@ class DataOptions(Settings):
     fields: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it
     locale: str | None = None
     format: str | None = None
-    labels: tuple[str, ...] = ()
+    labels: tuple[str, ...] = Field(default=(), fail_fast=True)
     box_units: BoxUnits | None = None
     ocr: OcrMode = "auto"
     encoding: str | None = None
@@ -49,11 +50,13 @@ class JobOrder(Settings):
     job: dict[str, Any]
     """As in a job file. Its data are the tenant's datasets, by name."""
     preset: str | None = None
-    settings: list[dict[str, Any]] = Field(default=[], max_length=100)
+    settings: list[dict[str, Any]] = Field(default=[], max_length=100, fail_fast=True)
     """Parts of a job that override it, as `--set` does."""
 
     def checked(self, usual_preset: str) -> JobSpec:
         """Checked once resolved, so that no layer or case can bring back what is refused."""
+        if isinstance(cases := self.job.get("when"), list) and len(cases) > _MOST_CASES:
+            raise UserError(f"job: when: more than the limit of {_MOST_CASES} cases")
         spec = JobFile.parse(dict(self.job), "job").resolve(
             self.preset or usual_preset, self.settings
         )
@@ -76,14 +79,22 @@ class _Notes(Progress):
 
 
 def add_uploads(
-    tenant: Tenant, name: str, folder: Path, tables: list[Path], given: DataOptions
+    tenant: Tenant,
+    name: str,
+    folder: Path,
+    pictures: list[Path],
+    tables: list[Path],
+    given: DataOptions,
 ) -> dict[str, Any]:
     declared, notes = as_declared(given.fields, given.locale), _Notes()
-    files = [one for one in files_under(folder) if one not in tables]
+    apart = {*pictures, *tables}
+    files = [one for one in files_under(folder) if one not in apart]
+    if len(files) > 1:
+        files = [one.file for one in list_files([folder]) if one.file not in apart]
     added = add_data(
         tenant,
         name,
-        [folder] if len(files) > 1 else files,
+        files,
         ReadOptions(given.format, given.ocr, given.encoding, given.labels, given.box_units),
         notes,
         tables=tables,

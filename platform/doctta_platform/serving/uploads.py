@@ -2,18 +2,19 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from doctta_platform.errors import UserError
+from doctta_platform.readers.allowance import Allowance
 from doctta_platform.readers.folders import Reading
 from doctta_platform.readers.scans.sandbox import Sandbox
-from doctta_platform.serving.messages import Upload
+from doctta_platform.serving.messages import Files, Upload
 from doctta_platform.serving.problems import RefusedError, our_fault
 from doctta_platform.specs.serving import ServeSettings
 from doctta_platform.storage.scratch import scratch_folder
-from doctta_platform.workflows.predict import Input
+from doctta_platform.workflows.predict import Input, Predictor
 
 _SECONDS_A_PAGE = 60
 _MOST_DEPTH = 30
@@ -60,25 +61,24 @@ class UploadReader(threading.local):
         return [(file and file.removeprefix(prefix), document) for file, document in inputs]
 
     def _read(self, upload: Upload, folder: Path) -> list[Input]:
-        for name, content in upload.files:
-            (file := reserve(folder, name)).write_bytes(content)
-        reading = Reading(upload.options, sandbox=self._sandbox)
-        # Several are read as a folder is, so that a page's image goes with its words.
-        paths = [file if len(upload.files) == 1 else folder]
-        return within_limits(
-            upload.predictor.read(paths, reading, upload.questions), self._settings
+        files, pictures = (_written(part, folder) for part in (upload.files, upload.pictures))
+        reading = Reading(
+            upload.options,
+            pictures={picture.resolve() for picture in pictures},
+            sandbox=self._sandbox,
+            allowance=allowance_for(upload.predictor, self._settings),
         )
+        # Several are read as a folder is, so that a page's image goes with its words.
+        paths = files if len(files) == 1 else [folder]
+        return list(upload.predictor.read(paths, reading, upload.questions))
 
 
-def within_limits(inputs: Iterable[Input], settings: ServeSettings) -> list[Input]:
-    kept, pages, words = [], 0, 0
-    for file, document in inputs:
-        pages += document.page_count
-        words += len(document.words) * max(len(document.questions), 1)
-        if pages > settings.max_pages:
-            raise UserError(f"more than the limit of {settings.max_pages:,} pages a request")
-        if words > settings.max_words:
-            each = ", counted once for each question" * bool(document.questions)
-            raise UserError(f"more than the limit of {settings.max_words:,} words a request{each}")
-        kept.append((file, document))
-    return kept
+def allowance_for(predictor: Predictor, settings: ServeSettings) -> Allowance:
+    return Allowance(settings.max_pages, settings.max_words, predictor.config.task)
+
+
+def _written(files: Files, folder: Path) -> list[Path]:
+    paths = [reserve(folder, name) for name, _ in files]
+    for path, (_, content) in zip(paths, files, strict=True):
+        path.write_bytes(content)
+    return paths

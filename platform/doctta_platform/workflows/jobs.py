@@ -36,6 +36,8 @@ class JobView:
     attempt: int = 0
     driver: str | None = None
     """Its host and process id, while there is one."""
+    is_mistake: bool = False
+    """It failed for its settings or data, so resuming it would fail again."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class JobDetails(JobView):
     """What its command prints with `--json`, once it has finished; a comparison's in `rows`."""
 
     def raise_unless_finished(self) -> None:
+        if self.status == "failed" and self.is_mistake:
+            raise UserError(self.error)
         if self.status != "finished":
             raise JobFailedError(_how_it_ended(self.job, self.status, self.error))
 
@@ -80,6 +84,7 @@ def view_of(tenant: Tenant, job: Job) -> JobView | None:
         where=state.where,
         attempt=state.attempt,
         driver=f"{state.driver.host}:{state.driver.pid}" if state.driver else None,
+        is_mistake=state.is_mistake,
     )
 
 

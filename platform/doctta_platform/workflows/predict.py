@@ -86,7 +86,9 @@ class Predictor:
         )
 
         def check(file: Path, labelled: LabelledDocument) -> None:
-            self.prepared(labelled.document, questions, file)
+            document = self.prepared(labelled.document, questions, file)
+            if reading.allowance:
+                reading.allowance.spend(document)
 
         files = [one for one in list_files(paths) if not (one.in_folder and is_table(one, options))]
         found = reading.documents(files, check=check)

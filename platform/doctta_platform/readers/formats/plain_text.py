@@ -45,6 +45,8 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[LabelledDocument]:
     text = read_source_text(source.file) if source.file.suffix.lower() == ".tml" else source.text
+    if source.allowance:
+        source.allowance.check_text(text)
     yield LabelledDocument.without_labels(bounded_text(source.file.stem, text, source.file))
 
 
