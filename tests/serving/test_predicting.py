@@ -137,6 +137,7 @@ def test_what_is_over_a_limit_is_refused_and_service_goes_on(server, client, fur
         (422, "2,000 words", {"json": {"text": "." * 39_000}}),
         (422, "2,000 words", {"files": [("file", (f"{n}.json", FORM)) for n in range(3)]}),
         (422, "40,000 characters", {"files": {"file": ("a.txt", b"so on " * 300_000)}}),
+        (422, "width", {"json": PAGE | {"width": 5e-324}}),
         (422, "words[0]", {"json": {"words": [0] * 300_000}}),
         (422, "unknown key '0'", {"json": dict.fromkeys(range(70_000), 0)}),
         (422, "there is no", {"files": {"file": ("a.txt", b"a")}, "params": {"encoding": "a\0"}}),

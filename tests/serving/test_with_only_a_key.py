@@ -74,7 +74,7 @@ def test_an_image_that_only_shares_a_texts_name_is_not_read_in_its_place(
     (found,) = ask("predict", "semeval-time", text, url)
     assert found["words"][:2] == ["It", "rained"]
     ask("data", "add", "reports", text, url)
-    (added,) = ask("data", "show", "reports", "--documents", url)["documents"]
+    (added,) = ask("data", "show", "reports", "--documents", url)["items"]
     assert added["file"] == "report.txt"
 
 

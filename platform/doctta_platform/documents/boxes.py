@@ -9,6 +9,8 @@ from doctta_platform.documents.document import BOX_SCALE, Box, Page
 from doctta_platform.errors import UserError
 
 MAX_COORDINATE = 1e9
+MIN_SIDE = 1e-9
+"""Of a page. Far smaller numbers count as zero where models run."""
 
 
 @dataclass

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
-from doctta_platform.documents.boxes import MAX_COORDINATE, normalise_box
+from doctta_platform.documents.boxes import MAX_COORDINATE, MIN_SIDE, normalise_box
 from doctta_platform.documents.document import Box, Document, LabelledDocument, Page
 from doctta_platform.documents.tags import OUTSIDE, first_tag, well_formed
 from doctta_platform.documents.text import annotated
@@ -71,7 +71,7 @@ class DocumentBuilder:
         if size is None and units:
             size = _turned_page(ASSUMED_PAGE, turns)
         size = size or page_around([piece.box for piece in pieces])
-        if not all(0 < side <= MAX_COORDINATE for side in (size.width, size.height)):
+        if not all(MIN_SIDE < side <= MAX_COORDINATE for side in (size.width, size.height)):
             raise UserError(
                 f"{self._where}: page {number + 1} cannot be {size.width:g}x{size.height:g}"
             )

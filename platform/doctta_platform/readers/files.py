@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel, to_pascal
 
-from doctta_platform.documents.boxes import MAX_COORDINATE
+from doctta_platform.documents.boxes import MAX_COORDINATE, MIN_SIDE
 from doctta_platform.errors import UserError
 from doctta_platform.specs.validation import describe_mistake
 
@@ -61,7 +61,7 @@ def _flattened(points: Any) -> Any:
 
 Points = Annotated[list[float], BeforeValidator(_flattened)]
 """x, y, x, y and so on, from numbers, pairs or objects."""
-Side = Annotated[float, Field(gt=0, le=MAX_COORDINATE)]
+Side = Annotated[float, Field(gt=MIN_SIDE, le=MAX_COORDINATE)]
 Text = Annotated[str, Field(max_length=MAX_WORD_CHARACTERS)]
 LongText = Annotated[str, Field(max_length=MAX_FILE_BYTES)]
 M = TypeVar("M", bound=BaseModel)
