@@ -10,9 +10,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,10 +23,14 @@ from seqeval.metrics import f1_score
 
 from doctta_platform import Workspace
 from doctta_platform.models.adapters import attach_adapter
+from doctta_platform.models.cpu_layers import int8_is_fast, speed_up
 from doctta_platform.models.tagger import Tagger
+from doctta_platform.serving.drift import WINDOW, Drift, distance, mix_of
 from doctta_platform.store.keys import OPERATOR, Keys
 from doctta_platform.store.models import Model
 from doctta_platform.store.tenant import Tenant
+from doctta_platform.training.inference import tally
+from doctta_platform.training.team import Team
 from doctta_platform.workflows.predict import Predictor
 from http_load import Target
 from workload import DEFAULT_STORE, Workload, machine
@@ -35,7 +39,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.s3 import free_ports
 from support.server import Server, bearer, body_of, serving
 
-CALLERS, ROUNDS, SECONDS_A_ROUND = 8, 3, 6
+CALLERS, ROUNDS, SECONDS_A_ROUND = 8, 3, 8
 TENANTS, RANK = 100, 8
 
 
@@ -83,28 +87,21 @@ class Bench:
 def measure_speed(bench: Bench) -> dict:
     bodies, truth = bench.bodies("target"), [list(one.tags) for one in bench.pages["target"]]
     bench.tenant_with_adapter("adapted", 0, 1e-5)
-    with ExitStack() as stack:
-        usual = stack.enter_context(bench.served())
-        targets = {
-            "plain padded": stack.enter_context(plain_server(bench, "512")),
-            "plain unpadded": stack.enter_context(plain_server(bench)),
-            "float32": bench.target(usual),
-            "float32, adapter": bench.target(usual, "adapted"),
-            "int8": bench.target(stack.enter_context(bench.served("--int8"))),
-        }
-        results, loads = {}, {name: [] for name in targets}
-        for name, target in targets.items():
+    results, loads = {}, defaultdict(list)
+    for _ in range(ROUNDS):
+        for name, target in each_server(bench):
             target.each(bodies[:10])
-            alone = target.each(bodies)
-            f1 = 100 * f1_score(truth, [reply.json()["tags"] for reply in alone])
-            results[name] = {"f1": round(f1, 2), "one_caller_ms": percentiles(alone)}
-        for _ in range(ROUNDS):
-            for name, target in targets.items():
-                started = time.perf_counter()
-                with target.loaded(bodies, CALLERS) as replies:
-                    time.sleep(SECONDS_A_ROUND)
-                assert {reply.status for reply in replies} == {200}
-                loads[name].append((replies, len(replies) / (replies[-1].ended - started)))
+            if name not in results:
+                alone = target.each(bodies)
+                f1 = 100 * f1_score(truth, [reply.json()["tags"] for reply in alone])
+                results[name] = {"f1": round(f1, 2), "one_caller_ms": percentiles(alone)}
+            with target.loaded(bodies, CALLERS):
+                time.sleep(2)
+            started = time.perf_counter()
+            with target.loaded(bodies, CALLERS) as replies:
+                time.sleep(SECONDS_A_ROUND)
+            assert {reply.status for reply in replies} == {200}
+            loads[name].append((replies, len(replies) / (replies[-1].ended - started)))
     for name, rounds in loads.items():
         rates = [round(rate, 1) for _, rate in rounds]
         results[name] |= {"pages_a_second": float(np.median(rates)), "rounds": rates}
@@ -114,6 +111,26 @@ def measure_speed(bench: Bench) -> dict:
             ratio = result["pages_a_second"] / results[f"plain {kind}"]["pages_a_second"]
             result[f"vs_{kind}"] = round(ratio, 2)
     return results
+
+
+def each_server(bench: Bench) -> Iterator[tuple[str, Target]]:
+    """One at a time, as even an idle Ray takes a sixth of a core."""
+    for name, pad_to in (("plain padded", ["512"]), ("plain unpadded", [])):
+        with plain_server(bench, *pad_to) as target:
+            yield name, target
+    with bench.served() as server:
+        yield "float32", bench.target(server)
+        yield "float32, adapter", bench.target(server, "adapted")
+    variants = {"float32, 2 replicas": "--min-replicas=2"}
+    for name, option in (variants | ({"int8": "--int8"} if int8_is_fast() else {})).items():
+        with bench.served(option) as server:
+            yield name, bench.target(server)
+
+
+def measure_int8(bench: Bench) -> dict:
+    """Its arithmetic is the same on a processor where it is too slow to serve with."""
+    speed_up((tagger := Tagger.load(bench.workload.source_model)).network, int8=True)
+    return {"f1": round(tally(tagger, bench.pages["target"], Team()).f1, 2)}
 
 
 def percentiles(replies: list) -> dict[str, int]:
@@ -170,7 +187,7 @@ def measure_failures(bench: Bench) -> dict:
             time.sleep(0.05)
         return round(time.perf_counter() - started, 1)
 
-    def tally(part: list) -> dict:
+    def counted(part: list) -> dict:
         answers = [(one.page, one.json()) for one in part if one.status == 200]
         wrong = sum(one["tags"] != expected[one["version"]][page] for page, one in answers)
         return {"statuses": Counter(one.status for one in part), "wrong_answers": wrong}
@@ -195,8 +212,8 @@ def measure_failures(bench: Bench) -> dict:
             recovery = 1 + wait_for(2)
     return {
         "pages_on_which_the_versions_differ": sum(map(list.__ne__, *expected.values())),
-        "promotions": tally(replies[:calm]) | {"longest_delay_seconds": max(delays)},
-        "killed_replica": tally(replies[calm:]) | {"recovery_seconds": recovery},
+        "promotions": counted(replies[:calm]) | {"longest_delay_seconds": max(delays)},
+        "killed_replica": counted(replies[calm:]) | {"recovery_seconds": recovery},
     }
 
 
@@ -215,11 +232,24 @@ def measure_drift(bench: Bench) -> dict:
             lines = httpx.get(f"{server.url}/metrics", headers=operator).text.splitlines()
             (line,) = (one for one in lines if one.startswith("doctta_drift{"))
             found[name] = round(float(line.split()[-1]), 3)
-    return found
+    return found | {"by_chance": drift_by_chance(bench)}
+
+
+def drift_by_chance(bench: Bench) -> dict[str, float]:
+    """Between 1,000 pairs of windows, each drawn from the source pages."""
+    documents = ((None, one.document) for one in bench.pages["source"])
+    mixes = [mix_of(one) for _, one in Predictor.of_version(bench.source, 1).results(documents)]
+    random, distances = np.random.default_rng(0), []
+    for _ in range(1000):
+        random.shuffle(mixes)
+        windows = (Drift(recent=deque(mixes[at : at + WINDOW])) for at in (0, WINDOW))
+        distances.append(distance(*(window.shares() for window in windows)))
+    return {f"p{share}": round(np.percentile(distances, share), 3) for share in (50, 95, 99)}
 
 
 PARTS = {
     "speed": measure_speed,
+    "int8": measure_int8,
     "memory": measure_memory,
     "failures": measure_failures,
     "drift": measure_drift,

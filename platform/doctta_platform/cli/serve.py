@@ -27,7 +27,7 @@ def serve(
     port: Annotated[int | None, _option("The port.", "8000")] = None,
     no_auth: Annotated[bool, typer.Option("--no-auth", help="No keys. Loopback only.")] = False,
     int8: Annotated[
-        bool, typer.Option("--int8", help="Faster on a CPU. A few answers then differ.")
+        bool, typer.Option("--int8", help="On a CPU with AVX-512 VNNI. A few answers then differ.")
     ] = False,
     min_replicas: Annotated[int | None, _option("Of the models' replicas.", "1")] = None,
     max_replicas: Annotated[int | None, _option("Under load.", "by the hardware")] = None,

@@ -1,7 +1,5 @@
 """Faster linear layers for predicting on a CPU."""
 
-import platform
-
 import torch
 from torch import Tensor, nn
 
@@ -9,18 +7,23 @@ from doctta_platform.models.adapters import plain_layers
 from doctta_platform.models.network import Network
 
 
+def int8_is_fast() -> bool:
+    """Without AVX-512 VNNI, torch multiplies in int8 ten times slower than in float32."""
+    return torch.cpu._is_vnni_supported()
+
+
 def speed_up(network: Network, int8: bool) -> None:
     """The network can no longer be trained. Only the encoder is quantised: it is the work."""
-    has_onednn = torch.backends.mkldnn.is_available() and platform.machine() == "x86_64"
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
     for name, layer in plain_layers(network).items():
         if int8 and name.startswith("encoder."):
             network.set_submodule(name, _Int8Linear(layer))
-        elif has_onednn:
+        elif has_avx512 and torch.backends.mkldnn.is_available():
             network.set_submodule(name, _OneDnnLinear(layer))
 
 
 class _OneDnnLinear(nn.Module):
-    """Still float32. Torch's default, MKL, reaches half of this speed on AMD's processors."""
+    """Still float32. Torch's default, MKL, reaches half of this speed with AMD's AVX-512."""
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()

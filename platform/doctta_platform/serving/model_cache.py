@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from doctta_platform.errors import DamagedError, UserError
 from doctta_platform.models.adapters import Adapter
 from doctta_platform.models.config import ADAPTER_FILE
-from doctta_platform.models.cpu_layers import speed_up
+from doctta_platform.models.cpu_layers import int8_is_fast, speed_up
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.serving.messages import Served, Weights
 from doctta_platform.storage.paths import StorePath
@@ -87,7 +87,7 @@ class ModelCache:
                     return adapter, adapter.bytes
                 tagger = Tagger.load(folder)
             if self._device.type == "cpu":
-                speed_up(tagger.network, self._int8)
+                speed_up(tagger.network, self._int8 and int8_is_fast())
             tensors = tagger.network.to(self._device).state_dict().values()
         except (SafetensorError, RuntimeError, FileNotFoundError) as error:
             if memory_shortage(error):
