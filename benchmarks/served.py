@@ -130,7 +130,7 @@ def each_server(bench: Bench) -> Iterator[tuple[str, Target]]:
 def measure_int8(bench: Bench) -> dict:
     """Its arithmetic is the same on a processor where it is too slow to serve with."""
     speed_up((tagger := Tagger.load(bench.workload.source_model)).network, int8=True)
-    return {"f1": round(tally(tagger, bench.pages["target"], Team()).f1, 2)}
+    return {"f1": round(tally(tagger, bench.pages["target"], Team()).score, 2)}
 
 
 def percentiles(replies: list) -> dict[str, int]:
