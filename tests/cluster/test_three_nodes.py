@@ -111,9 +111,10 @@ def test_a_sweep_outlives_a_worker_node_and_then_its_driver(laptop, store, nodes
     def both_are_mid_trial():
         begun = [n for n in range(1, 7) if (job.trial_run(n).path / "params.json").is_file()]
         staffed = all(node.trainers() for node in nodes.workers)
-        return staffed and len(begun) - 2 == len(job.trial_numbers()) > 0
+        # The first two end almost together, and a node that is between trials loses nothing.
+        return staffed and len(begun) - 2 == len(job.trial_numbers()) >= 2
 
-    wait_for("a trial has finished, and one runs on each node", both_are_mid_trial, job)
+    wait_for("two trials have finished, and one runs on each node", both_are_mid_trial, job)
     time.sleep(1)
     nodes.workers[0].kill()
     noticed = "A worker died; trial-"
