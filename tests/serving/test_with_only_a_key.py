@@ -75,7 +75,7 @@ def test_an_image_that_only_shares_a_texts_name_is_not_read_in_its_place(
     assert found["words"][:2] == ["It", "rained"]
     ask("data", "add", "reports", text, url)
     (added,) = ask("data", "show", "reports", "--documents", url)["items"]
-    assert added["file"] == "report.txt"
+    assert added["words"] == ["It", "rained", "on", "3", "May", "1998", "."]
 
 
 @pytest.mark.parametrize(
