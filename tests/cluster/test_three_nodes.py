@@ -108,15 +108,16 @@ def test_a_sweep_outlives_a_worker_node_and_then_its_driver(laptop, store, nodes
     name = laptop("sweep", job_file, side_by_side, *SLOW_TRIALS, "--detach")["job"]
     job = Tenant(store, "default").job_of(name)
 
-    def both_are_mid_trial():
+    def both_are_staffed():
         begun = [n for n in range(1, 7) if (job.trial_run(n).path / "params.json").is_file()]
         staffed = all(node.trainers() for node in nodes.workers)
-        # The first two end almost together, and a node that is between trials loses nothing.
-        return staffed and len(begun) - 2 == len(job.trial_numbers()) >= 2
+        return staffed and len(begun) - 2 == len(job.trial_numbers()) > 0
 
-    wait_for("two trials have finished, and one runs on each node", both_are_mid_trial, job)
+    wait_for("a trial has finished, and each node has a worker", both_are_staffed, job)
+    # The newer worker may still be starting, and would have no trial to lose.
+    older, survivor = sorted(nodes.workers, key=lambda node: node.trainers()[0].create_time())
     time.sleep(1)
-    nodes.workers[0].kill()
+    older.kill()
     noticed = "A worker died; trial-"
     wait_for("its death is noticed", lambda: noticed.encode() in job.log(1).read_bytes(), job)
 
@@ -125,7 +126,7 @@ def test_a_sweep_outlives_a_worker_node_and_then_its_driver(laptop, store, nodes
     os.kill(driver, signal.SIGKILL)
     assert "its driver died" in laptop("jobs", "logs", name, "--follow", status=1)
     assert laptop("jobs", "show", name)["status"] == "failed"
-    wait_for("its workers have ended", lambda: not nodes.workers[1].trainers())
+    wait_for("its workers have ended", lambda: not survivor.trainers())
     records = contents(job.folder / "trials")
     finished = job.trial_numbers()
     predictions = {n: list(walk(job.trial_run(n).path)) for n in finished}
