@@ -49,6 +49,11 @@ def as_list(texts: str | Iterable[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
 
+def as_labels(labels: str | Iterable[str]) -> tuple[str, ...]:
+    names = labels.split(",") if isinstance(labels, str) else labels
+    return tuple(filter(None, map(str.strip, names)))
+
+
 def as_layers(settings: Overrides) -> list[Layer]:
     if isinstance(settings, Mapping):
         return [layer_of(key, value) for key, value in settings.items()]

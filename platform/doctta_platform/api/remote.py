@@ -13,7 +13,14 @@ import httpx
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
-from doctta_platform.api.arguments import FieldDeclarations, Overrides, Paths, as_layers
+from doctta_platform.api.arguments import (
+    FieldDeclarations,
+    Overrides,
+    Paths,
+    as_labels,
+    as_layers,
+    given,
+)
 from doctta_platform.api.commands import JobCommands
 from doctta_platform.api.parcel import Parcel
 from doctta_platform.errors import JobFailedError, UserError
@@ -60,10 +67,7 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
         labels: str = "",
         **options: Any,
     ) -> Added:
-        options |= {
-            "fields": fields or {},
-            "labels": [*filter(None, map(str.strip, labels.split(",")))],
-        }
+        options |= {"fields": fields or {}, "labels": as_labels(labels)}
         parts = [
             *Parcel.of(file=paths, values=values).parts(),
             ("options", (None, json.dumps(options))),
@@ -96,7 +100,7 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
         told = 0
         while True:
             # The state first: a driver writes its last line before it says that it has ended.
-            has_ended = not follow or self.job(job).status not in ("queued", "running")
+            has_ended = not follow or not self.job(job).is_active
             lines = self._ask(list[LogLine], "GET", "jobs", job, "logs")
             yield from lines[told:]
             if has_ended:
@@ -115,10 +119,10 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
         return details if self._detach else self._followed(details.job)
 
     def versions(self, model: str | None = None) -> list[dict[str, Any]]:
-        return self._ask(list[dict[str, Any]], "GET", "models", params=_given(name=model))
+        return self._ask(list[dict[str, Any]], "GET", "models", params=given(name=model))
 
     def version(self, model: str, version: int | None = None) -> dict[str, Any]:
-        return self._ask(dict[str, Any], "GET", "models", model, params=_given(version=version))
+        return self._ask(dict[str, Any], "GET", "models", model, params=given(version=version))
 
     def promotions(self, model: str) -> list[Promotion]:
         return self._ask(list[Promotion], "GET", "models", model, "history")
@@ -136,7 +140,7 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
         for path in paths:
             parcel, route = Parcel.of(file=path), ("models", model, "predict")
             parts = [*parcel.parts(), *(("question", (None, one)) for one in questions)]
-            query = _given(all=True, **options)
+            query = given(all=True, **options)
             for result in self._ask(list[Result], "POST", *route, files=parts, params=query):
                 yield replace(result, file=parcel.as_given(result.file))
 
@@ -152,7 +156,7 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
 
     def _followed(self, job: str) -> JobDetails:
         for line in self.logs(job, follow=True):
-            (self._progress.stage if line.kind == "stage" else self._progress.note)(line.text)
+            line.tell(self._progress)
         (details := self.job(job)).raise_unless_finished()
         return details
 
@@ -189,7 +193,3 @@ def _checked(answer: httpx.Response) -> httpx.Response:
     if kind == "application/problem+json":
         detail = "set DOCTTA_API_KEY to a valid key" if status == 401 else answer.json()["detail"]
     raise (UserError if answer.is_client_error and status != 429 else JobFailedError)(detail)
-
-
-def _given(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}

@@ -9,6 +9,7 @@ from doctta_platform.api.arguments import (
     FieldDeclarations,
     Paths,
     as_declared,
+    as_labels,
     as_path,
     as_sources,
 )
@@ -84,14 +85,11 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
         skip_bad: bool = False,
     ) -> Added:
         declared = as_declared(fields, locale)
-        names = labels.split(",") if isinstance(labels, str) else labels
         return add_data(
             self._tenant,
             name,
             as_sources(paths),
-            ReadOptions(
-                format, ocr, encoding, tuple(filter(None, map(str.strip, names))), box_units
-            ),
+            ReadOptions(format, ocr, encoding, as_labels(labels), box_units),
             self._progress,
             tables=as_sources(values),
             fields=declared.fields,

@@ -99,7 +99,6 @@ def list_datasets(
     as_json: JsonOption = False,
 ) -> None:
     """List the tenant's datasets."""
-
     found = open_workspace(url, store, tenant).datasets()
     if as_json:
         print_json(found)
@@ -125,7 +124,6 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Count a dataset's documents, pages, words and labels."""
-
     workspace = open_workspace(url, store, tenant)
     summary = workspace.dataset(name)
     if as_json and documents:

@@ -70,7 +70,6 @@ def show(
     as_json: JsonOption = False,
 ) -> None:
     """Show a job's state and, once it has finished, its result."""
-
     details = open_workspace(url, store, tenant).job(job)
     if as_json:
         print_json(details)

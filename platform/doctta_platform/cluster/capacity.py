@@ -37,6 +37,13 @@ class Placement:
         return f"{trials} at once, on {workers} with {each} each"
 
 
+def on_this_node() -> dict[str, str]:
+    """Ray's selector for work that must stay here, such as what steers a job."""
+    import ray
+
+    return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
+
+
 def place(
     wanted: ResourceSettings, trials: int, pages: int, nodes: Sequence[Node], alone: bool = True
 ) -> Placement:

@@ -12,6 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from doctta_platform.cluster.capacity import on_this_node
 from doctta_platform.documents.shards import UNLABELLED_COLUMNS, Row, read_batches, read_rows
 from doctta_platform.storage.paths import StorePath
 from doctta_platform.training.orders import Split
@@ -62,7 +63,7 @@ def _streamed(shards: Sequence[StorePath], columns: Sequence[str] | None) -> Ite
         compute=ray.data.TaskPoolStrategy(size=_READERS),
         # The worker has booked the CPUs, and is waiting.
         num_cpus=0,
-        label_selector={"ray.io/node-id": ray.get_runtime_context().get_node_id()},
+        label_selector=on_this_node(),
     )
     batches: Any = dataset.iter_batches(batch_size=32, batch_format="pyarrow")
     for batch in batches:

@@ -10,6 +10,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
+from doctta_platform.cluster.capacity import on_this_node
 from doctta_platform.cluster.crew import CrewPlan, run_crew
 from doctta_platform.cluster.dispatcher import Dispatcher, Snapshot
 from doctta_platform.cluster.feed import Feed
@@ -57,11 +58,6 @@ class Pool:
         finally:
             finished.set()
             thread.join(timeout=5)
-
-
-def on_this_node() -> dict[str, str]:
-    """A selector for what steers a job, which must not be lost with a worker's node."""
-    return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
 
 
 @contextmanager

@@ -8,7 +8,8 @@ from typing import Any
 from ray import tune
 from ray.tune.search import Searcher
 
-from doctta_platform.cluster.pool import Pool, on_this_node
+from doctta_platform.cluster.capacity import on_this_node
+from doctta_platform.cluster.pool import Pool
 from doctta_platform.errors import JobFailedError
 from doctta_platform.selection.trials import judge_trial
 from doctta_platform.specs.job import JobSpec

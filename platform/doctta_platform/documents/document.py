@@ -62,6 +62,11 @@ class Document:
         """Plain text counts as one page."""
         return len(self.pages) or 1
 
+    @property
+    def words_to_read(self) -> int:
+        """A model reads them all again for each question."""
+        return len(self.words) * max(len(self.questions), 1)
+
     def written_words(self) -> list[int]:
         """The indices of the words that are not blank."""
         return [index for index, word in enumerate(self.words) if word.strip()]

@@ -35,8 +35,7 @@ class Allowance:
         self.check(words=count_words(text, self.task, self.most_words + 1))
 
     def spend(self, document: Document) -> None:
-        words = len(document.words) * max(len(document.questions), 1)
         note = ", counted once for each question" * bool(document.questions)
-        self.check(document.page_count, words, note)
+        self.check(document.page_count, document.words_to_read, note)
         self.pages += document.page_count
-        self.words += words
+        self.words += document.words_to_read

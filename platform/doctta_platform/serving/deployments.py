@@ -10,7 +10,7 @@ from ray import serve
 from ray.exceptions import RayError
 from ray.serve.exceptions import RayServeException
 
-from doctta_platform.cluster.pool import on_this_node
+from doctta_platform.cluster.capacity import on_this_node
 from doctta_platform.errors import DamagedError
 from doctta_platform.serving.gateway import Gateway, Site
 from doctta_platform.serving.messages import Answered, Asked, Upload
@@ -141,11 +141,9 @@ def deploy(site: Site, sizing: Sizing) -> None:
     serve.run(application, name=APPLICATION, logging_config=quiet)
 
 
-def withdraw() -> bool:
-    """Gives whether there was a deployment. Serve itself stays if it has other applications."""
-    applications = serve.status().applications
-    if applications.keys() - {APPLICATION}:
+def withdraw() -> None:
+    """Serve itself stays if it has other applications."""
+    if serve.status().applications.keys() - {APPLICATION}:
         serve.delete(APPLICATION)
     else:
         serve.shutdown()
-    return APPLICATION in applications

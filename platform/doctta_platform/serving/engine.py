@@ -42,7 +42,7 @@ class _Waiting:
 
     @property
     def words(self) -> int:
-        return sum(len(one.words) * max(len(one.questions), 1) for _, one in self.asked.inputs)
+        return sum(one.words_to_read for _, one in self.asked.inputs)
 
 
 class Engine:

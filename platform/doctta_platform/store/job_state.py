@@ -17,6 +17,7 @@ from doctta_platform.store.files import change_record, find_record, key_of
 LEASE_SECONDS = 60
 
 Status = Literal["queued", "running", "finished", "failed", "cancelled"]
+ACTIVE: tuple[Status, ...] = ("queued", "running")
 Command = Literal["train", "sweep", "compare"]
 
 
@@ -75,7 +76,7 @@ class JobState:
 
     @property
     def is_active(self) -> bool:
-        return self.status in ("queued", "running")
+        return self.status in ACTIVE
 
     def observed(self) -> "JobState":
         """A driver that died could not say so."""

@@ -130,24 +130,29 @@ class Model:
         return self.origin_of(made.parent) if made.kind == "adapted" and made.parent else number
 
     def folder_of(self, number: int) -> StorePath:
-        version = self.version(number)
-        if not version.upload:
-            return self._manifest(number).parent
-        return (self._pool if version.pooled else self.folder / "files") / version.upload
+        return self._folder(self.version(number))
 
     def verified_folder(self, number: int) -> StorePath:
-        verify(folder := self.folder_of(number), self.version(number).files, _REMEDY)
-        return folder
+        return self._verified(self.version(number))
 
     def layers_of(self, number: int) -> Layered:
         """All that is needed to load it."""
-        base, own = self.version(number).base, self.verified_folder(number)
-        return (self.verified_folder(base), own) if base else own
+        own = self._verified(version := self.version(number))
+        return (self.verified_folder(version.base), own) if version.base else own
+
+    def _folder(self, version: ModelVersion) -> StorePath:
+        if not version.upload:
+            return self._manifest(version.version).parent
+        return (self._pool if version.pooled else self.folder / "files") / version.upload
+
+    def _verified(self, version: ModelVersion) -> StorePath:
+        verify(folder := self._folder(version), version.files, _REMEDY)
+        return folder
 
     @contextmanager
     def local_copy(self, number: int, with_base: bool = True) -> Iterator[Path]:
         """A version's files on this machine, checked against their manifest."""
-        version, stored = self.version(number), self.folder_of(number)
+        stored = self._folder(version := self.version(number))
         with local_folder(stored) as folder:
             try:
                 verify(folder, version.files, _REMEDY)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from doctta_platform.errors import JobFailedError, NotFoundError, UserError
 from doctta_platform.storage.paths import read_tagged
-from doctta_platform.store.job_state import JobState, Status
+from doctta_platform.store.job_state import ACTIVE, JobState, Status
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.progress import Progress
@@ -39,6 +39,10 @@ class JobView:
     is_mistake: bool = False
     """It failed for its settings or data, so resuming it would fail again."""
 
+    @property
+    def is_active(self) -> bool:
+        return self.status in ACTIVE
+
 
 @dataclass(frozen=True)
 class JobDetails(JobView):
@@ -46,10 +50,7 @@ class JobDetails(JobView):
     """What its command prints with `--json`, once it has finished; a comparison's in `rows`."""
 
     def raise_unless_finished(self) -> None:
-        if self.status == "failed" and self.is_mistake:
-            raise UserError(self.error)
-        if self.status != "finished":
-            raise JobFailedError(_how_it_ended(self.job, self.status, self.error))
+        raise_unless_finished(self.job, self)
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,9 @@ class LogLine:
     at: str
     kind: Literal["note", "stage"]
     text: str
+
+    def tell(self, progress: Progress) -> None:
+        (progress.stage if self.kind == "stage" else progress.note)(self.text)
 
 
 def view_of(tenant: Tenant, job: Job) -> JobView | None:
@@ -140,23 +144,19 @@ def follow(job: Job, progress: Progress) -> JobState | None:
     state = job.state()
     for state, lines in _news(job, from_attempt=state.attempt if state else 1):  # noqa: B020
         for line in lines:
-            (progress.stage if line.kind == "stage" else progress.note)(line.text)
+            line.tell(progress)
         if state and state.is_active and state.done and not lines:
             progress.advance(state.done, state.detail)
     return state
 
 
-def raise_unless_finished(job: Job, state: JobState | None) -> None:
+def raise_unless_finished(job: str, state: JobState | JobView | None) -> None:
     if state is None:
-        raise JobFailedError(f"job {job.id} has been deleted")
+        raise JobFailedError(f"job {job} has been deleted")
     if state.status == "failed" and state.is_mistake:
         raise UserError(state.error)
     if state.status != "finished":
-        raise JobFailedError(_how_it_ended(job.id, state.status, state.error))
-
-
-def _how_it_ended(job: str, status: Status, error: str) -> str:
-    return f"job {job} {status}: {error}; `jobs resume` goes on"
+        raise JobFailedError(f"job {job} {state.status}: {state.error}; `jobs resume` goes on")
 
 
 def cancel(tenant: Tenant, job: Job, progress: Progress) -> JobDetails:

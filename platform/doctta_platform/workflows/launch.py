@@ -37,7 +37,7 @@ def run_job(
     progress.note(
         f"Interrupting this leaves the job running; `jobs cancel {request.job.id}` stops it"
     )
-    raise_unless_finished(request.job, follow(request.job, progress))
+    raise_unless_finished(request.job.id, follow(request.job, progress))
     return read_record(request.job.result_file, result)
 
 
@@ -129,7 +129,7 @@ def _hand_over(request: Request, address: str | None, progress: Progress) -> Non
         last_words = launcher.start(f"{tenant.name}.{job.id}.{fence.token[:8]}", arguments)
         state = _await_acceptance(fence, last_words)
     if not state.is_active:
-        raise_unless_finished(job, state)
+        raise_unless_finished(job.id, state)
 
 
 def _await_acceptance(fence: Fence, last_words: "LastWords") -> JobState:
