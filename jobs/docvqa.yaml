@@ -1,11 +1,10 @@
 # doctta-platform sweep docvqa
 # doctta-platform sweep docvqa --set data.source_domain=L --set data.target_domain=F --set name=l-f
 #
-# Adapts a question answerer from one kind of DocVQA question to another, with DocTTA.
+# Adapts a question answerer from one kind of DocVQA question to another.
 # E: emails and letters. F: figures and diagrams. T: tables and lists. L: layout.
 
 name: docvqa
-method: doctta
 seed: 0
 
 data:

@@ -1,10 +1,9 @@
 # doctta-platform sweep funsd
 #
-# Adapts a tagger trained on FUNSD's densely filled forms to its 50 sparsest ones, with DocTTA.
+# Adapts a tagger trained on FUNSD's densely filled forms to its 50 sparsest ones.
 # The preset supplies the backbone and the budget; `--dry-run` prints every setting.
 
 name: funsd
-method: doctta
 seed: 0
 
 data:

@@ -1,10 +1,9 @@
 # doctta-platform sweep sroie
 #
 # Adapts an extractor of company, date, address and total from SROIE's cleaner receipts to its
-# most blurred, skewed, coloured and wide-margined ones, with DocTTA.
+# most blurred, skewed, coloured and wide-margined ones.
 
 name: sroie
-method: doctta
 seed: 0
 
 data:

@@ -44,6 +44,7 @@ class JobCommands(ABC, Generic[TrainResult, SweepResult]):
         job = given(
             name=checked_name(name or from_model or dataset, "model"),
             method="source-only",
+            select="source-val",
             data=given(source=checked_name(dataset, "dataset"), validation=validation),
             from_model=from_model,
             from_version=from_version,
@@ -61,6 +62,8 @@ class JobCommands(ABC, Generic[TrainResult, SweepResult]):
         version: int | None = None,
         name: str | None = None,
         validation: str | None = None,
+        check: str | None = None,
+        reviewed: str | None = None,
         questions: Iterable[str] = (),
         preset: str | None = None,
         settings: Overrides = (),
@@ -71,6 +74,8 @@ class JobCommands(ABC, Generic[TrainResult, SweepResult]):
             data=given(
                 target=checked_name(to, "dataset"),
                 validation=validation,
+                check=check,
+                reviewed=reviewed,
                 questions=as_list(questions),
             ),
             from_model=model,

@@ -33,6 +33,7 @@ class PredictOptions(TypedDict, total=False):
     ocr: OcrMode
     encoding: str | None
     skip_bad: bool
+    precision: float | None
 
 
 class LoadedModel:
@@ -93,10 +94,13 @@ class LoadedModel:
     ) -> Iterator[tuple[Document, Result]]:
         if unknown := options.keys() - PredictOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        draw = options.get("draw")
+        draw, precision = options.get("draw"), options.get("precision")
+        self._predictor.check_precision(precision)
         inputs = self._inputs(paths, options, images or bool(draw))
         drawings = Drawings(as_path(draw), self.labels) if draw else None
-        for document, result in self._predictor.results(inputs, options.get("word_order")):
+        for document, result in self._predictor.results(
+            inputs, options.get("word_order"), precision
+        ):
             if drawings:
                 drawings.draw(document, result)
             yield document, result

@@ -1,7 +1,7 @@
 """One tenant's datasets and models, with a method for each command."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from doctta_platform.api.arguments import (
@@ -10,6 +10,7 @@ from doctta_platform.api.arguments import (
     Paths,
     as_declared,
     as_labels,
+    as_list,
     as_path,
     as_sources,
 )
@@ -22,6 +23,7 @@ from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.specs.connection import chosen_address
 from doctta_platform.store.models import Promotion
 from doctta_platform.store.tenant import Tenant
+from doctta_platform.workflows.calibrate import Calibrated, calibrate
 from doctta_platform.workflows.datasets import DatasetSummary, Item, items_of, summarise
 from doctta_platform.workflows.evaluate import Evaluation, evaluate
 from doctta_platform.workflows.exchange import Exported, Imported, export_model, import_model
@@ -38,7 +40,9 @@ from doctta_platform.workflows.jobs import (
 )
 from doctta_platform.workflows.predict import Predictor
 from doctta_platform.workflows.progress import Progress
+from doctta_platform.workflows.review import Review, review
 from doctta_platform.workflows.train import Trained
+from doctta_platform.workflows.version_diff import VersionDiff, diff_versions
 from doctta_platform.workflows.versions import list_versions, show_version
 
 
@@ -138,6 +142,33 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
             self._tenant.collections.existing(on),
         )
         return evaluate(self._tenant, stored, version, collection, self._progress)
+
+    def review(
+        self,
+        model: str,
+        on: str,
+        n: int = 10,
+        *,
+        output: AnyPath | None = None,
+        version: int | None = None,
+        questions: Iterable[str] = (),
+    ) -> Review:
+        predictor = Predictor.of_version(self._tenant.models.existing(model), version)
+        collection = self._tenant.collections.existing(on)
+        file, asked = as_path(output or f"{on}-review.json"), as_list(questions)
+        return review(self._tenant, predictor, collection, n, file, asked, self._progress)
+
+    def calibrate(self, model: str, on: str, *, version: int | None = None) -> Calibrated:
+        stored = self._tenant.models.existing(model)
+        collection = self._tenant.collections.existing(on)
+        return calibrate(self._tenant, stored, version, collection, self._progress)
+
+    def diff(
+        self, model: str, *versions: int, on: str | None = None, questions: Iterable[str] = ()
+    ) -> VersionDiff:
+        stored = self._tenant.models.existing(model)
+        collection = self._tenant.collections.existing(on) if on else None
+        return diff_versions(stored, versions, collection, as_list(questions), self._progress)
 
     def model(self, name: str, version: int | None = None) -> LoadedModel:
         """By default the version that serves."""

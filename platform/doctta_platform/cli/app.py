@@ -14,6 +14,7 @@ from doctta_platform.cli.evaluate import evaluate
 from doctta_platform.cli.operations import connect, disconnect, doctor, gc
 from doctta_platform.cli.output import printable
 from doctta_platform.cli.predict import predict
+from doctta_platform.cli.review import calibrate, diff, review
 from doctta_platform.cli.serve import serve
 from doctta_platform.cli.sweep import adapt, sweep
 from doctta_platform.cli.train import train
@@ -22,10 +23,12 @@ from doctta_platform.errors import JobFailedError, UserError
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (train, adapt, sweep, compare, evaluate, predict, serve):
+for command in (train, adapt, sweep, compare, evaluate, predict, review, serve):
     app.command()(command)
 for operation in (connect, disconnect, doctor, gc):
     app.command()(operation)
+models.app.command()(diff)
+models.app.command()(calibrate)
 app.add_typer(data.app, name="data")
 app.add_typer(models.app, name="models")
 app.add_typer(jobs.app, name="jobs")

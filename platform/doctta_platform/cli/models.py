@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from doctta_platform.store.catalogue import Models
 
 app = typer.Typer(
-    help="List, inspect, promote, roll back, share, import and export model versions."
+    help="List, compare, promote, roll back, calibrate, share, import and export model versions."
 )
 
 VersionArgument = Annotated[

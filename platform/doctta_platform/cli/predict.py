@@ -62,6 +62,10 @@ def predict(
             show_default="the model's own",
         ),
     ] = None,
+    precision: Annotated[
+        float | None,
+        typer.Option(help="Mark for review whatever is less likely than this to be right: 0.95."),
+    ] = None,
     input_format: Annotated[str | None, typer.Option(show_default="by each file's content")] = None,
     ocr: OcrOption = "auto",
     encoding: EncodingOption = None,
@@ -91,6 +95,7 @@ def predict(
             format=input_format,
             ocr=ocr,
             encoding=encoding,
+            precision=precision,
         )
         if as_json:
             print_json(list(results))
@@ -120,6 +125,7 @@ def predict(
         ocr=ocr,
         encoding=encoding,
         skip_bad=skip_bad,
+        precision=precision,
     )
     if output:
         count = model.write(paths, output, output_format, **options)
@@ -142,6 +148,11 @@ def _print_result(result: "Result") -> None:
     )
     by = result.model + (f" version {result.version}" if result.version else "")
     print(printable(f"{result.document}: {count} in {len(result.words)} words ({by})"))
+    review = result.needs_review
+
+    def sureness(confidence: float) -> str:
+        return f"{confidence:.2f}" + " review" * bool(review and confidence < review.precision)
+
     if result.entities:
         values = {
             one.entity: one.normalised for name in result.fields for one in result.values_of(name)
@@ -149,7 +160,7 @@ def _print_result(result: "Result") -> None:
         rows = (
             [
                 one.label,
-                f"{one.confidence:.2f}",
+                sureness(one.confidence),
                 one.text,
                 *["" if values.get(n) is None else values[n]] * bool(values),
             ]
@@ -158,6 +169,8 @@ def _print_result(result: "Result") -> None:
         print_table(["label", "confidence", "text", *["field"] * bool(values)], rows)
     if absent := [name for name, value in result.fields.items() if value is None]:
         print(printable(f"Not found: {', '.join(absent)}"))
+    if review and review.fields:
+        print(printable(f"Fields to review: {', '.join(review.fields)}"))
     if result.answers:
-        answers = ((one.question, f"{one.confidence:.2f}", one.text) for one in result.answers)
+        answers = ((one.question, sureness(one.confidence), one.text) for one in result.answers)
         print_table(["question", "confidence", "answer"], answers)

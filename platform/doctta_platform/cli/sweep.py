@@ -22,12 +22,23 @@ from doctta_platform.cli.options import (
 from doctta_platform.cli.output import print_json
 from doctta_platform.cli.results import print_result
 from doctta_platform.cli.workspaces import open_workspace
+from doctta_platform.specs.rules import DEFAULT_RULE, Rule
+
+SelectOption = Annotated[
+    Rule | None,
+    typer.Option(
+        case_sensitive=False,
+        help="How trials are ranked and judged. source-val is the papers' rule.",
+        show_default=DEFAULT_RULE,
+    ),
+]
 
 
 def sweep(
     job: JobArgument,
     preset: PresetOption = None,
     overrides: OverridesOption = None,
+    select: SelectOption = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the job with every setting, and stop.")
     ] = False,
@@ -49,9 +60,10 @@ def sweep(
     from doctta_platform.specs.loading import load_job
     from doctta_platform.workflows.connecting import preset_for
 
+    overrides = _with_rule(overrides, select)
     if dry_run:
         preset = preset or preset_for(chosen_address(address))
-        settings = load_job(job, preset, overrides or []).as_job_file()
+        settings = load_job(job, preset, overrides).as_job_file()
         if as_json:
             print_json(settings)
         else:
@@ -61,7 +73,7 @@ def sweep(
     with progress_display() as progress:
         workspace = open_workspace(url, store, tenant, progress, address)
         summary = (workspace.detached if detach else workspace).sweep(
-            job, preset=preset, settings=overrides or []
+            job, preset=preset, settings=overrides
         )
     print_result(summary, as_json)
 
@@ -69,7 +81,7 @@ def sweep(
 def adapt(
     model: ModelArgument,
     to: Annotated[str, typer.Option("--to", metavar="DATASET", help="The documents to adapt to.")],
-    method: Annotated[str | None, typer.Option(show_default="doctta")] = None,
+    method: Annotated[str | None, typer.Option(show_default="steady")] = None,
     version: Annotated[
         int | None,
         typer.Option(
@@ -80,6 +92,14 @@ def adapt(
         str | None, typer.Option(help="Save the result under another model's name.")
     ] = None,
     validation: ValidationOption = None,
+    check: Annotated[
+        str | None,
+        typer.Option(metavar="DATASET", help="Labelled pages on which no label may get worse."),
+    ] = None,
+    reviewed: Annotated[
+        str | None, typer.Option(metavar="DATASET", help="Labelled pages to learn from as well.")
+    ] = None,
+    select: SelectOption = None,
     questions: QuestionsOption = None,
     preset: PresetOption = None,
     overrides: OverridesOption = None,
@@ -90,7 +110,7 @@ def adapt(
     tenant: TenantOption = DEFAULT_TENANT,
     as_json: JsonOption = False,
 ) -> None:
-    """Adapt a model to a dataset in one run, and promote it if it validates better."""
+    """Adapt a model to a dataset in one run, and promote it if the evidence allows."""
     from doctta_platform.cli.display import progress_display
 
     with progress_display() as progress:
@@ -102,8 +122,14 @@ def adapt(
             version=version,
             name=name,
             validation=validation,
+            check=check,
+            reviewed=reviewed,
             questions=questions or [],
             preset=preset,
-            settings=overrides or [],
+            settings=_with_rule(overrides, select),
         )
     print_result(summary, as_json)
+
+
+def _with_rule(overrides: list[str] | None, rule: Rule | None) -> list[str]:
+    return [*(overrides or []), *([f"select={rule}"] if rule else [])]

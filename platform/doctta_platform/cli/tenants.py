@@ -1,7 +1,7 @@
 """`doctta-platform tenants`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from rich.filesize import decimal
@@ -28,6 +28,10 @@ TrialsOption = Annotated[
 GpusOption = Annotated[
     str | None, typer.Option("--max-gpus", metavar="N|none", help="GPUs at once, in all its jobs.")
 ]
+PromotionOption = Annotated[
+    Literal["automatic", "manual"] | None,
+    typer.Option(case_sensitive=False, help="manual: no job replaces a version that serves."),
+]
 
 _MOST_OF_A_QUOTA = 1_000_000
 
@@ -38,6 +42,7 @@ def create(
     jobs: JobsOption = None,
     trials: TrialsOption = None,
     gpus: GpusOption = None,
+    promotion: PromotionOption = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -46,7 +51,7 @@ def create(
     from doctta_platform.workflows.tenants import create_tenant
 
     quotas = _quotas(jobs=jobs, trials=trials, gpus=gpus)
-    _print_tenant(create_tenant(open_store(store), name, quotas), as_json)
+    _print_tenant(create_tenant(open_store(store), name, quotas, promotion or "automatic"), as_json)
 
 
 @app.command()
@@ -55,15 +60,16 @@ def update(
     jobs: JobsOption = None,
     trials: TrialsOption = None,
     gpus: GpusOption = None,
+    promotion: PromotionOption = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Change a tenant's quotas. Its running jobs keep what they have."""
-    from doctta_platform.workflows.tenants import set_quotas
+    """Change a tenant's quotas or promotion. Its running jobs keep what they have."""
+    from doctta_platform.workflows.tenants import update_tenant
 
-    if not (quotas := _quotas(jobs=jobs, trials=trials, gpus=gpus)):
-        raise UserError("give --max-jobs, --max-trials or --max-gpus")
-    _print_tenant(set_quotas(_tenants(store, name)[0], quotas), as_json)
+    if not (quotas := _quotas(jobs=jobs, trials=trials, gpus=gpus)) and not promotion:
+        raise UserError("give --max-jobs, --max-trials, --max-gpus or --promotion")
+    _print_tenant(update_tenant(_tenants(store, name)[0], quotas, promotion), as_json)
 
 
 @app.command("list")
@@ -76,8 +82,11 @@ def list_tenants(store: StoreOption = None, as_json: JsonOption = False) -> None
         print_json(views)
         return
     print_table(
-        ["tenant", "created", "max jobs", "max trials", "max GPUs"],
-        ([_name(one), one.created or "", *map(_limit, vars(one.quotas).values())] for one in views),
+        ["tenant", "created", "max jobs", "max trials", "max GPUs", "promotion"],
+        (
+            [_name(one), one.created or "", *map(_limit, vars(one.quotas).values()), one.promotion]
+            for one in views
+        ),
     )
 
 
@@ -207,7 +216,7 @@ def _print_tenant(view: "TenantView", as_json: bool) -> None:
         print_json(view)
     else:
         limits = ", ".join(f"{kind} {_limit(most)}" for kind, most in vars(view.quotas).items())
-        print(f"Tenant {view.name} has these quotas: {limits}.")
+        print(f"Tenant {view.name} has these quotas: {limits}. Promotion is {view.promotion}.")
 
 
 def _name(view: "TenantView") -> str:

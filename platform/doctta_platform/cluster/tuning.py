@@ -1,7 +1,7 @@
 """The search on Ray Tune. A Tune trial only relays its settings to a warm crew."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,13 @@ from ray.tune.search import Searcher
 from doctta_platform.cluster.capacity import on_this_node
 from doctta_platform.cluster.pool import Pool
 from doctta_platform.errors import JobFailedError
+from doctta_platform.selection.evidence import Candidate, Comparison
 from doctta_platform.selection.trials import judge_trial
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.search import Params
 from doctta_platform.storage.paths import Layered, StorePath
 from doctta_platform.store.jobs import Job
-from doctta_platform.training.orders import Adapt, Outcome
+from doctta_platform.training.orders import Adapt, Evidence, Outcome, RunFolder
 
 # A relay only waits, so it books no CPU; but Tune insists that a trial book something.
 _RELAY_RESOURCES = {"memory": 2.0**20}
@@ -29,6 +30,7 @@ class Search:
     source_model: Layered
     source: Outcome
     encoder_files: StorePath | None
+    source_run: RunFolder
     label: str = ""
     saves_models: bool = True
 
@@ -78,11 +80,26 @@ def _run_trial(search: Search, number: int, params: Params, pool: Pool) -> dict[
     # A model that starts from pretrained weights is bound to be behind at first.
     floor = 0.0 if settings.starts_pretrained else floor
     # One seed for all trials: they then differ by their settings, not by their luck.
-    run, saves = search.job.trial_run(number), search.saves_models
-    order = Adapt(run, search.source_model, settings, spec.seed, floor, search.encoder_files, saves)
-    trial = judge_trial(number, params, pool.carry_out(order), search.source, settings.total_epochs)
+    run = search.job.trial_run(number)
+    order = Adapt(
+        run,
+        search.source_model,
+        settings,
+        spec.seed,
+        floor,
+        search.encoder_files,
+        search.saves_models,
+        Evidence.of(spec),
+        with_reviewed=bool(getattr(spec.data, "reviewed", None)),
+    )
+    outcome = pool.carry_out(order)
+    trial = judge_trial(number, params, outcome, search.source, settings.total_epochs)
+    if order.evidence.disturbed and not outcome.failure:
+        rival = Candidate.of(search.source_run, search.source.validation_f1, search.source.checked)
+        comparison = Comparison.of(Candidate.of(run, trial.objective, trial.checked), rival)
+        trial = replace(trial, lead=comparison.lead, objection=comparison.objection())
     search.job.record_trial(trial)
-    return {"objective": trial.objective or 0.0, "status": trial.status}
+    return {"objective": trial.merit or 0.0, "status": trial.status}
 
 
 class _OptunaFromStore(Searcher):

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
+import numpy as np
 import torch
 from numpy.random import Generator
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from doctta_platform.models.batch import Batch, Places, pack
@@ -23,6 +25,9 @@ Total = Callable[[Tensor], Tensor]
 A loss written with it is the loss of the whole batch, however the batch is divided among workers
 and accumulation rounds. Its argument must not depend on an earlier total.
 """
+
+Reading = list[tuple[Window, NDArray[np.float32]]]
+"""An example's windows, each with its logits."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,9 @@ class Target(Protocol):
 
     def read(self) -> Iterator[tuple[Places, Logits]]:
         """What the network now says of this worker's share: no dropout, no gradients."""
+
+    def read_examples(self) -> Iterator[Reading]:
+        """The same, a page, sentence or question at a time."""
 
     def keep(self, items: Iterable[T]) -> Iterable[T]:
         """On disk, to be gone through more than once."""
@@ -108,6 +116,9 @@ class Method(Generic[S]):
 
     def after_step(self, lessons: Sequence[Lesson]) -> None:
         """Given this worker's lessons, without gradients."""
+
+    def finish(self) -> None:
+        """After the last epoch, without gradients."""
 
     def label_loss(self, logits: Tensor, labels: Tensor, where: Tensor, total: Total) -> Tensor:
         """The task's mean loss over the whole batch. With no place it is zero."""

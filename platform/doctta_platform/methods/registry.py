@@ -10,6 +10,7 @@ from doctta_platform.methods.method import Method
 from doctta_platform.methods.sct import Sct
 from doctta_platform.methods.self_adapter import SelfAdapter, Sloughing
 from doctta_platform.methods.shot import Shot, ShotUda
+from doctta_platform.methods.steady import Steady
 from doctta_platform.methods.supervised import Supervised, TrainOnTarget
 from doctta_platform.methods.tent import Tent
 from doctta_platform.models.tagger import Tagger
@@ -27,6 +28,7 @@ _METHODS: dict[type[Settings], type[Method[Any]]] = {
     specs.SelfAdapterSettings: SelfAdapter,
     specs.SloughingSettings: Sloughing,
     specs.DocTTASettings: DocTTA,
+    specs.SteadySettings: Steady,
     specs.DannSettings: Dann,
     specs.CdanSettings: Cdan,
     specs.ShotUdaSettings: ShotUda,

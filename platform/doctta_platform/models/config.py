@@ -9,6 +9,7 @@ from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.settings import BackboneSettings, Settings
 from doctta_platform.specs.tasks import Task
 from doctta_platform.storage.paths import StorePath
+from doctta_platform.tasks.calibration import Calibration
 
 CONFIG_FILE = "model.json"
 WEIGHTS_FILE = "model.safetensors"
@@ -42,6 +43,9 @@ class ModelConfig(Settings):
     """As in some of LayoutLMv3's checkpoints."""
     knows_masked_words: bool = True
     """Off where the MVLM head is untrained, as in most checkpoints that were fine-tuned."""
+    tag_shares: dict[str, float] = {}  # noqa: RUF012
+    """Of the words that it was trained on. Empty if it was imported, or stored before format 5."""
+    calibration: Calibration | None = None
 
     @classmethod
     def load(cls, folder: StorePath) -> "ModelConfig":

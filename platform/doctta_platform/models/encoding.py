@@ -38,7 +38,7 @@ class DocumentEncoder:
     @cached_property
     def key(self) -> str:
         """Encoders with the same key make the same windows."""
-        settings = self._config.model_dump_json()
+        settings = self._config.model_dump_json(exclude={"tag_shares", "calibration"})
         return hashlib.sha256((settings + self.tokenizer.to_str()).encode()).hexdigest()
 
     def encode(self, document: Document, rule: WordOrder | None = None) -> EncodedDocument:
@@ -64,6 +64,20 @@ class DocumentEncoder:
         order = reading_order(labelled.document, rule or self._config.backbone.word_order)
         label = self._with_answers if self._asks else self._with_tags
         return replace(encoded, windows=tuple(label(encoded.windows, labelled, order)))
+
+    def reworded(self, window: Window, texts: list[str]) -> Window:
+        """With other spellings of its words. Those that would no longer fit keep their own."""
+        opening = window.tokens_before_words
+        own = np.split(window.token_ids[opening:-1], window.token_counts.cumsum()[:-1])
+        room, pieces = self._config.backbone.window_tokens - len(window.token_ids), []
+        for old, new in zip(own, self._tokenise(texts), strict=True):
+            pieces.append(np.array(new) if len(new) - len(old) <= room else old)
+            room -= len(pieces[-1]) - len(old)
+        return replace(
+            window,
+            token_ids=np.concatenate([window.token_ids[:opening], *pieces, window.token_ids[-1:]]),
+            token_counts=np.array(list(map(len, pieces))),
+        )
 
     def _with_tags(
         self, windows: Sequence[Window], labelled: LabelledDocument, order: list[int]
@@ -130,6 +144,7 @@ class DocumentEncoder:
                 layout=passage.layout(inside),
                 page_boxes=passage.page_boxes(inside),
                 image=passage.image,
+                texts=tuple(passage.texts[inside]),
             )
 
     def _question_tokens(self, question: str) -> list[int]:

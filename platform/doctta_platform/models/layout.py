@@ -30,6 +30,7 @@ class Layout:
     flags: NDArray[np.bool_]  # [words, FLAGS]
     phrases: Indices  # [words], the first word of each word's phrase
     neighbours: Indices  # [words, NEIGHBOURS]: previous, next, left of and above the phrase; or -1
+    written_area: Floats  # [2], of the whole page
 
 
 def in_line_heights(page_boxes: Floats) -> Floats:
@@ -116,6 +117,7 @@ def describe_layout(words: Sequence[str], boxes: Floats, written_area: Floats) -
         flags=np.array(flags).T,
         phrases=first,
         neighbours=np.array(neighbours).T,
+        written_area=written_area,
     )
 
 

@@ -27,7 +27,6 @@ from doctta_platform.models.hub import fetch_encoder, require_libraries
 from doctta_platform.models.kinds import KINDS
 from doctta_platform.models.network import Network
 from doctta_platform.models.pretrained_heads import take_heads
-from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.settings import BackboneSettings
 from doctta_platform.specs.tasks import Task
 
@@ -100,8 +99,9 @@ class Tagger:
         self.config.save(folder)
         save_tensors(adapter_tensors(self.network), folder / ADAPTER_FILE)
 
-    def with_fields(self, fields: Fields) -> "Tagger":
-        return replace(self, config=self.config.model_copy(update={"fields": fields}))
+    def configured(self, **changes: Any) -> "Tagger":
+        """For what neither the network nor the encoder reads, such as `fields`."""
+        return replace(self, config=self.config.model_copy(update=changes))
 
     def to_train_on(self, tags: Sequence[str], seed: int) -> "Tagger":
         """With a head for these tags, which keeps what it knows of each that it had."""

@@ -30,6 +30,7 @@ class Window:
     from_source: bool = False
     first_place: int = 0
     """Its first place's number among all of its split's. Methods' memories are indexed so."""
+    texts: tuple[str, ...] = ()  # [words]
 
     @property
     def places(self) -> int:

@@ -38,21 +38,23 @@ def setting_chart(
     source: float,
     unit: str,
 ) -> str:
+    by_lead = any(trial.lead is not None for trial in trials)
+
     def draw(axes: Axes) -> None:
-        for trial in (one for one in trials if one.objective is not None):
+        for trial in (one for one in trials if one.merit is not None):
             value = trial.params[name]
             across = axis.index(value) if isinstance(axis, tuple) else float(value)
             sound = trial.status == "finished"
             colour = _CHOSEN if trial.number == best else _OTHER if sound else _REFUSED
             axes.scatter(
                 across,
-                trial.objective or 0,
+                trial.merit or 0,
                 color=colour,
                 marker="o" if sound else "x",
                 zorder=2 + (trial.number == best),
             )
-        axes.axhline(source, color="black", linewidth=0.8, linestyle="--")
-        axes.set_ylabel(f"validation {unit}")
+        axes.axhline(0 if by_lead else source, color="black", linewidth=0.8, linestyle="--")
+        axes.set_ylabel("lead over the source" if by_lead else f"validation {unit}")
         if isinstance(axis, tuple):
             axes.set_xticks(range(len(axis)), list(map(str, axis)))
             axes.set_xlim(-0.5, len(axis) - 0.5)

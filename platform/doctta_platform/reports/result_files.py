@@ -39,6 +39,12 @@ _FIELD = [
     ("entity", pa.int32()),
     ("confidence", pa.float64()),
 ]
+_NEEDS_REVIEW = [
+    ("precision", pa.float64()),
+    ("entities", pa.list_(pa.int32())),
+    ("answers", pa.list_(pa.int32())),
+    ("fields", pa.list_(pa.string())),
+]
 _SCHEMA = pa.schema(
     {
         "document": pa.string(),
@@ -51,6 +57,8 @@ _SCHEMA = pa.schema(
         "entities": pa.list_(pa.struct([("label", pa.string()), *_PLACE])),
         "fields": pa.list_(pa.struct(_FIELD)),
         "answers": pa.list_(pa.struct([("question", pa.string()), *_PLACE])),
+        "calibrated": pa.bool_(),
+        "needs_review": pa.struct(_NEEDS_REVIEW),
     }
 )
 
@@ -64,7 +72,7 @@ def as_cell(value: Any) -> Any:
     return value
 
 
-def _json_list(items: Iterable[Any], stream: IO[bytes]) -> None:
+def write_json_list(items: Iterable[Any], stream: IO[bytes]) -> None:
     opening = "["
     for item in items:
         stream.write(f"{opening}\n{_json(item)}".encode())
@@ -77,7 +85,7 @@ def _json(value: Any) -> str:
 
 
 def _write_json(results: Results, stream: IO[bytes]) -> None:
-    _json_list((result for _, result in results), stream)
+    write_json_list((result for _, result in results), stream)
 
 
 def _write_jsonl(results: Results, stream: IO[bytes]) -> None:
@@ -86,7 +94,7 @@ def _write_jsonl(results: Results, stream: IO[bytes]) -> None:
 
 
 def _write_label_studio(results: Results, stream: IO[bytes]) -> None:
-    _json_list((task for pair in results for task in tasks_of(*pair)), stream)
+    write_json_list((task for pair in results for task in tasks_of(*pair)), stream)
 
 
 def _csv(rows: Iterable[Iterable[Any]], stream: IO[bytes]) -> None:
@@ -97,17 +105,12 @@ def _csv(rows: Iterable[Iterable[Any]], stream: IO[bytes]) -> None:
 
 
 def _write_entities(results: Results, stream: IO[bytes]) -> None:
-    _csv([_ENTITY_COLUMNS.split()], stream)
-    for _, result in results:
+    for number, (_, result) in enumerate(results):
+        columns = _ENTITY_COLUMNS.split() + ["needs_review"] * bool(result.needs_review)
         # A document in which nothing was found still has a row.
-        nothing = [[None] * (len(_ENTITY_COLUMNS.split()) - 2)]
-        _csv(
-            (
-                [result.document, result.file, *cells]
-                for cells in list(_entity_cells(result)) or nothing
-            ),
-            stream,
-        )
+        found = list(_entity_cells(result)) or [[None] * (len(columns) - 2)]
+        rows = [[result.document, result.file, *cells] for cells in found]
+        _csv(rows if number else [columns, *rows], stream)
 
 
 def _entity_cells(result: Result) -> Iterator[list[Any]]:
@@ -118,7 +121,10 @@ def _entity_cells(result: Result) -> Iterator[list[Any]]:
     labelled += [(one.question, one) for one in result.answers]
     for index, (label, one) in enumerate(labelled):
         as_field = [values.get(index), "true" if index in values else "false"]
-        yield [label, one.text, *as_field, one.page, *(one.box or ("",) * 4), one.confidence]
+        cells = [label, one.text, *as_field, one.page, *(one.box or ("",) * 4), one.confidence]
+        if review := result.needs_review:
+            cells.append("true" if one.confidence < review.precision else "false")
+        yield cells
 
 
 def _write_fields(results: Results, stream: IO[bytes]) -> None:
@@ -129,12 +135,15 @@ def _write_fields(results: Results, stream: IO[bytes]) -> None:
                     "document",
                     "file",
                     *(f"{name}{part}" for name in result.fields for part in ("", " (raw)")),
+                    *["needs review"] * bool(result.needs_review),
                 ]
             row: list[Any] = [result.document, result.file]
             for values in map(result.values_of, result.fields):
                 for parts in ([one.normalised for one in values], [one.raw for one in values]):
                     texts = ("" if part is None else str(part) for part in parts)
                     row.append(parts[0] if len(parts) == 1 else f" {BETWEEN_VALUES} ".join(texts))
+            if result.needs_review:
+                row.append(f" {BETWEEN_VALUES} ".join(result.needs_review.fields))
             yield row
 
     _csv(rows(), stream)

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from doctta_platform.documents.boxes import box_around
@@ -12,6 +12,7 @@ from doctta_platform.documents.values import as_json, normalise, readings
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.specs.fields import FieldSettings
 from doctta_platform.tasks.answers import answer_text
+from doctta_platform.tasks.calibration import calibrated
 from doctta_platform.tasks.predictions import Prediction
 
 
@@ -49,6 +50,18 @@ class FieldValue:
 
 
 @dataclass(frozen=True)
+class NeedsReview:
+    """What is less likely to be right than `precision`."""
+
+    precision: float
+    entities: list[int]
+    answers: list[int]
+    """These two are indices into the result's."""
+    fields: list[str]
+    """Also those that could not be normalised or were not found: nothing vouches for them."""
+
+
+@dataclass(frozen=True)
 class Result:
     """Its fields are the keys of `predict --json`."""
 
@@ -66,6 +79,9 @@ class Result:
     file: str | None = None
     pages: list[Page] = field(default_factory=list)
     """Their sizes, in the boxes' units."""
+    calibrated: bool = False
+    needs_review: NeedsReview | None = None
+    """None unless a precision was asked for."""
 
     def values_of(self, name: str) -> list[FieldValue]:
         match self.fields[name]:
@@ -87,6 +103,7 @@ def describe(
     version: int | None,
     file: str | None,
 ) -> Result:
+    prediction = calibrated(prediction, config.calibration)
     found, asks = _found(document, prediction), config.task == "qa"
     fields: dict[str, FieldValue | list[FieldValue] | str | None] = {}
     if config.task == "key-value":
@@ -112,7 +129,24 @@ def describe(
         answers=_answers(document, found),
         file=file,
         pages=list(document.pages),
+        calibrated=config.calibration is not None,
     )
+
+
+def routed(result: Result, precision: float | None) -> Result:
+    """`precision` is a share or, above 1, a percentage."""
+    if precision is None:
+        return result
+    least = precision / 100 if precision > 1 else precision
+    entities = [n for n, one in enumerate(result.entities) if one.confidence < least]
+    answers = [n for n, one in enumerate(result.answers) if one.confidence < least]
+    fields = [
+        name
+        for name in result.fields
+        if not (values := result.values_of(name))
+        or any(one.confidence < least or one.normalised is None for one in values)
+    ]
+    return replace(result, needs_review=NeedsReview(least, entities, answers, fields))
 
 
 def field_entities(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from doctta_platform.selection.trials import Trial
+from doctta_platform.specs.rules import Rule
 from doctta_platform.specs.search import Params
 from doctta_platform.specs.tasks import Metric
 
@@ -17,6 +18,8 @@ class TrialSummary:
     target: float | None
     kept_share: float | None
     seconds: float
+    lead: float | None = None
+    objection: str = ""
 
     @classmethod
     def of(cls, trial: Trial, target: float | None) -> "TrialSummary":
@@ -29,6 +32,8 @@ class TrialSummary:
             target=target,
             kept_share=trial.kept_share,
             seconds=round(trial.seconds, 1),
+            lead=trial.lead,
+            objection=trial.objection,
         )
 
 
@@ -68,3 +73,5 @@ class SweepSummary:
     report: str
     anafora: str | None
     """For time expressions: a folder with the `source` and the `adapted` model's XML."""
+    select: Rule = "source-val"
+    """The default is for results stored before format 5."""

@@ -9,10 +9,18 @@ def trial_table(summary: SweepSummary) -> tuple[list[str], list[list[str]]]:
     """The header and the rows: the source model, then each trial."""
     keys, unit = list(summary.trials[0].params), unit_of(summary.metric)
     header = ["trial", *(key.replace("_", " ") for key in keys)]
-    header += ["labels kept", f"valid. {unit}", f"target {unit}", "status"]
+    header += ["labels kept", f"valid. {unit}", "lead", f"target {unit}", "status"]
     on_target = summary.target.source if summary.target else None
     rows = [
-        ["source", *[""] * len(keys), "", _score(summary.source_objective), _score(on_target), ""]
+        [
+            "source",
+            *[""] * len(keys),
+            "",
+            _score(summary.source_objective),
+            "",
+            _score(on_target),
+            "",
+        ]
     ]
     for trial in summary.trials:
         rows.append(
@@ -21,6 +29,7 @@ def trial_table(summary: SweepSummary) -> tuple[list[str], list[list[str]]]:
                 *(_setting(trial.params[key]) for key in keys),
                 "-" if trial.kept_share is None else f"{trial.kept_share:.0%}",
                 _score(trial.objective),
+                "-" if trial.lead is None else f"{trial.lead:+z.1f}",
                 _score(trial.target),
                 "best" if trial.number == summary.best_trial else trial.status,
             ]
@@ -32,7 +41,8 @@ def findings(summary: SweepSummary) -> list[str]:
     lines = [summary.reason, f"{summary.model} version {summary.version} serves."]
     if summary.adapted_version not in (None, summary.version):
         lines.append(
-            f"The adapted model is version {summary.adapted_version}. To serve it:"
+            f"The adapted model is version {summary.adapted_version}, and `models diff` shows what"
+            " it would change. To serve it:"
             f" doctta-platform models promote {summary.model} {summary.adapted_version}"
         )
     if target := summary.target:

@@ -15,9 +15,10 @@ from optuna.distributions import (
 
 from doctta_platform.selection.trials import Trial
 from doctta_platform.specs.methods import AdaptSettings, DocTTASettings
-from doctta_platform.specs.search import Interval, Params, SearchSettings, Space
+from doctta_platform.specs.search import Interval, Params, SearchSettings, Space, Value
 
 _TRIALS_TO_RANK = 4
+_FAILED = -150.0
 
 
 def propose(
@@ -35,6 +36,11 @@ def propose(
     if search.sampler == "grid":
         return _grid_point(search.space, seed, number)
     distributions = _distributions(search.space, settings)
+    for opening in settings.openings[number - 1 : number]:
+        if opening.keys() == search.space.keys() and all(
+            _admits(axis, opening[key]) for key, axis in search.space.items()
+        ):
+            return {key: opening[key] for key in distributions}
     sampler = optuna.samplers.TPESampler(
         seed=hash((seed, number)) % 2**32, n_startup_trials=search.random_trials
     )
@@ -45,7 +51,7 @@ def importances(
     search: SearchSettings, trials: Sequence[Trial], settings: type[AdaptSettings]
 ) -> dict[str, float]:
     """Shares that add up to 1, the largest first. Empty if the trials cannot tell."""
-    if len(trials) < _TRIALS_TO_RANK or len({trial.objective for trial in trials}) < 2:
+    if len(trials) < _TRIALS_TO_RANK or len({trial.merit for trial in trials}) < 2:
         return {}
     study = _study_of(trials, _distributions(search.space, settings))
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
@@ -62,12 +68,20 @@ def _study_of(
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     for trial in trials:
-        # A failure scores zero: left out, its settings would look unexplored and be tried again.
-        value = trial.objective if trial.status in ("finished", "stopped") else 0.0
+        # Left out, a failure's settings would look unexplored and be tried again.
+        value = trial.merit if trial.status in ("finished", "stopped") else None
         study.add_trial(
-            optuna.trial.create_trial(params=trial.params, distributions=distributions, value=value)
+            optuna.trial.create_trial(
+                params=trial.params,
+                distributions=distributions,
+                value=_FAILED if value is None else value,
+            )
         )
     return study
+
+
+def _admits(axis: Interval | tuple[Value, ...], value: float) -> bool:
+    return axis.low <= value <= axis.high if isinstance(axis, Interval) else value in axis
 
 
 def _grid_point(space: Space, seed: int, number: int) -> Params:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from doctta_platform.specs.search import Params
+from doctta_platform.tasks.calibration import Calibration
+from doctta_platform.tasks.metrics import Tally
 from doctta_platform.training.orders import OUT_OF_HOST_MEMORY, OUT_OF_MEMORY, WORKER_LOST, Outcome
 
 MAX_TAG_SHIFT = 0.25
@@ -23,6 +25,17 @@ class Trial:
     epochs: list[dict[str, float]]
     seconds: float
     curve: list[dict[str, float]] = field(default_factory=list)
+    checked: list[dict[str, Tally]] = field(default_factory=list)
+    calibration: Calibration | None = None
+    lead: float | None = None
+    """Over the source model, by the label-free rule. None under `source-val`."""
+    objection: str = ""
+    """Why that rule would not promote it."""
+
+    @property
+    def merit(self) -> float | None:
+        """By the job's rule."""
+        return self.objective if self.lead is None else self.lead
 
     @property
     def ran_out_of_memory(self) -> bool:
@@ -63,10 +76,14 @@ def judge_trial(
         epochs=outcome.epochs,
         seconds=outcome.seconds,
         curve=outcome.curve,
+        checked=outcome.checked,
+        calibration=outcome.calibration,
     )
 
 
 def best_trial(trials: Iterable[Trial]) -> Trial | None:
-    """The finished trial with the highest objective; of equals, the earliest."""
+    """Of the finished ones: without an objection, of the most merit, and then the earliest."""
     finished = (trial for trial in trials if trial.status == "finished")
-    return max(finished, key=lambda trial: (trial.objective, -trial.number), default=None)
+    return max(
+        finished, key=lambda trial: (not trial.objection, trial.merit, -trial.number), default=None
+    )

@@ -1,17 +1,22 @@
-"""Whether a sweep's best trial should serve. All scores are on the source validation split."""
+"""Whether a sweep's best trial should serve, and a sentence that says why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from doctta_platform.selection.trials import Trial
+from doctta_platform.selection.evidence import Candidate, Comparison, checked_harm
+from doctta_platform.specs.rules import Rule
 
 
 @dataclass(frozen=True)
-class Scored:
+class Rival:
     version: int
-    f1: float
+    candidate: Candidate
     pages_seen: int = 0
     """Validation pages that this version was trained on, under another split."""
+
+    @property
+    def f1(self) -> float:
+        return self.candidate.validation or 0.0
 
 
 @dataclass(frozen=True)
@@ -20,48 +25,85 @@ class Decision:
     save_trial: bool
     reason: str
 
+    def left_to_a_person(self) -> "Decision":
+        if self.serve == "unchanged":
+            return self
+        reason = f"{self.reason} This tenant promotes by hand, so nothing changes yet."
+        return replace(self, serve="unchanged", reason=reason)
 
-def decide_unvalidated(best: Trial | None) -> Decision:
-    """With no labelled documents there is no evidence, so a person decides."""
-    if best is None:
-        return Decision("unchanged", False, "No trial finished soundly, so nothing changes.")
-    return Decision(
-        "unchanged",
-        True,
-        "There are no labelled documents to judge the adapted model by, so it is saved but not"
-        " promoted. Look at the pages in the report, or name labelled ones with --validation.",
-    )
+
+ORACLE = Decision(
+    "unchanged",
+    False,
+    "A model trained on the target's labels is an upper bound, and is never promoted.",
+)
 
 
 def decide(
-    best: Trial | None, source: Scored, serving: Scored, unit: str = "F1", oracle: bool = False
+    best: tuple[int, Candidate] | None, source: Rival, serving: Rival, rule: Rule, unit: str = "F1"
 ) -> Decision:
-    """The highest score serves, and a tie leaves things as they are."""
-    if oracle:
-        reason = "A model trained on the target's labels is an upper bound, and is never promoted."
-        return Decision("unchanged", False, reason)
-    trial_f1 = best.objective if best and best.objective is not None else 0.0
-    beats_source = best is not None and trial_f1 > source.f1
+    """`best` is a trial's number, and what is known of its model."""
     if best is None:
-        reason = "No trial finished soundly"
-    else:
-        comparison = "beat" if beats_source else "did not beat"
-        reason = (
-            f"The best trial, number {best.number}, {comparison} the source model"
-            f" on the validation split ({trial_f1:.2f} against {source.f1:.2f} {unit})"
-        )
+        return _without_trial("No trial finished soundly.", source, serving, rule)
+    trial = f"The best trial, number {best[0]},"
+    if rule == "source-val":
+        return _by_validation(trial, best[1], source, serving, unit)
+    return _by_evidence(trial, best[1], source, serving)
 
-    if beats_source and trial_f1 > serving.f1:
-        return Decision("trial", True, f"{reason}.")
+
+def _by_evidence(trial: str, new: Candidate, source: Rival, serving: Rival) -> Decision:
+    against_source = Comparison.of(new, source.candidate)
+    if objection := against_source.objection():
+        reason = f"{trial} is not trusted over the source model: {objection}."
+        return _without_trial(reason, source, serving, "label-free")
+    reason = f"{trial} beat the source model: {against_source.support()}."
     if serving.version == source.version:
-        return Decision("unchanged", False, f"{reason}, so the source model keeps serving.")
-    incumbent = f"version {serving.version} ({serving.f1:.2f} {unit})"
-    if not beats_source and source.f1 > serving.f1:
-        return Decision("source", False, f"{reason}, so the source model replaces {incumbent}.")
-    reason = f"{reason}; {incumbent} scores as well, and keeps serving."
-    if serving.pages_seen:
-        reason += (
-            f" It was trained on {serving.pages_seen} of these validation pages, which flatters"
-            " it: use `models promote` to replace it all the same."
+        return Decision("trial", True, reason)
+    against_serving = Comparison.of(new, serving.candidate)
+    if objection := against_serving.objection():
+        reason += f" But it is not trusted over version {serving.version}: {objection}."
+        return Decision("unchanged", True, reason + _flattery(serving))
+    return Decision("trial", True, f"{reason} It also beat version {serving.version}.")
+
+
+def _without_trial(reason: str, source: Rival, serving: Rival, rule: Rule) -> Decision:
+    harm = checked_harm(serving.candidate.checked, source.candidate.checked)
+    takes_over = source.f1 > serving.f1 and not harm
+    if takes_over and rule == "label-free":
+        # An adapted version may well validate lower, so that alone does not unseat it.
+        takes_over = Comparison.of(source.candidate, serving.candidate).lead > 0
+    if takes_over:
+        reason += f" The source model does better than version {serving.version}."
+    return Decision("source" if takes_over else "unchanged", False, reason)
+
+
+def _by_validation(
+    trial: str, new: Candidate, source: Rival, serving: Rival, unit: str
+) -> Decision:
+    """The papers' rule: the highest score serves, and a tie leaves things as they are."""
+    if new.validation is None:
+        return Decision(
+            "unchanged",
+            True,
+            "There are no labelled documents to judge the adapted model by, so it is saved but not"
+            " promoted. Look at the pages in the report, or name labelled ones with --validation.",
         )
-    return Decision("unchanged", beats_source, reason)
+    scores = f"on the validation split ({new.validation:.2f} against {source.f1:.2f} {unit})"
+    if new.validation <= source.f1:
+        reason = f"{trial} did not beat the source model {scores}."
+        return _without_trial(reason, source, serving, "source-val")
+    reason = f"{trial} beat the source model {scores}"
+    if new.validation <= serving.f1:
+        reason += f"; version {serving.version} scores {serving.f1:.2f}, and keeps serving."
+        return Decision("unchanged", True, reason + _flattery(serving))
+    for rival in (source, serving):
+        if harm := checked_harm(rival.candidate.checked, new.checked):
+            return Decision("unchanged", True, f"{reason}, but {harm}.")
+    return Decision("trial", True, f"{reason}.")
+
+
+def _flattery(serving: Rival) -> str:
+    return (
+        f" It was trained on {serving.pages_seen} of these validation pages, which flatters"
+        " it: use `models promote` to replace it all the same."
+    ) * bool(serving.pages_seen)

@@ -15,7 +15,7 @@ from doctta_platform.models.adapters import Adapter
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.models.window import EncodedDocument
 from doctta_platform.reports.preview import preview_of
-from doctta_platform.reports.results import describe
+from doctta_platform.reports.results import describe, routed
 from doctta_platform.serving.drift import mix_of
 from doctta_platform.serving.messages import Answered, Asked
 from doctta_platform.serving.model_cache import ModelCache
@@ -125,6 +125,7 @@ def _answered(asked: Asked, predictions: list[Prediction], batch: int) -> Answer
     model, results, mixes = asked.served.predictor, [], []
     for (file, document), prediction in zip(asked.inputs, predictions, strict=True):
         result = describe(document, prediction, model.config, model.name, model.version, file)
+        result = routed(result, asked.precision)
         drawn: dict[str, Any] = {}
         if asked.draw:
             drawn["sheets"] = preview_of(document, result, model.config.labels)

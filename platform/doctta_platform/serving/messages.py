@@ -76,6 +76,7 @@ class Asked:
     inputs: list[Input]
     word_order: WordOrder | None = None
     draw: bool = False
+    precision: float | None = None
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class Options(BaseModel):
     encoding: str | None = None
     all: bool = Field(False, description="Give a list, as a file may hold several documents.")
     draw: bool = Field(False, description="Add `sheets`: each page, and the marks to draw on it.")
+    precision: float | None = Field(None, description="Fill `needs_review` for this, such as 0.95.")
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ async def predict(
             async for served in gateway.versions.candidates(tenant, name, options.version):
                 request.state.model, predictor = name, served.predictor
                 inputs = await _inputs_of(body, options, predictor, tenant, gateway)
-                asked = Asked(served, inputs, options.word_order, options.draw)
+                asked = Asked(served, inputs, options.word_order, options.draw, options.precision)
                 answered = await gateway.replicas.answer(asked)
                 if isinstance(answered, RefusedError):
                     raise answered
@@ -98,6 +99,7 @@ async def _inputs_of(
     body: Words | _Form, options: Options, predictor: Predictor, tenant: str, gateway: Gateway
 ) -> list[Input]:
     predictor.check_questions(body.questions)
+    predictor.check_precision(options.precision)
     allowance = allowance_for(predictor, gateway.settings)
     allowance.check_characters(sum(map(len, body.questions)))
     if isinstance(body, Words):

@@ -53,7 +53,12 @@ def load_comparison(
 
     contenders = []
     for label, own in own_settings.items():
-        layers = [*(with_settings(layer, kinds[label].model_fields) for layer in shared), own]
+        # The papers' rule, as it is their methods that are being compared.
+        layers = [
+            {"select": "source-val"},
+            *(with_settings(layer, kinds[label].model_fields) for layer in shared),
+            own,
+        ]
         first = file.resolve(preset, layers)
         specs = []
         for seed in range(first.seed, first.seed + seeds):

@@ -102,10 +102,20 @@ class OwnData(Settings):
     validation: Name | None = None
     """Labelled documents that judge the trials. By default, a share of the source."""
     validation_share: Real = Field(default=0.15, gt=0, lt=1)
+    check: Name | None = None
+    """Labelled documents like the target's. No label may get clearly worse on them."""
+    reviewed: Name | None = None
+    """Labelled documents like the target's, which join the adaptation."""
     task: Annotated[Task, AnyCase] = "entities"
     """By default that of `from_model`, or `qa` if the source has answers."""
     questions: tuple[Annotated[str, Field(min_length=1)], ...] = ()
     """Asked of each target document that has no questions of its own."""
+
+    @model_validator(mode="after")
+    def _judges_by_what_it_did_not_learn(self) -> Self:
+        if self.reviewed and self.reviewed in (self.check, self.validation):
+            raise ValueError(f"{self.reviewed} can be learnt from or judged by, but not both")
+        return self
 
 
 BENCHMARKS: dict[str, type[DataSettings]] = {

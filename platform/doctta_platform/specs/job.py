@@ -1,6 +1,6 @@
 """A sweep job: its data, its source model, what is searched, and on what hardware."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
@@ -9,8 +9,10 @@ from doctta_platform.specs.data import DATA_KINDS, DataSettings, OwnData
 from doctta_platform.specs.fields import Fields, LocaleName
 from doctta_platform.specs.methods import METHODS, AdaptSettings
 from doctta_platform.specs.names import Name, checked_name
+from doctta_platform.specs.rules import DEFAULT_RULE, Rule
 from doctta_platform.specs.search import Params, SearchSettings
 from doctta_platform.specs.settings import (
+    AnyCase,
     BackboneSettings,
     LoopSettings,
     Settings,
@@ -58,6 +60,8 @@ class JobSpec(Settings):
     source: SourceSettings = SourceSettings()
     adapt: SerializeAsAny[AdaptSettings] = Field(default={}, validate_default=True)
     search: SearchSettings
+    select: Annotated[Rule, AnyCase] = DEFAULT_RULE
+    """How trials are ranked, and what counts as evidence for promoting the best."""
     resources: ResourceSettings = ResourceSettings()
 
     @field_validator("name")
@@ -116,6 +120,8 @@ class JobSpec(Settings):
                 f" {self.adapt.needs_classes_for}, and an answer is a position, not a class."
                 f" Use {', '.join(able)}"
             )
+        if isinstance(self.data, OwnData) and self.data.reviewed and not self.adapt.learns_reviewed:
+            return f"{self.method} cannot learn from reviewed pages; use steady, or `train --from`"
         if self.adapt.rank and self.adapt.starts_pretrained:
             return "an adapter is a difference from the source model; set adapt.start=source"
         if self.method == "bn" and not self.backbone.bottleneck:

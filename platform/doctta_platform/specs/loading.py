@@ -20,7 +20,7 @@ from doctta_platform.specs.layers import (
     section,
     with_settings,
 )
-from doctta_platform.specs.methods import METHODS
+from doctta_platform.specs.methods import METHODS, DocTTASettings, SteadySettings
 from doctta_platform.specs.presets import CASES, PRESETS, default_search
 from doctta_platform.specs.validation import describe_mistake
 from doctta_platform.specs.yaml_text import MAX_JOB_BYTES, parse_yaml
@@ -65,7 +65,7 @@ class JobFile:
         if not isinstance(cases, list) or not all(isinstance(case, dict) for case in cases):
             raise UserError(f"{file}: when: should be a list of cases, such as '- method: tent'")
 
-        facts = _facts(content, str(file))
+        facts = _facts(content, str(file), cases)
         refuse_unknown_keys(content, known_keys([facts["method"]], facts["benchmark"]), str(file))
         _check_space(content, [facts["method"]], str(file))
         for number, case in enumerate(cases, start=1):
@@ -87,7 +87,9 @@ class JobFile:
         given = self.content
         for layer in overrides:
             given = apply(given, layer)
-        facts = _facts(given, "--set") | {"preset": checked_choice("preset", preset)}
+        if (preset := checked_choice("preset", preset)) == "paper":
+            given = {"method": "doctta"} | given
+        facts = _facts(given, "--set", [*self.cases, *overrides]) | {"preset": preset}
         method, kind = facts["method"], METHODS[facts["method"]]
 
         def own(layer: Layer) -> Layer:
@@ -134,12 +136,25 @@ def _check_space(layer: Layer, methods: Iterable[str], where: str) -> None:
             raise UserError(f"{where}: {key} is both fixed under adapt and in search.space")
 
 
-def _facts(layer: Layer, where: str) -> dict[str, str]:
+def _unnamed_method(layers: Iterable[Layer]) -> str:
+    """Ours, unless a setting that only DocTTA has shows that the job was written for it."""
+    named = {
+        key
+        for layer in layers
+        if "method" not in layer
+        for key in (*section(layer, "adapt"), *section(layer, "search", "space"))
+    }
+    theirs = DocTTASettings.model_fields.keys() - SteadySettings.model_fields.keys()
+    return "doctta" if named & theirs else "steady"
+
+
+def _facts(layer: Layer, where: str, others: Iterable[Layer]) -> dict[str, str]:
+    method = layer.get("method", _unnamed_method([layer, *others]))
     data = {"source_domain": DocVqaData().source_domain} | section(layer, "data")
     is_own = data.keys() & {"source", "target"} or layer.get("from_model")
     data.setdefault("benchmark", "own" if is_own else "funsd")
     return {
-        "method": checked_choice("method", layer.get("method", "doctta"), where),
+        "method": checked_choice("method", method, where),
         "benchmark": checked_choice("benchmark", data["benchmark"], where),
         "source_domain": str(data["source_domain"]).lower(),
     }

@@ -28,9 +28,13 @@ class AdaptSettings(Settings):
     sees_source: ClassVar[bool] = False
     """Whether it trains on the source's labelled pages."""
     sees_target_labels: ClassVar[bool] = False
+    learns_reviewed: ClassVar[bool] = False
+    """Whether it can take a few labelled pages beside the unlabelled ones."""
     needs_classes_for: ClassVar[str] = ""
     """What it does that takes a fixed set of classes, which question answering lacks."""
     space: ClassVar[dict[str, Any]] = {}
+    openings: ClassVar[list[dict[str, float]]] = []
+    """Points of that space that a search tries first."""
 
     @property
     def total_epochs(self) -> int:
@@ -88,6 +92,29 @@ class TrainOnTargetSettings(TrainingSettings):
 
     epochs: Whole = Field(default=8, ge=0, le=10_000)
     schedule: Schedule = "linear"
+
+
+class SteadySettings(TrainingSettings):
+    learns_reviewed = True
+    space: ClassVar[dict[str, Any]] = {
+        "learning_rate": {"low": 1e-5, "high": 1e-4, "log": True},
+        "prior_reach": {"low": 0.0, "high": 3.0},
+    }
+    openings: ClassVar[list[dict[str, float]]] = [
+        {"learning_rate": 5e-5, "prior_reach": reach} for reach in (1.0, 2.0, 0.0)
+    ]
+
+    train_word_embeddings: bool = False
+    prior_reach: Real = Field(default=1.0, ge=0)
+    """The most, in nats, that a tag's logit is moved toward the source's mix of tags."""
+    keep_above: Real = Field(default=0.8, ge=0, le=1)
+    """A word is taught if it is this sure, as a share of the mean for its tag."""
+    misread_share: Real = Field(default=0.05, ge=0, le=1)
+    """The share of letters and digits that are replaced in training."""
+    box_jitter: Real = Field(default=0.1, ge=0, le=10)
+    """The deviation by which boxes' edges are moved in training, in word heights."""
+    mask_share: Real = Field(default=0.1, ge=0, lt=1)
+    """The share of tokens that are hidden in training."""
 
 
 class DocTTASettings(TrainingSettings, MaskingSettings):
@@ -210,6 +237,7 @@ METHODS: dict[str, type[AdaptSettings]] = {
     "self-adapter": SelfAdapterSettings,
     "sloughing": SloughingSettings,
     "doctta": DocTTASettings,
+    "steady": SteadySettings,
     "dann": DannSettings,
     "cdan": CdanSettings,
     "shot-uda": ShotUdaSettings,

@@ -48,6 +48,7 @@ _ON_A_LAPTOP: list[dict[str, Any]] = [
         "method": "train-on-target",
         "adapt": {"batch_size": 2, "learning_rate": 2e-4},
     },
+    {"preset": _SMALL, "method": "steady", "search": {"trials": 3}},
     {"preset": _SMALL, "benchmark": "sroie", "source": {"epochs": 2}, "search": {"trials": 3}},
     {
         "preset": _SMALL,
@@ -133,6 +134,7 @@ _AS_PUBLISHED: list[dict[str, Any]] = [
             "layout_noise": 0,
         },
         "search": {"trials": 96, "stop_below": 100},
+        "select": "source-val",
         "resources": {"token_budget": 16384},
     },
     {"preset": "paper", "method": ["dann", "cdan"], "adapt": {"start": "pretrained"}},

@@ -20,7 +20,7 @@ from doctta_platform.errors import DamagedError, UserError
 from doctta_platform.specs.validation import describe_mistake
 from doctta_platform.storage.paths import StorePath, children, read_tagged, swap, whole_file
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 ACTING_AS = ContextVar("acting_as", default="")
 """The key that a request came with."""

@@ -23,6 +23,8 @@ from doctta_platform.store.shares import Shares
 
 _JOB_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
 
+PromotionPolicy = Literal["automatic", "manual"]
+
 
 def open_store(store: str | None) -> StorePath:
     """Creates nothing: folders appear when something is first stored."""
@@ -54,6 +56,7 @@ class TenantRecord:
     cpu_seconds: float = 0.0
     gpu_seconds: float = 0.0
     """Booked by jobs that `gc` has removed."""
+    promotion: PromotionPolicy = "automatic"
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,9 @@ class Tenant:
     def quotas(self) -> Quotas:
         return (self.record() or TenantRecord()).quotas
 
+    def promotes_by_hand(self) -> bool:
+        return (self.record() or TenantRecord()).promotion == "manual"
+
     def check_not_deleted(self) -> None:
         if (record := self.record()) and record.deleting:
             raise UserError(f"tenant {self.name} is being deleted; `tenants delete` finishes that")
@@ -140,7 +146,7 @@ class Tenant:
         return list(map(self.job_of, filter(_JOB_ID.fullmatch, children(self.folder / "jobs"))))
 
     def data_of(
-        self, version: ModelVersion, split: Literal["train", "validation"]
+        self, version: ModelVersion, split: Literal["train", "validation", "reviewed"]
     ) -> Dataset | None:
         """What a version was trained or validated on, if this tenant's jobs may read it.
 
@@ -148,7 +154,7 @@ class Tenant:
         """
         if not (fingerprint := version.provenance.data.get(split)):
             return None
-        if (own := self.datasets.with_fingerprint(fingerprint)) or split == "train":
+        if (own := self.datasets.with_fingerprint(fingerprint)) or split != "validation":
             return own
         for model in self.models.shared():
             if model.version(model.share.version).provenance.data.get(split) == fingerprint:

@@ -38,6 +38,33 @@ class Bin:
     """This and `confidence` are sums."""
 
 
+@dataclass(frozen=True)
+class Marks:
+    """One document's."""
+
+    by_label: dict[str, Tally]
+    entities: list[tuple[float, float]]
+    """Each found entity's confidence, and its mark from 0 to 1."""
+
+    @classmethod
+    def of(
+        cls, labelled: LabelledDocument, prediction: Prediction, metric: Metric, rule: WordOrder
+    ) -> "Marks":
+        marks, true_labels = _marked(labelled, prediction.entities, metric, rule)
+        by_label, entities = defaultdict[str, Tally](Tally), []
+        for label in true_labels:
+            by_label[label] += Tally(true=1)
+        for marked, confidence in zip(marks, prediction.confidences, strict=True):
+            if marked is not None:
+                by_label[marked[0]] += Tally(correct=marked[1], predicted=1)
+                entities.append((confidence, float(marked[1])))
+        return cls(dict(by_label), entities)
+
+    @property
+    def tally(self) -> Tally:
+        return sum(self.by_label.values(), Tally())
+
+
 @dataclass
 class Grades:
     metric: Metric
@@ -46,14 +73,12 @@ class Grades:
     bins: list[Bin] = field(default_factory=lambda: [Bin() for _ in range(BINS)])
 
     def add(self, labelled: LabelledDocument, prediction: Prediction) -> None:
-        marks, true_labels = self._marked(labelled, prediction.entities)
-        for label in true_labels:
-            self.by_label[label] += Tally(true=1)
-        for marked, confidence in zip(marks, prediction.confidences, strict=True):
-            if marked is None:
-                continue
-            label, mark = marked
-            self.by_label[label] += Tally(correct=mark, predicted=1)
+        self.count(Marks.of(labelled, prediction, self.metric, self.rule))
+
+    def count(self, marks: Marks) -> None:
+        for label, tally in marks.by_label.items():
+            self.by_label[label] += tally
+        for confidence, mark in marks.entities:
             into = self.bins[min(int(confidence * BINS), BINS - 1)]
             into.count += 1
             into.confidence += confidence
@@ -70,25 +95,26 @@ class Grades:
         gaps = sum(abs(one.confidence - one.correct) for one in self.bins)
         return 100 * gaps / count if count else None
 
-    def _marked(
-        self, labelled: LabelledDocument, found: tuple[Entity, ...]
-    ) -> tuple[list[tuple[str, float] | None], list[str]]:
-        """Each entity's label and mark, if it can be marked; and each true entity's label."""
-        document = labelled.document
-        if self.metric == "anls":
-            pairs = zip(document.questions, labelled.answers, strict=True)
-            accepted = {question.id: answers for question, answers in pairs if answers}
-            return [
-                (ANSWER, similarity(answer_text(document, one.words), accepted[one.label]))
-                if one.label in accepted
-                else None
-                for one in found
-            ], [ANSWER] * len(accepted)
-        true: set[Entity | Span]
-        if self.metric == "span_f1":
-            true = set(labelled.spans or ())
-            return [(one.label, as_span(document, one) in true) for one in found], [
-                one.label for one in true
-            ]
-        true = set(true_entities(labelled, self.rule))
-        return [(one.label, one in true) for one in found], [one.label for one in true]
+
+def _marked(
+    labelled: LabelledDocument, found: tuple[Entity, ...], metric: Metric, rule: WordOrder
+) -> tuple[list[tuple[str, float] | None], list[str]]:
+    """Each entity's label and mark, if it can be marked; and each true entity's label."""
+    document = labelled.document
+    if metric == "anls":
+        pairs = zip(document.questions, labelled.answers, strict=True)
+        accepted = {question.id: answers for question, answers in pairs if answers}
+        return [
+            (ANSWER, similarity(answer_text(document, one.words), accepted[one.label]))
+            if one.label in accepted
+            else None
+            for one in found
+        ], [ANSWER] * len(accepted)
+    true: set[Entity | Span]
+    if metric == "span_f1":
+        true = set(labelled.spans or ())
+        return [(one.label, as_span(document, one) in true) for one in found], [
+            one.label for one in true
+        ]
+    true = set(true_entities(labelled, rule))
+    return [(one.label, one in true) for one in found], [one.label for one in true]

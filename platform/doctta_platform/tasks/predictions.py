@@ -30,7 +30,7 @@ class Prediction:
     entities: tuple[Entity, ...]
     """An answer is an entity whose label is its question's id."""
     confidences: tuple[float, ...]
-    """For each entity, the probability of its least certain tag. Not calibrated."""
+    """For each entity, the probability of its least certain tag, until it is `calibrated`."""
     words_read: int
 
     def one_for_each_label(self) -> "Prediction":
@@ -50,6 +50,10 @@ class Prediction:
             counts[f"I-{entity.label}"] += len(entity.words) - 1
             counts[OUTSIDE] -= len(entity.words)
         return counts
+
+
+def shares_of(counts: Counter[str], tags: Iterable[str]) -> dict[str, float]:
+    return {tag: counts[tag] / max(counts.total(), 1) for tag in tags}
 
 
 def write_predictions(predictions: Iterable[Prediction], file: Path) -> Counter[str]:

@@ -14,7 +14,6 @@ from doctta_platform.models.config import ModelConfig
 from doctta_platform.models.network import Logits, Network
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.models.window import EncodedDocument, Window
-from doctta_platform.specs.settings import WordOrder
 from doctta_platform.specs.tasks import MAIN_METRIC
 from doctta_platform.tasks.answers import best_answer
 from doctta_platform.tasks.decoding import best_path
@@ -34,13 +33,7 @@ def predict(
     """One prediction a document, in order. Memory does not grow with their number."""
     documents, ahead = tee(documents)
     windows = (window for document in ahead for window in document.windows)
-    scores = (
-        of_window
-        for group, _, logits in passes(tagger.network, windows, team)
-        for of_window in np.split(
-            logits.tags.cpu().numpy(), np.cumsum([w.places for w in group])[:-1]
-        )
-    )
+    scores = window_scores(tagger.network, windows, team)
     task = tagger.config.task
     for document in documents:
         by_window = list(islice(scores, len(document.windows)))
@@ -54,23 +47,18 @@ def predict(
 
 
 def tally(tagger: Tagger, labelled: Iterable[LabelledDocument], team: Team) -> Tally:
-    return tally_encoded(
-        tagger, ((one, tagger.encoder.encode(one.document)) for one in labelled), team
+    """By the main metric of the model's task."""
+    metric, order = METRICS[MAIN_METRIC[tagger.config.task]], tagger.config.backbone.word_order
+    labelled, ahead = tee(labelled)
+    found = predict(tagger, (tagger.encoder.encode(one.document) for one in ahead), team)
+    return sum(
+        (metric(a, b.entities, order) for a, b in zip(labelled, found, strict=True)), Tally()
     )
 
 
-def tally_encoded(
-    tagger: Tagger,
-    documents: Iterable[tuple[LabelledDocument, EncodedDocument]],
-    team: Team,
-    rule: WordOrder | None = None,
-) -> Tally:
-    """By the main metric of the model's task. `rule` is the order that they were encoded in."""
-    metric = METRICS[MAIN_METRIC[tagger.config.task]]
-    order = rule or tagger.config.backbone.word_order
-    documents, ahead = tee(documents)
-    pairs = zip(documents, predict(tagger, (encoded for _, encoded in ahead), team), strict=True)
-    return sum((metric(one, found.entities, order) for (one, _), found in pairs), Tally())
+def window_scores(network: Network, windows: Iterable[Window], team: Team) -> Iterator[Scores]:
+    for group, _, logits in passes(network, windows, team):
+        yield from np.split(logits.tags.cpu().numpy(), np.cumsum([w.places for w in group])[:-1])
 
 
 def passes(

@@ -107,6 +107,9 @@ class Trainer:
         for start in range(0, count, stride):
             place = {"epoch": epoch + min(start + stride, count) / count}
             self.history.curve.append(_means(logged[start : start + stride]) | kept | place)
+        if self.finished:
+            with torch.no_grad():
+                self._method.finish()
 
     def _optimisers_epochs(self, epoch: int) -> tuple[int, int]:
         """The start and end of this epoch's rate schedule, which restarts with the optimiser."""

@@ -1,7 +1,6 @@
 """A warm worker: it carries out one order after another, loading and encoding things once."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -15,7 +14,7 @@ from doctta_platform.methods.method import Method
 from doctta_platform.methods.registry import make_method
 from doctta_platform.models.adapters import attach_adapter
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.specs.settings import BackboneSettings, WordOrder
+from doctta_platform.specs.settings import BackboneSettings
 from doctta_platform.specs.tasks import Task
 from doctta_platform.storage.paths import (
     Layered,
@@ -24,11 +23,9 @@ from doctta_platform.storage.paths import (
     writing,
     writing_folder,
 )
-from doctta_platform.tasks.metrics import Tally
-from doctta_platform.tasks.predictions import write_predictions
 from doctta_platform.training.checkpoints import History
 from doctta_platform.training.courses import Course, InTwoOrders
-from doctta_platform.training.inference import predict, tally_encoded
+from doctta_platform.training.examiner import Examiner
 from doctta_platform.training.loop import DivergedError, Trainer
 from doctta_platform.training.orders import (
     OUT_OF_HOST_MEMORY,
@@ -71,6 +68,7 @@ class Worker:
         checkpoint_seconds: float = 20.0,
     ) -> None:
         self._data, self._team = WorkerData(rows), team
+        self._examiner = Examiner(self._data, team)
         self._token_budget, self._checkpoint_seconds = token_budget, checkpoint_seconds
         self._loaded: tuple[Layered, Tagger] | None = None
 
@@ -84,7 +82,7 @@ class Worker:
                 case Adapt():
                     outcome = self._adapt(order, on_progress)
                 case Assess():
-                    outcome = self._assess(self._fresh(order.model), order.run, order.word_order)
+                    outcome = self._assess(order)
         except DivergedError as error:
             outcome = Outcome(failure=str(error))
         except (RuntimeError, MemoryError) as error:
@@ -99,7 +97,7 @@ class Worker:
             tagger = _load(order.model).to_train_on(order.tags, order.seed)
         else:
             tagger = _pretrained(order, order.backbone, order.tags, order.task)
-        tagger = tagger.with_fields(order.fields)
+        tagger = tagger.configured(fields=order.fields, tag_shares=self._data.tag_shares("train"))
         tagger.network.to(self._team.device)
         course: Course = (given := self._data.examples(tagger, "train"))
         share = order.settings.geometric_share
@@ -109,21 +107,26 @@ class Worker:
         if not len(course):
             return Outcome(failure=_NOTHING_TO_LEARN)
         history = self._train(make_method(tagger, order.settings), course, None, order, on_progress)
-        self._save(tagger.save, order.run)
-        return Outcome(self._validate(tagger), **vars(history))
+        judged = self._examiner.on_labels(tagger)
+        self._save(tagger.configured(calibration=judged.calibration).save, order.run)
+        return replace(judged, **vars(history))
 
     def _adapt(self, order: Adapt, on_progress: OnProgress) -> Outcome:
         tagger, settings = self._fresh(order.model), order.settings
         if settings.starts_pretrained:
             config = tagger.config
             tagger = _pretrained(order, config.backbone, config.tags, config.task)
-            tagger = tagger.with_fields(config.fields)
+            tagger = tagger.configured(fields=config.fields, tag_shares=config.tag_shares)
             tagger.network.to(self._team.device)
         split: Split = "labelled-target" if settings.sees_target_labels else "target"
         target = self._data.examples(tagger, split)
         if not len(target):
             return Outcome(failure=_NOTHING_TO_LEARN)
         source = self._data.examples(tagger, "train") if settings.sees_source else None
+        if order.with_reviewed:
+            source = self._data.examples(tagger, "reviewed") or None
+        if not tagger.config.tag_shares:
+            tagger = tagger.configured(tag_shares=self._data.tag_shares("validation"))
         torch.manual_seed(order.seed)
         if settings.rank:
             attach_adapter(tagger.network, settings.rank)
@@ -133,9 +136,16 @@ class Worker:
         history = History()
         if method.stages():
             history = self._train(method, target, source, order, on_progress)
+        outcome = self._examiner.examine(tagger, order.run, order.evidence)
         if order.saves_model:
+            tagger = tagger.configured(calibration=outcome.calibration)
             self._save(tagger.save_adapter if settings.rank else tagger.save, order.run)
-        return replace(self._assess(tagger, order.run), **vars(history))
+        return replace(outcome, **vars(history))
+
+    def _assess(self, order: Assess) -> Outcome:
+        tagger = self._fresh(order.model)
+        outcome = self._examiner.examine(tagger, order.run, order.evidence, order.word_order)
+        return replace(outcome, calibration=tagger.config.calibration)
 
     def _train(
         self,
@@ -160,7 +170,9 @@ class Worker:
         saved_at = time.monotonic()
         while not trainer.finished:
             trainer.train_epoch(on_progress)
-            if trainer.finished or (floor > 0 and (self._validate(method.tagger) or 0) < floor):
+            if trainer.finished:
+                break
+            if floor > 0 and (self._examiner.on_labels(method.tagger).validation_f1 or 0) < floor:
                 break
             if self._team.leads and time.monotonic() - saved_at >= self._checkpoint_seconds:
                 _checkpoint(trainer, order.run)
@@ -172,31 +184,6 @@ class Worker:
             run.check_fence()
             with writing_folder(run.model) as folder:
                 save(folder)
-
-    def _assess(self, tagger: Tagger, run: RunFolder, rule: WordOrder | None = None) -> Outcome:
-        validation_f1 = self._validate(tagger, rule)
-        share = self._data.target(tagger, rule).share(self._team.rank, self._team.size)
-        run.check_fence()
-        with writing(run.predictions_part(self._team.rank)) as file:
-            own_counts = write_predictions(predict(tagger, share, self._team), file)
-            run.check_fence()
-        if self._team.leads:
-            # An interrupted run may have had more workers, and so more parts.
-            for stale in {*run.predictions()} - {
-                *map(run.predictions_part, range(self._team.size))
-            }:
-                stale.unlink()
-        counts = sum(self._team.gather(own_counts), Counter[str]())
-        shares = {tag: counts[tag] / max(counts.total(), 1) for tag in tagger.config.tags}
-        return Outcome(validation_f1, shares)
-
-    def _validate(self, tagger: Tagger, rule: WordOrder | None = None) -> float | None:
-        if not len(documents := self._data.validation(tagger, rule)):
-            return None
-        own = tally_encoded(
-            tagger, documents.share(self._team.rank, self._team.size), self._team, rule
-        )
-        return sum(self._team.gather(own), Tally()).score
 
     def _fresh(self, model: Layered) -> Tagger:
         """A copy of the stored model, so that nothing passes from one order to the next."""

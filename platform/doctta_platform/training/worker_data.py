@@ -1,5 +1,6 @@
 """A worker's splits, each fetched and encoded once, and only when an order needs it."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 from doctta_platform.documents.document import LabelledDocument
@@ -8,6 +9,7 @@ from doctta_platform.documents.spool import Spool
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.models.window import EncodedDocument
 from doctta_platform.specs.settings import WordOrder
+from doctta_platform.tasks.predictions import shares_of
 from doctta_platform.training.courses import Examples
 from doctta_platform.training.orders import Split
 
@@ -19,19 +21,23 @@ class WorkerData:
         self._fetch = rows
         self._rows: dict[Split, Spool[Row]] = {}
         self._targets: dict[_Key, Spool[EncodedDocument]] = {}
-        self._validation: dict[_Key, Spool[tuple[LabelledDocument, EncodedDocument]]] = {}
+        self._labelled: dict[_Key, Spool[tuple[LabelledDocument, EncodedDocument]]] = {}
         self._examples: dict[_Key, Examples] = {}
 
-    def validation(
-        self, tagger: Tagger, rule: WordOrder | None = None
+    def labelled(
+        self, tagger: Tagger, split: Split, rule: WordOrder | None = None
     ) -> Spool[tuple[LabelledDocument, EncodedDocument]]:
-        key = _key(tagger, "validation", rule)
-        if key not in self._validation:
-            self._validation[key] = Spool(
+        key = _key(tagger, split, rule)
+        if key not in self._labelled:
+            self._labelled[key] = Spool(
                 (one.document.id, (one, tagger.encoder.encode(one.document, rule)))
-                for one in map(labelled_from, self._rows_of("validation"))
+                for one in map(labelled_from, self._rows_of(split))
             )
-        return self._validation[key]
+        return self._labelled[key]
+
+    def tag_shares(self, split: Split) -> dict[str, float]:
+        counts = Counter(tag for row in self._rows_of(split) for tag in labelled_from(row).tags)
+        return shares_of(counts, sorted(counts))
 
     def target(self, tagger: Tagger, rule: WordOrder | None = None) -> Spool[EncodedDocument]:
         key = _key(tagger, "target", rule)

@@ -95,6 +95,7 @@ def _run(cells: Sequence[SweepPlan], attempt: Attempt) -> None:
                 cell.job,
                 *sources[_baseline(cell).job],
                 cell.encoder_files,
+                _baseline(cell).job.run("source"),
                 label=f"{cell.label}, seed {cell.spec.seed}",
                 saves_models=False,
             )

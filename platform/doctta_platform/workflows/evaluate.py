@@ -1,6 +1,7 @@
 """A model's score on a labelled dataset that a user hands over for the purpose."""
 
 from collections import Counter
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from itertools import tee
 
@@ -9,17 +10,19 @@ from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.field_tags import meanings_of, values_in
 from doctta_platform.documents.values import readings
 from doctta_platform.errors import UserError
+from doctta_platform.models.config import ModelConfig
 from doctta_platform.reports.results import field_entities
 from doctta_platform.specs.fields import FieldSettings
 from doctta_platform.specs.tasks import MAIN_METRIC, Metric
 from doctta_platform.store.collections import Collection
 from doctta_platform.store.models import Model
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.tasks.grading import Grades, LabelScore
+from doctta_platform.tasks.calibration import calibrated
+from doctta_platform.tasks.grading import Grades, LabelScore, Marks
 from doctta_platform.tasks.metrics import METRICS, Tally
 from doctta_platform.tasks.predictions import Prediction
 from doctta_platform.workflows.datasets import View, spelt_like
-from doctta_platform.workflows.own_splits import text_keys
+from doctta_platform.workflows.own_splits import pages_learnt
 from doctta_platform.workflows.predict import Predictor
 from doctta_platform.workflows.progress import Progress
 
@@ -48,30 +51,18 @@ def evaluate(
 ) -> Evaluation:
     number = model.chosen(version)
     predictor = Predictor.of_version(model, number)
-    config, entries = predictor.config, [one for one in collection.entries if one.labels_key]
-    if not entries:
-        raise UserError(f"{collection.name} has no labels to score against; `predict` needs none")
-    theirs = {
-        spelt_like(name, config.labels): one for name, one in collection.contents.fields.items()
-    }
-    view = View(config.task, theirs | config.fields, config.labels, images=config.kind.needs_images)
-    metric, rule = MAIN_METRIC[config.task], config.backbone.word_order
-
-    progress.stage("Scoring")
-    documents, ahead = tee(view.of(collection, {entry.id for entry in entries}))
-    predictions = predictor.predictions(predictor.prepared(one.document) for one in ahead)
-    tally, grades, right, asked = Tally(), Grades(metric, rule), Counter[str](), Counter[str]()
-    for done, (labelled, prediction) in enumerate(
-        zip(documents, predictions, strict=True), start=1
-    ):
-        tally += METRICS[metric](labelled, prediction.entities, rule)
-        grades.add(labelled, prediction)
+    config = predictor.config
+    view, metric = _view_for(config, collection), MAIN_METRIC[config.task]
+    tally, grades = Tally(), Grades(metric, config.backbone.word_order)
+    right, asked = Counter[str](), Counter[str]()
+    for labelled, prediction in _predicted(predictor, collection, progress):
+        tally += METRICS[metric](labelled, prediction.entities, grades.rule)
+        grades.add(labelled, calibrated(prediction, config.calibration))
         for name in labelled.fields:
             asked[name] += 1
             right[name] += _is_right(
                 name, view.fields.get(name, FieldSettings()), labelled, prediction
             )
-        progress.advance(done / len(entries))
 
     if config.task != "qa" and (
         unknown := [name for name in grades.labels if name not in config.labels]
@@ -79,8 +70,8 @@ def evaluate(
         progress.note(
             f"{model.name} does not know these labels, which count as missed: {', '.join(unknown)}"
         )
-    train = tenant.data_of(model.version(number), "train")
-    seen = text_keys(train) if train else set()
+    entries = [one for one in collection.entries if one.labels_key]
+    seen = pages_learnt(tenant, model.version(number))
     return Evaluation(
         model=model.name,
         version=number,
@@ -93,6 +84,36 @@ def evaluate(
         ece=grades.ece,
         fields={name: 100 * right[name] / count for name, count in sorted(asked.items())},
     )
+
+
+def marks_on(
+    collection: Collection, predictor: Predictor, progress: Progress, without: Container[str] = ()
+) -> Iterator[Marks]:
+    """Of each labelled document, other than those with these text keys. Not calibrated."""
+    metric, rule = MAIN_METRIC[predictor.config.task], predictor.config.backbone.word_order
+    pairs = _predicted(predictor, collection, progress, without)
+    return (Marks.of(labelled, prediction, metric, rule) for labelled, prediction in pairs)
+
+
+def _predicted(
+    predictor: Predictor, collection: Collection, progress: Progress, without: Container[str] = ()
+) -> Iterator[tuple[LabelledDocument, Prediction]]:
+    if not (entries := [one for one in collection.entries if one.labels_key]):
+        raise UserError(f"{collection.name} has no labels to score against; `predict` needs none")
+    ids = {entry.id for entry in entries if entry.text_key not in without}
+    progress.stage("Scoring")
+    documents, ahead = tee(_view_for(predictor.config, collection).of(collection, ids))
+    predictions = predictor.predictions(predictor.prepared(one.document) for one in ahead)
+    for done, pair in enumerate(zip(documents, predictions, strict=True), start=1):
+        yield pair
+        progress.advance(done / len(ids))
+
+
+def _view_for(config: ModelConfig, collection: Collection) -> View:
+    theirs = {
+        spelt_like(name, config.labels): one for name, one in collection.contents.fields.items()
+    }
+    return View(config.task, theirs | config.fields, config.labels, images=config.kind.needs_images)
 
 
 def _is_right(

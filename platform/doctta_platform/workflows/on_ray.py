@@ -42,6 +42,7 @@ def shards_for(plans: Sequence[SweepPlan]) -> dict[Split, list[StorePath]]:
     shards: dict[Split, list[StorePath]] = {
         "validation": splits.validation.shards,
         "target": splits.target.shards,
+        **{split: dataset.shards for split, dataset in splits.handed_over.items()},
     }
     if any(
         plan.spec.adapt.sees_source or (splits.trains and not plan.stored_source())

@@ -66,8 +66,9 @@ def _check(spec: JobSpec, splits: Splits) -> None:
         raise UserError(
             f"{spec.method} also trains on labelled documents; name them in data.source"
         )
-    if spec.search.trials > 1 and not splits.validation.summary.documents:
+    by_labels = spec.search.trials > 1 and spec.select == "source-val"
+    if by_labels and not splits.validation.summary.documents:
         raise UserError(
-            "a search needs labelled documents to judge its trials by, and this model came without"
-            " any; name a dataset of them in data.validation, or make one run with `adapt`"
+            "a search by source-val needs labelled documents, and this model came without any;"
+            " name a dataset of them in data.validation, or leave out --select"
         )

@@ -1,4 +1,4 @@
-"""A tenant's own datasets, and any model to start from, as a job's three splits."""
+"""A tenant's own datasets, and any model to start from, as a job's splits."""
 
 import math
 from collections import Counter
@@ -14,6 +14,7 @@ from doctta_platform.specs.data import OwnData
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.store.collections import Collection, Entry
 from doctta_platform.store.datasets import Dataset
+from doctta_platform.store.models import ModelVersion
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.training.orders import Split
 from doctta_platform.workflows.corpora.splits import Splits, Start, dataset_name
@@ -74,6 +75,8 @@ def write_own_splits(
     if source and task != "qa":
         writer.describe_labels(train, labels)
     seen = text_keys(train) | text_keys(validation)
+    handed_over = _handed_over(writer, spec.name, start, train, validation)
+    seen = seen.union(*map(text_keys, handed_over.values()))
     adapted_to = writer.write(
         "target", target, writer.apart(target, target.entries, seen) if target else []
     )
@@ -86,7 +89,8 @@ def write_own_splits(
             f"{target.name} has no questions to adapt on; ask some with --question TEXT"
         )
 
-    used = [one for one in (source, checked, target) if one]
+    others = (tenant.collections.existing(name) for name in (data.check, data.reviewed) if name)
+    used = [one for one in (source, checked, target, *others) if one]
     of_text = [one.name for one in used if any(entry.is_text for entry in one.entries)]
     if of_text and start and start.config.needs_boxes:
         raise UserError(
@@ -105,7 +109,43 @@ def write_own_splits(
         start=start,
         trains=source is not None,
         pictures=target,
+        handed_over=handed_over,
     )
+
+
+def _handed_over(
+    writer: "_Writer", name: str, start: Start | None, train: Dataset, validation: Dataset
+) -> dict[Split, Dataset]:
+    """No page that this job or any version of the model learns from may also check it."""
+    tenant, data, written = writer.tenant, writer.data, dict[Split, Dataset]()
+
+    def write(split: Split, dataset: str, taken: set[str]) -> None:
+        collection = tenant.collections.existing(dataset)
+        entries = writer.apart(collection, labelled_entries(collection), taken)
+        written[split] = writer.write(split, collection, entries)
+
+    if data.reviewed:
+        write("reviewed", data.reviewed, text_keys(validation))
+    if data.check:
+        versions = [
+            *tenant.models.named(name).versions(),
+            *(start.model.versions() if start else ()),
+        ]
+        learnt = [train, *written.values(), *_datasets_learnt(tenant, versions, ["reviewed"])]
+        write("check", data.check, set().union(*map(text_keys, learnt)))
+    return written
+
+
+def pages_learnt(tenant: Tenant, version: ModelVersion) -> set[str]:
+    """The text keys of the documents whose labels it was taught."""
+    return set().union(*map(text_keys, _datasets_learnt(tenant, [version], ["train", "reviewed"])))
+
+
+def _datasets_learnt(
+    tenant: Tenant, versions: Iterable[ModelVersion], splits: Sequence[Literal["train", "reviewed"]]
+) -> Iterable[Dataset]:
+    found = (tenant.data_of(version, split) for version in versions for split in splits)
+    return {dataset.fingerprint: dataset for dataset in found if dataset}.values()
 
 
 def set_apart(entries: Sequence[Entry], share: float, learnt: set[str]) -> list[Entry]:

@@ -1,6 +1,6 @@
 """Running a model on files or a dataset. It needs neither Ray nor the hub."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -17,7 +17,7 @@ from doctta_platform.errors import UserError
 from doctta_platform.models.config import CONFIG_FILE, ModelConfig
 from doctta_platform.models.hub import require_libraries
 from doctta_platform.readers.folders import Reading, is_table, list_files
-from doctta_platform.reports.results import Result, describe
+from doctta_platform.reports.results import Result, describe, routed
 from doctta_platform.specs.names import as_text
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.specs.validation import describe_mistake
@@ -100,7 +100,11 @@ class Predictor:
         )
 
     def stored(
-        self, collection: Collection, questions: Sequence[str], images: bool
+        self,
+        collection: Collection,
+        questions: Sequence[str],
+        images: bool,
+        ids: Container[str] | None = None,
     ) -> Iterator[Input]:
         self.check_questions(questions)
         if self.config.needs_boxes and any(entry.is_text for entry in collection.entries):
@@ -110,7 +114,7 @@ class Predictor:
         files = {entry.id: entry.file for entry in collection.entries}
         documents = (
             one.document
-            for one in collection.documents(None, images or self.config.kind.needs_images)
+            for one in collection.documents(ids, images or self.config.kind.needs_images)
         )
         return ((files[one.id], self.prepared(one, questions)) for one in documents)
 
@@ -141,23 +145,41 @@ class Predictor:
             document, questions=asked or document.questions if config.task == "qa" else ()
         )
 
+    def check_precision(self, precision: float | None) -> None:
+        if precision is not None and not 0 < precision < 100:
+            raise UserError(f"precision {precision:g}: give a share such as 0.95, or 95")
+        if precision is not None and self.config.calibration is None:
+            raise UserError(
+                f"this version of {self.name} is not calibrated, so its confidence promises no"
+                " precision; `models calibrate` fits it to a labelled dataset"
+            )
+
     def predictions(
-        self, documents: Iterable[Document], word_order: WordOrder | None = None
+        self,
+        documents: Iterable[Document],
+        word_order: WordOrder | None = None,
+        disturbed: bool = False,
     ) -> Iterator[Prediction]:
+        """With the model's own probabilities: they are not calibrated yet."""
+        from doctta_platform.models import disturbance
         from doctta_platform.training.inference import predict
         from doctta_platform.training.team import Team
 
         team, tagger = Team.alone(), self.tagger
         tagger.network.to(team.device)
-        return predict(tagger, (tagger.encoder.encode(one, word_order) for one in documents), team)
+        encoded = (tagger.encoder.encode(one, word_order) for one in documents)
+        if disturbed:
+            encoded = (disturbance.disturbed(one, tagger.encoder) for one in encoded)
+        return predict(tagger, encoded, team)
 
     def results(
-        self, inputs: Iterable[Input], word_order: WordOrder | None = None
+        self,
+        inputs: Iterable[Input],
+        word_order: WordOrder | None = None,
+        precision: float | None = None,
     ) -> Iterator[tuple[Document, Result]]:
         inputs, ahead = tee(inputs)
         predictions = self.predictions((document for _, document in ahead), word_order)
         for (file, document), prediction in zip(inputs, predictions, strict=True):
-            yield (
-                document,
-                describe(document, prediction, self.config, self.name, self.version, file),
-            )
+            result = describe(document, prediction, self.config, self.name, self.version, file)
+            yield document, routed(result, precision)

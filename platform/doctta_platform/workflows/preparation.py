@@ -21,7 +21,9 @@ def prepare_data(spec: JobSpec, tenant: Tenant, progress: Progress) -> tuple[Spl
     """The splits as the job's backbone needs them, and that backbone's kind."""
     if isinstance(data := spec.data, OwnData):
         start = find_start(spec, data, tenant)
-        for name in filter(None, (data.source, data.validation, data.target)):
+        for name in filter(
+            None, (data.source, data.validation, data.target, data.check, data.reviewed)
+        ):
             tenant.collections.existing(name)
         kind = start.config.kind if start else _kind_of(spec.backbone, tenant)
         splits = write_own_splits(spec, data, tenant, start, kind.needs_images)

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from doctta_platform.errors import UserError
@@ -17,8 +17,11 @@ from doctta_platform.store.files import find_record, write_record
 from doctta_platform.store.job_state import Command, Fence
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.tenant import Tenant
+from doctta_platform.training.orders import Split
 from doctta_platform.workflows.corpora.splits import Splits, Start
 from doctta_platform.workflows.sweep_plan import SweepPlan
+
+_BEFORE_FORMAT_5 = {"select": "source-val"}
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,9 @@ def stored_needs(job: Job) -> tuple[set[str], set[str]]:
         return set(), set()
     cells = [cell for row in stored.rows for cell in row]
     plans = [*cells, *(cell.baseline for cell in cells if cell.baseline)]
-    return set(stored.splits.datasets), {plan.job for plan in plans}
+    return {*stored.splits.datasets, *stored.splits.handed_over.values()}, {
+        plan.job for plan in plans
+    }
 
 
 def _is_finished(plan: SweepPlan) -> bool:
@@ -121,12 +126,14 @@ class _StoredSplits:
     start: tuple[str, int, str] | None
     """A model's name, and its version's number and recipe."""
     pictures: str | None
+    handed_over: dict[Split, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, splits: Splits) -> "_StoredSplits":
         start = splits.start
         own: dict[str, Any] = {
-            "datasets": tuple(one.address for one in splits.by_name().values()),
+            "datasets": (splits.train.address, splits.validation.address, splits.target.address),
+            "handed_over": {split: one.address for split, one in splits.handed_over.items()},
             "start": start
             and (start.model.name, start.version.version, start.version.provenance.recipe),
             "pictures": splits.pictures and splits.pictures.name,
@@ -136,6 +143,9 @@ class _StoredSplits:
     def opened(self, tenant: Tenant) -> Splits:
         try:
             train, validation, target = (Dataset.open(tenant.store / one) for one in self.datasets)
+            others = {
+                name: Dataset.open(tenant.store / at) for name, at in self.handed_over.items()
+            }
         except FileNotFoundError:
             raise UserError(
                 "some of the job's data is no longer there, such as a shared model's validation"
@@ -147,6 +157,7 @@ class _StoredSplits:
             target,
             start=self.start and _start_of(tenant, *self.start),
             pictures=tenant.collections.named(self.pictures) if self.pictures else None,
+            handed_over=others,
             **{name: getattr(self, name) for name in _AS_THEY_ARE},
         )
 
@@ -177,7 +188,7 @@ class _StoredPlan:
         return cls(plan.job.id, spec, plan.source_recipe, plan.label, baseline)
 
     def opened(self, tenant: Tenant, splits: Splits) -> SweepPlan:
-        spec, job = JobSpec.model_validate(self.spec), tenant.job_of(self.job)
+        spec, job = JobSpec.model_validate(_BEFORE_FORMAT_5 | self.spec), tenant.job_of(self.job)
         baseline = self.baseline.opened(tenant, splits) if self.baseline else None
         return SweepPlan(spec, tenant, splits, self.source_recipe, job, self.label, baseline)
 

@@ -3,7 +3,6 @@
 Nothing here reads the target's labels. Every stage first looks in the store for its own result.
 """
 
-import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,18 +12,19 @@ from doctta_platform.cluster.dispatcher import Snapshot
 from doctta_platform.cluster.pool import Pool
 from doctta_platform.cluster.tuning import Search, run_searches
 from doctta_platform.errors import JobFailedError
+from doctta_platform.selection.evidence import Candidate
 from doctta_platform.selection.trials import Trial
-from doctta_platform.selection.verdict import Scored
+from doctta_platform.selection.verdict import Rival
 from doctta_platform.specs.tasks import MAIN_METRIC, unit_of
 from doctta_platform.storage.paths import Layered, local_folder
-from doctta_platform.storage.scratch import scratch_folder
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Provenance
 from doctta_platform.store.shares import SharedModel
-from doctta_platform.training.orders import Assess, Order, Outcome, TrainSource
+from doctta_platform.training.orders import Assess, Evidence, Order, Outcome, TrainSource
 from doctta_platform.workflows.corpora.splits import Start
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.sweep_plan import SweepPlan
+from doctta_platform.workflows.versions import publish_with_config
 
 _LOOK_SECONDS = 2
 
@@ -85,28 +85,29 @@ def source_version(plan: SweepPlan, pool: Pool, progress: Progress) -> int:
 
 
 def _with_new_fields(plan: SweepPlan, start: Start, parent: int | None) -> int:
-    """The same weights as a version of their own, since a version never changes."""
     provenance = replace(start.version.provenance, recipe=plan.source_recipe, parent=parent)
-    with scratch_folder() as staged, start.model.local_copy(start.version.version) as files:
-        shutil.copytree(files, staged, dirs_exist_ok=True)
-        start.config.model_copy(update={"fields": plan.splits.fields}).save(staged)
-        number = plan.model.publish(staged, provenance).version
+    config = start.config.model_copy(update={"fields": plan.splits.fields})
+    number = publish_with_config(plan.model, start.model, start.version.version, config, provenance)
     plan.model.replace_serving(parent, number)
     return number
 
 
 def assess_source(plan: SweepPlan, model: Layered, pool: Pool, progress: Progress) -> Outcome:
     progress.stage("Scoring the source model")
-    source = once(Assess(plan.job.run("source"), model), plan.job, pool)
+    source = once(
+        Assess(plan.job.run("source"), model, None, Evidence.of(plan.spec)), plan.job, pool
+    )
     if (score := source.validation_f1) is not None:
         progress.note(f"Source model: {score:.1f} {plan.unit} on the validation split")
     return source
 
 
-def score_version(plan: SweepPlan, version: int, pool: Pool) -> Scored:
+def score_version(plan: SweepPlan, version: int, pool: Pool) -> Rival:
     run, files = plan.job.run(f"version-{version}"), plan.model.layers_of(version)
-    outcome = once(Assess(run, files, plan.spec.backbone.word_order), plan.job, pool)
-    return Scored(version, outcome.validation_f1 or 0.0, plan.validation_pages_seen_by(version))
+    order = Assess(run, files, plan.spec.backbone.word_order, Evidence.of(plan.spec))
+    outcome = once(order, plan.job, pool)
+    candidate = Candidate.of(run, outcome.validation_f1, outcome.checked)
+    return Rival(version, candidate, plan.validation_pages_seen_by(version))
 
 
 def run_trials(searches: Sequence[Search], pool: Pool, scratch: Path, progress: Progress) -> None:
@@ -146,7 +147,9 @@ def _describe(search: Search, trial: Trial) -> str:
     name = f"{search.label}, trial" if search.label else "Trial"
     if trial.status != "finished":
         return f"{name} {trial.number}: {trial.status}: {trial.note}"
-    if trial.objective is None:
-        return f"{name} {trial.number}: finished"
-    unit = unit_of(MAIN_METRIC[search.spec.data.task])
-    return f"{name} {trial.number}: {trial.objective:.1f} {unit} on the validation split"
+    unit, scores = unit_of(MAIN_METRIC[search.spec.data.task]), []
+    if trial.objective is not None:
+        scores.append(f"{trial.objective:.1f} {unit} on the validation split")
+    if trial.lead is not None:
+        scores.append(f"a label-free lead of {trial.lead:+z.1f}")
+    return f"{name} {trial.number}: {', '.join(scores) or 'finished'}"

@@ -84,6 +84,7 @@ def _summarise(plan: SweepPlan, conclusion: Conclusion) -> SweepSummary:
         tenant=plan.tenant.name,
         model=plan.model.name,
         method=plan.spec.method,
+        select=plan.spec.select,
         metric=plan.metric,
         version=plan.model.serving(),
         **vars(conclusion),

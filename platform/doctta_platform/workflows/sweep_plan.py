@@ -17,7 +17,7 @@ from doctta_platform.store.models import Model, ModelVersion
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.corpora.splits import Splits
 from doctta_platform.workflows.own_settings import fitted
-from doctta_platform.workflows.own_splits import text_keys
+from doctta_platform.workflows.own_splits import pages_learnt, text_keys
 
 # At these values they are left out of keys, so that work stored in format 1 is still found.
 _ADDED_SINCE_FORMAT_1: dict[str, dict[str, Any]] = {
@@ -68,6 +68,10 @@ class SweepPlan:
             identity["seed"] = spec.seed
         if spec.adapt.sees_target_labels:
             identity["labels"] = splits.target.fingerprint
+        if spec.select != "source-val" and purpose != "training":
+            identity["select"] = spec.select
+        for split, dataset in splits.handed_over.items():
+            identity[split] = dataset.fingerprint
         if purpose:
             identity["purpose"] = purpose
         content = splits.target.summary.content_fingerprint
@@ -112,14 +116,15 @@ class SweepPlan:
         return None
 
     def validation_pages_seen_by(self, version: int) -> int:
-        trained_on = self.tenant.data_of(self.model.version(version), "train")
-        return len(text_keys(trained_on) & text_keys(self.splits.validation)) if trained_on else 0
+        learnt = pages_learnt(self.tenant, self.model.version(version))
+        return len(learnt & text_keys(self.splits.validation))
 
     def fingerprints(self) -> dict[str, str]:
         return {
             "train": self.splits.train.fingerprint,
             "validation": self.splits.validation.fingerprint,
             "target": self.splits.target.summary.content_fingerprint[:16],
+            **{split: dataset.fingerprint for split, dataset in self.splits.handed_over.items()},
         }
 
     def settings(self, *sections: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from doctta_platform.reports import changes
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.selection.trials import Trial
 from doctta_platform.storage.paths import writing
+from doctta_platform.tasks.calibration import Calibration, calibrated
 from doctta_platform.tasks.grading import Grades
 from doctta_platform.tasks.metrics import true_entities
 from doctta_platform.tasks.predictions import Prediction, PredictionsById
@@ -25,11 +26,11 @@ def write_sweep_report(plan: SweepPlan, summary: SweepSummary) -> None:
     shown = summary.best_trial or _closest(plan, trials)
     before = PredictionsById(job.run("source").predictions())
     after = PredictionsById(job.trial_run(shown).predictions() if shown else ())
-    grades, kept = _read_target(
-        plan,
-        {"source": before} | ({"adapted": after} if shown else {}),
-        changes.most_changed(before, after),
-    )
+    source = job.outcome(job.run("source"))
+    models = {"source": (before, source.calibration if source else None)}
+    if shown:
+        models["adapted"] = after, next(one.calibration for one in trials if one.number == shown)
+    grades, kept = _read_target(plan, models, changes.most_changed(before, after))
     training = job.outcome(job.run("source-training"))
     report = Report(
         summary=summary,
@@ -53,11 +54,13 @@ def write_sweep_report(plan: SweepPlan, summary: SweepSummary) -> None:
 
 def _closest(plan: SweepPlan, trials: Sequence[Trial]) -> int | None:
     predicted = [trial for trial in trials if plan.job.trial_run(trial.number).predictions()]
-    return max(predicted, key=lambda trial: trial.objective or 0).number if predicted else None
+    return max(predicted, key=lambda trial: trial.merit or 0).number if predicted else None
 
 
 def _read_target(
-    plan: SweepPlan, models: dict[str, PredictionsById], shown: Sequence[str]
+    plan: SweepPlan,
+    models: dict[str, tuple[PredictionsById, Calibration | None]],
+    shown: Sequence[str],
 ) -> tuple[dict[str, Grades], list[LabelledDocument]]:
     """Each model's grades, and the documents to draw, with their images."""
     grades: dict[str, Grades] = {}
@@ -66,9 +69,10 @@ def _read_target(
         name = labelled.document.id
         if name in shown:
             kept[name] = labelled
-        for model, predictions in models.items() if labelled.has_labels else ():
+        for model, (predictions, calibration) in models.items() if labelled.has_labels else ():
             own = grades.setdefault(model, Grades(plan.metric, plan.spec.backbone.word_order))
-            own.add(labelled, predictions.get(name) or Prediction(name, (), (), 0))
+            found = predictions.get(name) or Prediction(name, (), (), 0)
+            own.add(labelled, calibrated(found, calibration))
     for pictured in (
         plan.splits.pictures.documents(kept, images=True) if plan.splits.pictures else ()
     ):

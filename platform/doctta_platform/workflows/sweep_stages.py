@@ -8,8 +8,9 @@ from pathlib import Path
 
 from doctta_platform.cluster.pool import Pool
 from doctta_platform.cluster.tuning import Search
+from doctta_platform.selection.evidence import Candidate
 from doctta_platform.selection.trials import Trial, best_trial
-from doctta_platform.selection.verdict import Decision, Scored, decide, decide_unvalidated
+from doctta_platform.selection.verdict import ORACLE, Decision, Rival, decide
 from doctta_platform.specs.data import OwnData
 from doctta_platform.storage.paths import Layered, local_folder
 from doctta_platform.store.files import key_of
@@ -41,7 +42,7 @@ class SweepStages:
         plan.model.replace_serving(None, version)
         source = assess_source(plan, source_model, pool, self.progress)
         run_trials(
-            [Search(plan.spec, job, source_model, source, plan.encoder_files)],
+            [Search(plan.spec, job, source_model, source, plan.encoder_files, job.run("source"))],
             pool,
             self.scratch,
             self.progress,
@@ -60,36 +61,38 @@ class SweepStages:
                 if plan.spec.trial_settings(best.params).rank:
                     adapted = (plan.model.folder_of(version), own)
                 once(Assess(job.run("adapted-geometric"), adapted, "geometric"), job, pool)
-        source_score = source.validation_f1
-        if source_score is None:
-            decision = decide_unvalidated(best)
-            saved = self._publish(best, version) if best else None
-        else:
-            decision, saved = self._decide(best, Scored(version, source_score))
+        candidate = Candidate.of(job.run("source"), source.validation_f1, source.checked)
+        decision, saved = self._decide(best, Rival(version, candidate))
         return Conclusion(
             verdict="promoted" if decision.serve == "trial" else "kept-source",
             reason=decision.reason,
             source_version=version,
-            source_objective=source_score,
+            source_objective=source.validation_f1,
             best_trial=best.number if best else None,
             adapted_version=saved,
         )
 
-    def _decide(self, best: Trial | None, source: Scored) -> tuple[Decision, int | None]:
+    def _decide(self, best: Trial | None, source: Rival) -> tuple[Decision, int | None]:
         """Also carries the decision out, and gives the version that the trial was saved as."""
-        plan, model = self.plan, self.plan.model
-        oracle = plan.spec.adapt.sees_target_labels
-        # A team can check a model on pages of its own, so it gets one even if that does not serve.
-        keep_anyway = isinstance(plan.spec.data, OwnData) and not oracle
+        plan, model, rule = self.plan, self.plan.model, self.plan.spec.select
+        if plan.spec.adapt.sees_target_labels:
+            return ORACLE, None
+        new = None
+        if best:
+            run = plan.job.trial_run(best.number)
+            new = best.number, Candidate.of(run, best.objective, best.checked)
         while True:
             number = model.serving() or source.version
             serving = source if number == source.version else score_version(plan, number, self.pool)
-            decision = decide(best, source, serving, plan.unit, oracle)
-            save = decision.save_trial or keep_anyway
+            decision = decide(new, source, serving, rule, plan.unit)
+            if plan.tenant.promotes_by_hand():
+                decision = decision.left_to_a_person()
+            # A team can check a model on its own pages, so it gets one even if that does not serve.
+            save = decision.save_trial or isinstance(plan.spec.data, OwnData)
             saved = self._publish(best, source.version) if best and save else None
             if saved == serving.version:
                 # We promoted it ourselves, and were interrupted before we could say so.
-                decision = decide(best, source, source, plan.unit)
+                decision = decide(new, source, source, rule, plan.unit)
             chosen = {"trial": saved, "source": source.version}.get(decision.serve)
             # If someone promoted another version meanwhile, ours has to beat that one too.
             if chosen is None or model.replace_serving(serving.version, chosen):

@@ -13,7 +13,7 @@ from doctta_platform.storage.paths import StorePath, remove_tree, walk
 from doctta_platform.storage.s3 import S3Path
 from doctta_platform.store.files import write_record
 from doctta_platform.store.queue import Quotas
-from doctta_platform.store.tenant import Tenant, TenantRecord
+from doctta_platform.store.tenant import PromotionPolicy, Tenant, TenantRecord
 from doctta_platform.workflows.jobs import await_stop, list_jobs
 from doctta_platform.workflows.progress import Progress
 
@@ -34,6 +34,7 @@ class TenantView:
     """None for one that came about by being used."""
     quotas: Quotas
     deleting: bool
+    promotion: PromotionPolicy
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,9 @@ def existing_tenant(store: StorePath, name: str) -> Tenant:
     return tenant
 
 
-def create_tenant(store: StorePath, name: str, quotas: QuotaChanges) -> TenantView:
+def create_tenant(
+    store: StorePath, name: str, quotas: QuotaChanges, promotion: PromotionPolicy = "automatic"
+) -> TenantView:
     """One that came about by being used keeps what it has, and gets quotas."""
     tenant = Tenant(store, checked_name(name, "tenant"))
     tenant.check_not_deleted()
@@ -84,19 +87,23 @@ def create_tenant(store: StorePath, name: str, quotas: QuotaChanges) -> TenantVi
     def created(before: TenantRecord | None) -> TenantRecord:
         if before:
             raise UserError(f"tenant {name} exists already; `tenants update` changes its quotas")
-        return TenantRecord(quotas=replace(DEFAULT_QUOTAS, **quotas))
+        return TenantRecord(quotas=replace(DEFAULT_QUOTAS, **quotas), promotion=promotion)
 
     tenant.change(created)
     return view_of(tenant)
 
 
-def set_quotas(tenant: Tenant, quotas: QuotaChanges) -> TenantView:
+def update_tenant(
+    tenant: Tenant, quotas: QuotaChanges, promotion: PromotionPolicy | None = None
+) -> TenantView:
     """Running jobs keep what they were granted."""
     tenant.check_not_deleted()
 
     def changed(before: TenantRecord | None) -> TenantRecord:
         record = before or TenantRecord()
-        return replace(record, quotas=replace(record.quotas, **quotas))
+        return replace(
+            record, quotas=replace(record.quotas, **quotas), promotion=promotion or record.promotion
+        )
 
     tenant.change(changed)
     return view_of(tenant)
@@ -116,8 +123,10 @@ def for_each(tenants: Sequence[Tenant], look: Callable[[Tenant], T]) -> tuple[li
 
 def view_of(tenant: Tenant) -> TenantView:
     if record := tenant.record():
-        return TenantView(tenant.name, record.created, record.quotas, record.deleting)
-    return TenantView(tenant.name, None, Quotas(), False)
+        return TenantView(
+            tenant.name, record.created, record.quotas, record.deleting, record.promotion
+        )
+    return TenantView(tenant.name, None, Quotas(), False, "automatic")
 
 
 def status_of(tenant: Tenant) -> TenantStatus:

@@ -78,6 +78,9 @@ def _train_and_judge(plan: SweepPlan, pool: "Pool", progress: Progress) -> Concl
             )
             reason += f"{against}{seen}. That one keeps serving; `models promote` would replace it."
             return Conclusion("kept-source", reason, new.version, new.f1, None, None)
+        if old and plan.tenant.promotes_by_hand():
+            reason += f"{against}. This tenant promotes by hand, so that one keeps serving."
+            return Conclusion("kept-source", reason, new.version, new.f1, None, None)
         if plan.model.replace_serving(number, new.version):
             reason += f"{against}, and serves."
             return Conclusion("promoted", reason, new.version, new.f1, None, None)

@@ -1,10 +1,13 @@
-"""A model's versions as `models list` and `models show` give them."""
+"""A model's versions: as `models list` and `models show` give them, and copied."""
 
+import shutil
 from dataclasses import asdict
 from typing import Any
 
+from doctta_platform.models.config import ModelConfig
+from doctta_platform.storage.scratch import scratch_folder
 from doctta_platform.store.catalogue import Models
-from doctta_platform.store.models import Model, ModelVersion
+from doctta_platform.store.models import Model, ModelVersion, Provenance
 from doctta_platform.store.shares import SharedModel
 
 
@@ -18,6 +21,17 @@ def show_version(model: Model, number: int | None) -> dict[str, Any]:
     if number is None:
         number = model.serving() or model.versions()[-1].version
     return _describe(model, model.version(number))
+
+
+def publish_with_config(
+    model: Model, owner: Model, number: int, config: ModelConfig, provenance: Provenance
+) -> int:
+    """The owner's weights as a version of their own, since a version never changes."""
+    stays_adapter = model == owner and provenance.parent == owner.version(number).base
+    with scratch_folder() as staged, owner.local_copy(number, not stays_adapter) as files:
+        shutil.copytree(files, staged, dirs_exist_ok=True)
+        config.save(staged)
+        return model.publish(staged, provenance).version
 
 
 def _describe(model: Model, version: ModelVersion) -> dict[str, Any]:

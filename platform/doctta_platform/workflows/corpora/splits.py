@@ -61,9 +61,16 @@ class Splits:
     """Off, the model to start from is the source model as it is."""
     pictures: Collection | None = None
     """Where the images of the target's pages are kept."""
+    handed_over: dict[Split, Dataset] = field(default_factory=dict)
+    """Any `check` and `reviewed` split."""
 
     def by_name(self) -> dict[Split, Dataset]:
-        return {"train": self.train, "validation": self.validation, "target": self.target}
+        return {
+            "train": self.train,
+            "validation": self.validation,
+            "target": self.target,
+            **self.handed_over,
+        }
 
     def describe(self) -> list[str]:
         counts = ", ".join(_describe(*item) for item in self.by_name().items() if item[1].shards)

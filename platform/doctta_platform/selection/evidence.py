@@ -1,0 +1,144 @@
+"""One model against another on pages without labels. docs/choosing.md explains the limits."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from doctta_platform.tasks.intervals import Gain, paired_gain
+from doctta_platform.tasks.metrics import Tally
+from doctta_platform.tasks.predictions import Prediction, PredictionsById
+from doctta_platform.training.orders import RunFolder
+
+FEWEST_PAGES = 10
+FEWEST_ENTITIES = 30
+WORDS_A_PAGE = 500
+MOST_LOST = 0.1
+FEWEST_FOUND, MOST_FOUND = 0.9, 1.35
+MOST_VALIDATION_DROP = 5.0
+VALIDATION_WEIGHT = 0.5
+# A label's count may change by this factor, and by this many entities besides.
+_LABEL_FACTOR, _LABEL_SLACK = 2, 15
+
+Checked = Sequence[Mapping[str, Tally]]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    clean: Mapping[str, Prediction]
+    disturbed: Mapping[str, Prediction]
+    validation: float | None
+    checked: Checked = ()
+
+    @classmethod
+    def of(cls, run: RunFolder, validation: float | None, checked: Checked) -> "Candidate":
+        clean, disturbed = run.predictions(), run.predictions("disturbed")
+        return cls(PredictionsById(clean), PredictionsById(disturbed), validation, checked)
+
+    def steadiness(self, rival: "Candidate") -> list[Tally]:
+        """For each page that both read, the entities that disturbing it leaves as they were."""
+        pages = []
+        for name in sorted(self.clean.keys() & rival.clean.keys()):
+            clean, disturbed = self.clean[name], self.disturbed[name]
+            # A long document counts as several pages.
+            count = clean.words_read // WORDS_A_PAGE + 1
+            parts = [(set[object](), set[object]()) for _ in range(count)]
+            for view, found in enumerate((clean, disturbed)):
+                for entity in found.entities:
+                    parts[min(entity.words[0] // WORDS_A_PAGE, count - 1)][view].add(entity)
+            pages += [Tally.compare(*part) for part in parts]
+        return pages
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Of a new model with a rival. Changes are the new one's less the rival's."""
+
+    pages: int
+    steadiness: Gain
+    found: tuple[Counter[str], Counter[str]]
+    """The rival's entities by label, and the new one's."""
+    lost: float
+    """The share of the surer half of the rival's entities that the new one does not find."""
+    validation: float
+    """0 with no such split."""
+    on_check_set: Gain | None
+    checked_harm: str
+
+    @classmethod
+    def of(cls, new: Candidate, rival: Candidate) -> "Comparison":
+        steadiness = rival.steadiness(new), new.steadiness(rival)
+        checked = ([sum(page.values(), Tally()) for page in one.checked] for one in (rival, new))
+        return cls(
+            pages=len(steadiness[0]),
+            steadiness=paired_gain(*steadiness),
+            found=(_labels_found(rival), _labels_found(new)),
+            lost=_lost(rival.clean, new.clean),
+            validation=(new.validation or 0) - (rival.validation or 0),
+            on_check_set=paired_gain(*checked) if len(new.checked) >= FEWEST_PAGES / 2 else None,
+            checked_harm=checked_harm(rival.checked, new.checked),
+        )
+
+    @property
+    def lead(self) -> float:
+        """What trials are ranked by."""
+        return self.steadiness.value + VALIDATION_WEIGHT * self.validation
+
+    def objection(self) -> str:
+        """Why the new one should not replace its rival, or nothing. Labels outrank the rest."""
+        if self.checked_harm or self._wins_on_labels:
+            return self.checked_harm
+        before, after = (one.total() for one in self.found)
+        if self.pages < FEWEST_PAGES or max(before, after) < FEWEST_ENTITIES:
+            return (
+                f"{self.pages} pages with {max(before, after)} entities are too few to tell;"
+                f" it takes {FEWEST_PAGES} and {FEWEST_ENTITIES}"
+            )
+        if not FEWEST_FOUND * before <= after <= MOST_FOUND * before:
+            return f"it finds {after} entities in place of {before}, too great a change to trust"
+        for label in sorted(self.found[0] | self.found[1]):
+            old, new = (one[label] for one in self.found)
+            if max(old, new) > _LABEL_FACTOR * min(old, new) + _LABEL_SLACK:
+                return f"its mix of labels ran away: it finds {label} {new} times, not {old}"
+        if self.lost > MOST_LOST:
+            return f"it drops or changes {self.lost:.0%} of the entities that were surest"
+        if self.validation < -MOST_VALIDATION_DROP:
+            return f"it scores {-self.validation:.1f} points lower on the validation split"
+        if self.steadiness.low <= 0 or self.lead <= 0:
+            return f"it is not clearly better: {self.support()}"
+        return ""
+
+    def support(self) -> str:
+        if self._wins_on_labels:
+            return f"its score on the check set changes by {self.on_check_set}"
+        validation = f", and its validation score by {self.validation:+z.1f}"
+        return f"its steadiness on these pages changes by {self.steadiness}" + validation * bool(
+            self.validation
+        )
+
+    @property
+    def _wins_on_labels(self) -> bool:
+        return self.on_check_set is not None and self.on_check_set.low > 0
+
+
+def checked_harm(before: Checked, after: Checked) -> str:
+    """Names the first label that got clearly worse on the check set, if any did."""
+    for label in sorted({label for page in (*before, *after) for label in page}):
+        gain = paired_gain(*([page.get(label, Tally()) for page in one] for one in (before, after)))
+        if gain.high < 0:
+            return f"{label} gets worse on the check set, by {-gain.value:.1f} points"
+    return ""
+
+
+def _labels_found(candidate: Candidate) -> Counter[str]:
+    return Counter(entity.label for one in candidate.clean.values() for entity in one.entities)
+
+
+def _lost(before: Mapping[str, Prediction], after: Mapping[str, Prediction]) -> float:
+    gone: list[tuple[float, bool]] = []
+    for name in before.keys() & after.keys():
+        old, kept = before[name], set(after[name].entities)
+        gone += zip(old.confidences, (one not in kept for one in old.entities), strict=True)
+    middle = median(confidence for confidence, _ in gone) if gone else 0
+    surest = [is_gone for confidence, is_gone in gone if confidence >= middle]
+    return sum(surest) / max(len(surest), 1)

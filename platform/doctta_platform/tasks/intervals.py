@@ -1,0 +1,39 @@
+"""Whether one model's lead over another, on the same pages, could be chance."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from doctta_platform.tasks.metrics import Tally
+
+_RESAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class Gain:
+    """In points of F1, with the ends of its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:+z.1f}, between {self.low:+z.1f} and {self.high:+z.1f}"
+
+
+def paired_gain(before: Sequence[Tally], after: Sequence[Tally]) -> Gain:
+    """A seeded bootstrap. Each resample takes the same pages for both models."""
+    pairs = zip(before, after, strict=True)
+    counts = np.array(
+        [[(one.correct, one.predicted + one.true) for one in pair] for pair in pairs], dtype=float
+    ).reshape(-1, 4)
+    random = np.random.default_rng(0)
+
+    def gain(pages: np.ndarray) -> float:
+        correct, counted = pages.sum(axis=0).reshape(2, 2).T
+        return float(np.diff(200 * correct / np.maximum(counted, 1))[0])
+
+    resampled = [gain(random.choice(counts, len(counts))) for _ in range(_RESAMPLES)]
+    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
+    return Gain(gain(counts), low, high)

@@ -1,0 +1,100 @@
+"""`review`: the pages whose labels would teach or test a model most, as Label Studio tasks."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import tee
+from pathlib import Path
+
+from doctta_platform.documents.document import Document
+from doctta_platform.documents.identity import text_key
+from doctta_platform.errors import UserError
+from doctta_platform.reports.label_studio import tasks_of
+from doctta_platform.reports.result_files import write_json_list
+from doctta_platform.selection.pages import Doubt, doubts_of, most_worth_checking
+from doctta_platform.storage.paths import whole_file
+from doctta_platform.store.collections import Collection
+from doctta_platform.store.tenant import Tenant
+from doctta_platform.workflows.predict import Predictor
+from doctta_platform.workflows.progress import Progress
+
+MOST_PAGES = 1000
+# Memory holds the words of this many pages for each one wanted, however large the dataset.
+_SHORTLIST = 10
+
+
+@dataclass(frozen=True)
+class ChosenPage:
+    document: str
+    page: int
+    doubt: float
+    """Roughly the number of its entities that the model gets wrong or misses."""
+
+
+@dataclass(frozen=True)
+class Review:
+    """Its fields are the keys of `review --json`."""
+
+    model: str
+    version: int | None
+    dataset: str
+    output: str
+    pages: list[ChosenPage]
+
+
+def review(
+    tenant: Tenant,
+    predictor: Predictor,
+    collection: Collection,
+    count: int,
+    output: Path,
+    questions: Sequence[str],
+    progress: Progress,
+) -> Review:
+    if not 1 <= count <= MOST_PAGES:
+        raise UserError(f"-n {count}: give a number of pages from 1 to {MOST_PAGES}")
+    if output.is_dir():
+        raise UserError(f"{output} is a folder; give the output a file's name")
+    progress.stage("Looking for doubtful pages")
+    inputs = predictor.stored(collection, questions, images=False)
+    doubts = _doubts(predictor, (document for _, document in inputs), _labelled_texts(tenant))
+    shortlist = heapq.nlargest(count * _SHORTLIST, doubts, lambda one: one.amount)
+    if not (chosen := most_worth_checking(shortlist, count)):
+        raise UserError(f"{collection.name} has only blank pages; there is nothing to check")
+
+    pages = defaultdict[str, set[int]](set)
+    for one in chosen:
+        pages[one.document].add(one.page + 1)
+    results = predictor.results(predictor.stored(collection, questions, images=True, ids=pages))
+    with whole_file(output) as stream:
+        tasks = (
+            task
+            for document, result in results
+            for task in tasks_of(document, result)
+            if task["data"].get("page", 1) in pages[document.id]
+        )
+        write_json_list(tasks, stream)
+    listed = [ChosenPage(one.document, one.page + 1, round(one.amount, 2)) for one in chosen]
+    return Review(predictor.name, predictor.version, collection.name, str(output), listed)
+
+
+def _doubts(
+    predictor: Predictor, documents: Iterable[Document], labelled: set[str]
+) -> Iterator[Doubt]:
+    documents, first, second = tee(documents, 3)
+    views = predictor.predictions(first), predictor.predictions(second, disturbed=True)
+    for document, clean, disturbed in zip(documents, *views, strict=True):
+        for doubt in doubts_of(document, clean, disturbed):
+            page = document
+            if len(document.pages) > 1:
+                on_it = (n for n, one in enumerate(document.word_pages) if one == doubt.page)
+                page = document.select(list(on_it))
+            is_known = {text_key(document), text_key(page)} & labelled
+            yield replace(doubt, amount=0) if is_known else doubt
+
+
+def _labelled_texts(tenant: Tenant) -> set[str]:
+    """So that a second review brings other pages."""
+    collections = map(tenant.collections.named, tenant.collections.names())
+    return {entry.text_key for one in collections for entry in one.entries if entry.labels_key}
