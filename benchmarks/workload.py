@@ -1,4 +1,4 @@
-"""What the speed benchmarks run on: the default FUNSD job and its source model."""
+"""What the speed benchmarks run on: the FUNSD job with DocTTA, as the baselines have it."""
 
 import multiprocessing
 import platform
@@ -34,6 +34,7 @@ class Workload:
     def prepare(cls, store: str, overrides: list[str]) -> "Workload":
         """Trains the source model if the store does not have it."""
         tenant, progress = Tenant.open(store, "default"), LineProgress()
+        overrides = ["method=doctta", "select=source-val", *overrides]
         spec = load_job("funsd", "laptop", overrides)
         plan = SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, progress))
         if plan.stored_source() is None:

@@ -143,9 +143,10 @@ def test_quick_commands_import_neither_torch_nor_ray(released, arguments, monkey
     assert not imported & {"torch", "ray", "transformers"}
 
 
-def test_the_default_job_has_the_key_that_it_had_in_format_1(real_data, tmp_path):
+def test_doctta_on_funsd_has_the_key_that_it_had_in_format_1(real_data, tmp_path):
     """So its source model and trials are found again."""
-    spec = load_job("funsd", "laptop", [f"data.folder={real_data('funsd')}"])
+    as_then = ["method=doctta", "select=source-val", f"data.folder={real_data('funsd')}"]
+    spec = load_job("funsd", "laptop", as_then)
     tenant = Tenant.open(str(tmp_path), "default")
     plan = SweepPlan.of(spec, tenant, write_splits(spec.data, tenant, Progress()), KINDS["bert"])
     assert plan.job.id == "funsd-29ea5dab85794da6"

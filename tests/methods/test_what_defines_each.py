@@ -168,7 +168,7 @@ def test_docuda_starts_from_the_pretrained_weights_with_the_sources_schedule(ben
     assert plan.spec.adapt.learning_rate == plan.spec.source.learning_rate
 
 
-@pytest.mark.parametrize("case", ["sloughing", "shot", "adacontrast", "cdan", "sct"])
+@pytest.mark.parametrize("case", ["sloughing", "shot", "adacontrast", "cdan", "sct", "steady"])
 def test_a_run_resumed_after_an_epoch_ends_with_the_same_weights(bench, tmp_path, case):
     plan = bench.plan(*CASES[case])
     broken, unbroken = (bench.order(plan, tmp_path / name) for name in ("broken", "unbroken"))

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from doctta_platform.selection.search import propose
 from doctta_platform.selection.trials import Trial, best_trial, tag_shift
-from doctta_platform.selection.verdict import Scored, decide
+from doctta_platform.specs.loading import load_job
 from doctta_platform.specs.search import SearchSettings
 
 
@@ -20,26 +22,22 @@ def test_only_a_finished_trial_can_win_and_ties_go_to_the_earlier():
     assert best_trial(trials).number == 2
 
 
-@pytest.mark.parametrize(
-    ("best", "serving", "serve", "saved"),
-    [
-        (71, Scored(1, 70), "trial", True),
-        (70, Scored(1, 70), "unchanged", False),
-        (None, Scored(1, 70), "unchanged", False),
-        (73, Scored(2, 72), "trial", True),
-        (72, Scored(2, 72), "unchanged", True),
-        (69, Scored(2, 60), "source", False),
-        (69, Scored(2, 70), "unchanged", False),
-    ],
-)
-def test_a_trial_must_beat_both_the_source_and_the_serving_version(best, serving, serve, saved):
-    decision = decide(best and trial(1, best), Scored(1, 70), serving)
-    assert (decision.serve, decision.save_trial) == (serve, saved)
+def test_a_trusted_trial_wins_by_its_lead_whatever_its_validation_score():
+    trials = [
+        replace(trial(1, 90), lead=1.0),
+        replace(trial(2, 70), lead=2.0),
+        replace(trial(3, 99), lead=9.0, objection="it finds nothing"),
+    ]
+    assert best_trial(trials).number == 2
 
 
-def test_the_reason_warns_of_a_serving_version_that_saw_the_validation_pages():
-    decision = decide(trial(1, 75), Scored(3, 70), Scored(2, 95, pages_seen=7))
-    assert "trained on 7 of these validation pages" in decision.reason
+def test_the_default_search_opens_with_the_test_beds_settings_unless_the_space_forbids():
+    def opening(*overrides):
+        spec = load_job("funsd", "laptop", overrides)
+        return [propose(spec.search, 0, n, [], type(spec.adapt))["prior_reach"] for n in (1, 2, 3)]
+
+    assert opening() == [1, 2, 0]
+    assert set(opening("search.space.prior_reach=[0.5, 0.7]")) <= {0.5, 0.7}
 
 
 def search_history(search, seed, objective):

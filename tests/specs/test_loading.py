@@ -6,10 +6,28 @@ from doctta_platform.specs.search import Interval
 
 
 @pytest.mark.parametrize("preset", ["quick", "laptop", "gpu"])
-def test_each_of_our_presets_searches_the_four_settings(preset):
-    assert set(load_job("funsd", preset).search.space) == {
+def test_each_of_our_presets_searches_its_methods_settings(preset):
+    assert set(load_job("funsd", preset).search.space) == {"learning_rate", "prior_reach"}
+    assert set(load_job("funsd", preset, ["method=doctta"]).search.space) == {
         *("learning_rate", "batch_size", "entropy_threshold", "diversity_weight")
     }
+
+
+@pytest.mark.parametrize(
+    ("preset", "overrides", "method", "rule"),
+    [
+        ("laptop", [], "steady", "label-free"),
+        ("laptop", ["adapt.epochs=1", "select=Source-Val"], "steady", "source-val"),
+        ("laptop", ["adapt.diversity_weight=0"], "doctta", "label-free"),
+        ("laptop", ["search.space.entropy_threshold=[1, 2]"], "doctta", "label-free"),
+        ("paper", [], "doctta", "source-val"),
+    ],
+)
+def test_a_job_without_a_method_gets_ours_unless_it_was_written_for_doctta(
+    preset, overrides, method, rule
+):
+    spec = load_job("funsd", preset, overrides)
+    assert (spec.method, spec.select) == (method, rule)
 
 
 def test_set_overrides_the_file_which_overrides_the_preset(tmp_path):
@@ -29,7 +47,7 @@ def test_a_files_own_space_is_the_whole_space_and_an_empty_one_needs_one_trial(t
 
 
 def test_letter_case_does_not_matter_in_a_choice():
-    typed = load_job("FUNSD", "Quick", ["method=DocTTA", "source.schedule=Linear"])
+    typed = load_job("FUNSD", "Quick", ["method=Steady", "source.schedule=Linear"])
     assert typed == load_job("funsd", "quick")
 
 

@@ -14,10 +14,12 @@ from doctta_platform.store.tenant import Tenant
 
 
 def serve(store, name, folder, **fields):
+    """Not calibrated, like an imported model."""
     model = Tenant.open(str(store), "default").models.named(name)
     declared = {label: FieldSettings.model_validate(short) for label, short in fields.items()}
     staged = shutil.copytree(folder, store / f".{name}")
-    ModelConfig.load(staged).model_copy(update={"fields": declared}).save(staged)
+    config = ModelConfig.load(staged).model_copy(update={"fields": declared, "calibration": None})
+    config.save(staged)
     provenance = Provenance("source", name, "job", None, {}, {}, 0, {"validation_f1": 1.0})
     model.promote(model.publish(staged, provenance).version)
     return store

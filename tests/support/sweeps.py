@@ -7,6 +7,7 @@ def write_job(file, forms, encoder):
     """The source is left half trained, so that adaptation has something to improve."""
     job = {
         "name": "forms",
+        "select": "source-val",
         "data": {"folder": str(forms), "target_pages": 10, "validation_pages": 4},
         "backbone": {"encoder": str(encoder), "window_tokens": 64, "window_overlap": 16},
         "source": {"epochs": 1, "learning_rate": 1e-3},

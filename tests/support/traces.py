@@ -27,6 +27,8 @@ CASES = {
     "cdan": ("funsd", "cdan", *_TWO_EPOCHS),
     "docuda": ("funsd", "docuda", *_TWO_EPOCHS, "adapt.start=source"),
     "doctta": ("docvqa", "doctta", *_TWO_EPOCHS, "adapt.diversity_weight=1"),
+    "steady": ("funsd", "steady", *_TWO_EPOCHS),
+    "steady on questions": ("docvqa", "steady", *_TWO_EPOCHS),
     "self-adapter": ("funsd", "self-adapter", *_STAGED),
     "sloughing": ("funsd", "sloughing", *_STAGED, "adapt.sloughs=2", "adapt.slough_under=0.05"),
     "sct": ("funsd", "sct", *_TWO_EPOCHS, "adapt.reliable_under=0.005", "adapt.learning_rate=0.02"),

@@ -184,7 +184,7 @@ def test_a_published_tagger_imports_adapts_and_exports_for_plain_transformers(
     ]
     summary = workspace.adapt("ner", to="news")
     assert (summary.verdict, summary.version, summary.adapted_version) == ("kept-source", 1, 2)
-    assert "no labelled documents" in summary.reason
+    assert "4 pages with 11 entities are too few" in summary.reason
     workspace.export_model("ner", tmp_path / "out", version=2)
 
     tokenizer = AutoTokenizer.from_pretrained(tmp_path / "out")

@@ -109,8 +109,8 @@ def test_a_jobs_fields_realign_the_csv(write, tmp_path, plan):
         ({"fields": {"answer": {"kind": "date"}}}, "fields.answer.kind"),
         ({"from_model": "tagger", "data": {"target": "letters"}}, "letters has plain text"),
         (
-            {"from_model": "tagger", "data": {"target": "march"}},
-            "a search needs labelled documents",
+            {"from_model": "tagger", "data": {"target": "march"}, "select": "source-val"},
+            "a search by source-val needs labelled documents",
         ),
         (
             {"from_model": "tagger", "data": {"target": "march"}, "method": "docuda"},
@@ -129,3 +129,19 @@ def test_a_job_that_cannot_work_says_why(add, plan, write, tmp_path, source_mode
     serve(tmp_path / "store", "tagger", source_model)
     with pytest.raises(UserError, match=message):
         plan(**job)
+
+
+def test_a_labelled_page_is_learnt_from_or_checked_on_but_never_both(add, plan):
+    add("forms", range(20))
+    add("march", range(100, 130))
+    add("reviewed", range(100, 110))
+    add("checked", range(105, 115), shifted)
+    splits = plan("data.reviewed=reviewed", "data.check=checked").splits
+    reviewed, check = (text_keys(splits.handed_over[name]) for name in ("reviewed", "check"))
+    target = text_keys(splits.target)
+    assert (len(reviewed), len(check), len(target)) == (10, 5, 15)
+    assert len(reviewed | check | target) == 30
+    with pytest.raises(UserError, match="learnt from or judged by, but not both"):
+        plan("data.reviewed=reviewed", "data.check=reviewed")
+    with pytest.raises(UserError, match="tent cannot learn from reviewed pages"):
+        plan("data.reviewed=reviewed", "method=tent")

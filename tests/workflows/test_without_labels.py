@@ -1,0 +1,98 @@
+"""The default method and rule, from a half-trained model to a verdict, on a real Ray."""
+
+import shutil
+
+import pytest
+
+from doctta_platform import Workspace
+from support.forms import make_form, write_form
+
+pytestmark = pytest.mark.ray
+
+FAST = {"adapt.learning_rate": 6e-4, "adapt.batch_size": 2}
+MARCH = range(100, 140)
+
+
+def add(workspace, folder, name, seeds, rename=None, lines=3):
+    for seed in seeds:
+        form = make_form(seed, lines)
+        for entity in form["form"]:
+            entity["label"] = (rename or {}).get(entity["label"], entity["label"])
+        write_form(folder / name / f"{seed}.json", form)
+    workspace.add_data(name, folder / name)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, tiny_encoder, ray_address):
+    folder = tmp_path_factory.mktemp("trained")
+    workspace = Workspace(folder / "store", address=ray_address)
+    add(workspace, folder, "forms", range(22), lines=6)
+    backbone = {"encoder": str(tiny_encoder), "window_tokens": 64, "window_overlap": 16}
+    source = {"epochs": 1, "learning_rate": 1e-3}
+    workspace.train("forms", settings={"backbone": backbone, "source": source})
+    return folder / "store"
+
+
+@pytest.fixture(scope="module")
+def adapted(trained, tmp_path_factory, ray_address):
+    folder = tmp_path_factory.mktemp("adapted")
+    workspace = Workspace(shutil.copytree(trained, folder / "store"), address=ray_address)
+    add(workspace, folder, "march", MARCH)
+    return workspace, folder / "store", workspace.adapt("forms", "march", settings=FAST)
+
+
+@pytest.fixture
+def workspace(trained, tmp_path, ray_address):
+    return Workspace(shutil.copytree(trained, tmp_path / "store"), address=ray_address)
+
+
+def test_a_better_model_is_promoted_calibrated_and_its_validation_score_shown(adapted):
+    workspace, _, summary = adapted
+    assert (summary.method, summary.select) == ("steady", "label-free")
+    assert (summary.verdict, summary.version) == ("promoted", 2)
+    assert summary.target.adapted > summary.target.source
+    assert summary.trials[0].objective == workspace.version("forms", 2)["metrics"]["validation_f1"]
+    assert workspace.model("forms").predict(dataset="march", precision=0.9)[0].needs_review
+
+
+def test_wrong_target_labels_change_nothing_and_manual_promotion_only_what_serves(
+    adapted, workspace, tmp_path, ask
+):
+    first, _, expected = adapted
+    add(workspace, tmp_path, "march", MARCH, {"question": "answer", "answer": "question"})
+    ask("tenants", "update", "default", "--promotion=manual", "--store", tmp_path / "store")
+    summary = workspace.adapt("forms", "march", settings=FAST)
+    assert summary.target.source < expected.target.source
+    assert summary.trials[0].lead == expected.trials[0].lead
+    assert workspace.version("forms", 2)["files"] == first.version("forms", 2)["files"]
+    assert (summary.verdict, summary.version, summary.adapted_version) == ("kept-source", 1, 2)
+    assert summary.reason.startswith(f"{expected.reason} This tenant promotes by hand")
+
+
+def test_a_search_needs_no_source_data_and_passes_over_a_ruinous_trial(workspace, tmp_path, write):
+    workspace.export_model("forms", tmp_path / "export")
+    workspace.import_model(tmp_path / "export", "imported")
+    add(workspace, tmp_path, "march", MARCH)
+    search = {"sampler": "grid", "space": {"learning_rate": [6e-4, 0.03]}}
+    job = {"from_model": "imported", "data": {"target": "march"}, "search": search}
+    summary = workspace.sweep(write("imported.yaml", job), settings={"adapt.batch_size": 2})
+    good, ruined = sorted(summary.trials, key=lambda one: one.params["learning_rate"])
+    assert (summary.source_objective, good.objective) == (None, None)
+    assert (summary.verdict, summary.best_trial) == ("promoted", good.number)
+    assert ruined.target < summary.target.source - 5
+    assert ruined.objection
+
+
+def test_reviewed_pages_are_learnt_and_the_check_set_refuses_what_they_spoil(
+    adapted, tmp_path, ray_address
+):
+    """Here they swap two labels. The serving version is adapted, so it is a rival too."""
+    workspace = Workspace(shutil.copytree(adapted[1], tmp_path / "store"), address=ray_address)
+    add(workspace, tmp_path, "wrong", range(200, 210), {"question": "answer", "answer": "question"})
+    add(workspace, tmp_path, "checked", range(300, 310))
+    settings = FAST | {"adapt.learning_rate": 2e-3, "search.stop_below": 100}
+    summary = workspace.adapt("forms", "march", reviewed="wrong", check="checked", settings=settings)
+    print(summary)
+    assert (summary.verdict, summary.version) == ("kept-source", 2)
+    assert "gets worse on the check set" in summary.reason
+    assert workspace.evaluate("forms", "wrong", version=summary.adapted_version).trained_on == 10
