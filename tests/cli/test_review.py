@@ -3,6 +3,7 @@
 import csv
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -64,8 +65,7 @@ def headerless(store, tmp_path):
 def test_review_takes_the_strange_pages_first_and_other_pages_once_those_are_labelled(ask, write):
     first = ask("review", "forms", "--on", "march", "-n", 2)
     assert {one["document"] for one in first["pages"]} == {"strange-1", "strange-5"}
-    with open(first["output"], "rb") as stream:
-        tasks = json.load(stream)
+    tasks = json.loads(Path(first["output"]).read_bytes())
     export = write("export.json", [one | {"annotations": one["predictions"]} for one in tasks])
     assert ask("data", "add", "reviewed", export)["added"] == 2
 
@@ -129,7 +129,7 @@ def test_a_tenant_that_promotes_by_hand_keeps_its_version_after_calibrating(ask)
     assert ask("models", "calibrate", "forms", "--on", "checked")["serving"] == 1
 
 
-def test_every_output_marks_what_is_below_the_precision(ask, tmp_path):
+def test_every_output_marks_what_is_below_the_precision(ask):
     ask("models", "calibrate", "forms", "--on", "checked")
     command = ["predict", "forms", "--on=march", "--precision=80"]
     results = ask(*command)
@@ -146,7 +146,7 @@ def test_every_output_marks_what_is_below_the_precision(ask, tmp_path):
         assert result["needs_review"]["fields"] == unsure
 
     ask(*command, "-o", "out.csv")
-    with open("out.csv", encoding="utf-8-sig", newline="") as stream:
+    with Path("out.csv").open(encoding="utf-8-sig", newline="") as stream:
         assert [row["needs_review"] == "true" for row in csv.DictReader(stream)] == doubtful
     ask(*command, "-o", "out.parquet")
     stored = pq.read_table("out.parquet")["needs_review"].to_pylist()

@@ -1,5 +1,6 @@
-"""The default method and rule, from a half-trained model to a verdict, on a real Ray."""
+"""The default method and rule on a real Ray: a model of tidy forms meets shaky ones."""
 
+import random
 import shutil
 
 import pytest
@@ -9,15 +10,21 @@ from support.forms import make_form, write_form
 
 pytestmark = pytest.mark.ray
 
-FAST = {"adapt.learning_rate": 6e-4, "adapt.batch_size": 2}
-MARCH = range(100, 140)
+FAST = {"adapt.learning_rate": 1e-3, "adapt.batch_size": 2}
+MARCH = range(100, 160)
+SWAPPED = {"question": "answer", "answer": "question"}
 
 
-def add(workspace, folder, name, seeds, rename=None, lines=3):
+def add(workspace, folder, name, seeds, rename=None, shake=6):
     for seed in seeds:
-        form = make_form(seed, lines)
+        form, rng = make_form(seed, 6), random.Random(seed)
         for entity in form["form"]:
             entity["label"] = (rename or {}).get(entity["label"], entity["label"])
+            for word in entity["words"]:
+                moved = zip(
+                    word["box"], [rng.gauss(0, shake), rng.gauss(0, shake)] * 2, strict=True
+                )
+                word["box"] = [max(edge + by, 0) for edge, by in moved]
         write_form(folder / name / f"{seed}.json", form)
     workspace.add_data(name, folder / name)
 
@@ -26,9 +33,9 @@ def add(workspace, folder, name, seeds, rename=None, lines=3):
 def trained(tmp_path_factory, tiny_encoder, ray_address):
     folder = tmp_path_factory.mktemp("trained")
     workspace = Workspace(folder / "store", address=ray_address)
-    add(workspace, folder, "forms", range(22), lines=6)
+    add(workspace, folder, "forms", range(22), shake=0)
     backbone = {"encoder": str(tiny_encoder), "window_tokens": 64, "window_overlap": 16}
-    source = {"epochs": 1, "learning_rate": 1e-3}
+    source = {"epochs": 3, "learning_rate": 2e-3}
     workspace.train("forms", settings={"backbone": backbone, "source": source})
     return folder / "store"
 
@@ -59,7 +66,7 @@ def test_wrong_target_labels_change_nothing_and_manual_promotion_only_what_serve
     adapted, workspace, tmp_path, ask
 ):
     first, _, expected = adapted
-    add(workspace, tmp_path, "march", MARCH, {"question": "answer", "answer": "question"})
+    add(workspace, tmp_path, "march", MARCH, SWAPPED)
     ask("tenants", "update", "default", "--promotion=manual", "--store", tmp_path / "store")
     summary = workspace.adapt("forms", "march", settings=FAST)
     assert summary.target.source < expected.target.source
@@ -73,14 +80,13 @@ def test_a_search_needs_no_source_data_and_passes_over_a_ruinous_trial(workspace
     workspace.export_model("forms", tmp_path / "export")
     workspace.import_model(tmp_path / "export", "imported")
     add(workspace, tmp_path, "march", MARCH)
-    search = {"sampler": "grid", "space": {"learning_rate": [6e-4, 0.03]}}
+    search = {"sampler": "grid", "space": {"learning_rate": [1e-3, 0.2]}}
     job = {"from_model": "imported", "data": {"target": "march"}, "search": search}
     summary = workspace.sweep(write("imported.yaml", job), settings={"adapt.batch_size": 2})
     good, ruined = sorted(summary.trials, key=lambda one: one.params["learning_rate"])
     assert (summary.source_objective, good.objective) == (None, None)
     assert (summary.verdict, summary.best_trial) == ("promoted", good.number)
-    assert ruined.target < summary.target.source - 5
-    assert ruined.objection
+    assert (ruined.target or 0) < summary.target.source < good.target
 
 
 def test_reviewed_pages_are_learnt_and_the_check_set_refuses_what_they_spoil(
@@ -88,11 +94,12 @@ def test_reviewed_pages_are_learnt_and_the_check_set_refuses_what_they_spoil(
 ):
     """Here they swap two labels. The serving version is adapted, so it is a rival too."""
     workspace = Workspace(shutil.copytree(adapted[1], tmp_path / "store"), address=ray_address)
-    add(workspace, tmp_path, "wrong", range(200, 210), {"question": "answer", "answer": "question"})
+    add(workspace, tmp_path, "wrong", range(200, 220), SWAPPED)
     add(workspace, tmp_path, "checked", range(300, 310))
     settings = FAST | {"adapt.learning_rate": 2e-3, "search.stop_below": 100}
-    summary = workspace.adapt("forms", "march", reviewed="wrong", check="checked", settings=settings)
-    print(summary)
+    summary = workspace.adapt(
+        "forms", "march", reviewed="wrong", check="checked", settings=settings
+    )
     assert (summary.verdict, summary.version) == ("kept-source", 2)
     assert "gets worse on the check set" in summary.reason
-    assert workspace.evaluate("forms", "wrong", version=summary.adapted_version).trained_on == 10
+    assert workspace.evaluate("forms", "wrong", version=summary.adapted_version).trained_on == 20

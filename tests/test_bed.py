@@ -1,0 +1,24 @@
+"""The verdict on the frozen pool: real models' predictions, good and bad. Nothing is trained."""
+
+import json
+
+import pytest
+
+from bed.rules import results
+from bed.runs import RESULTS
+
+
+@pytest.fixture(scope="module")
+def graded():
+    return results()
+
+
+@pytest.mark.parametrize("guard", ["guard", "guard_without_source_data"])
+def test_no_harmful_or_clearly_worse_candidate_is_promoted(graded, guard):
+    assert graded[guard]["harmful"] >= 10
+    assert graded[guard]["promoted"] >= 10
+    assert graded[guard]["harmful_promoted"] == graded[guard]["clearly_worse_promoted"] == []
+
+
+def test_the_published_figures_are_those_of_todays_rule(graded):
+    assert json.loads(json.dumps(graded)) == json.loads((RESULTS / "selection.json").read_bytes())
