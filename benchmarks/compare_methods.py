@@ -1,6 +1,6 @@
 """The comparisons of docs/results.md. Each is one resumable `compare` command.
 
-    python benchmarks/compare_methods.py [funsd sroie docvqa-t-e docvqa-e-f semeval-time]
+    python benchmarks/compare_methods.py [funsd sroie docvqa-t-e docvqa-e-f semeval-time adapters]
 
 Run it at the top of the checkout, with DOCTTA_DATA set. It writes each command and its JSON to
 benchmarks/results/. All of them take about two hours on two cores.
@@ -25,7 +25,13 @@ SCORED_REPORTS = " ".join(
     f"--set data.split_files.{split}=benchmarks/scored-reports/{split}.txt"
     for split in ("train", "validation", "target")
 )
+ADAPTERS = ",".join(
+    method + rank
+    for method in ("doctta:diversity_weight=0", "train-on-target")
+    for rank in ("", ":adapter_rank=8")
+)
 COMPARISONS = {
+    "adapters": f"funsd --methods source-only,{ADAPTERS} --seeds 3",
     "funsd": f"funsd --methods {','.join(FUNSD_METHODS)} --seeds 3",
     "sroie": "sroie --methods doctta,docuda:epochs=1 --seeds 1",
     "docvqa-t-e": "docvqa --methods doctta,docuda --seeds 1",

@@ -1,6 +1,6 @@
-"""Real files through `data add`, `train` and `evaluate`. It needs DOCTTA_DATA.
+"""Real files through `data add`, `train`, `adapt` and `evaluate`. It needs DOCTTA_DATA.
 
-    python benchmarks/own_documents.py ocr|receipts
+    python benchmarks/own_documents.py ocr|receipts|imported
 
 Each part writes results/own-PART.json. The seed is 0.
 """
@@ -64,8 +64,23 @@ def receipts(workspace, scratch):
     return found | {"entity_f1": scored.score, "values_right": scored.fields}
 
 
+def imported(workspace, scratch):
+    """A news model from the hub, adapted to WikiGold's first 20 articles with no source data."""
+    articles = (DATA / "formats/conll/wikigold.conll.txt").read_text(encoding="utf-8")
+    first = "-DOCSTART- O".join(articles.split("-DOCSTART- O")[:20])
+    (scratch / "wiki.conll").write_text(first, encoding="utf-8")
+    workspace.add_data("wiki", scratch / "wiki.conll")
+    found = {}
+    for method in ("steady", "doctta"):
+        workspace.import_model("dslim/bert-base-NER", method)
+        summary = workspace.adapt(method, "wiki", method=method, preset="laptop")
+        scores = {"source": summary.target.source, "adapted": summary.target.adapted}
+        found[method] = scores | {"verdict": summary.verdict, "reason": summary.reason}
+    return found
+
+
 if __name__ == "__main__":
-    part = {one.__name__: one for one in (ocr, receipts)}[sys.argv[1]]
+    part = {one.__name__: one for one in (ocr, receipts, imported)}[sys.argv[1]]
     with tempfile.TemporaryDirectory() as folder:
         result = json.dumps(part(Workspace(Path(folder, "store")), Path(folder)), indent=2)
     (RESULTS / f"own-{part.__name__}.json").write_text(result + "\n")

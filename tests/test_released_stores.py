@@ -3,7 +3,8 @@
 Each is a tiny sweep over the made-up forms of `support.forms`, beside what it then predicted.
 In format 2, the tenant `other-tasks` has a model and a dataset of each other task. From
 format 3, the tenant `own` has added datasets, a model with fields, and an imported one. From
-format 4, `own` shares that, and `guest` has an adapter over it, and a key.
+format 4, `own` shares that, and `guest` has an adapter over it, and a key. From
+format 5, models are calibrated, and that adapter was judged by the label-free rule on a check set.
 """
 
 import json

@@ -1,4 +1,7 @@
-"""What a poor scanner and a poor OCR engine do to a page. Labels stay with their words."""
+"""What a poor scanner and a poor OCR engine do to a page. Labels stay with their words.
+
+It shares no code with the disturbance that steady trains on, so a fault there cannot flatter it.
+"""
 
 import math
 import string

@@ -7,6 +7,7 @@ from statistics import mean
 
 import numpy as np
 
+from bed.confidence import confidence, fitted
 from bed.pool import ABLATIONS, SEARCHED, load_pool
 from bed.runs import Run, gain, record, score
 from bed.shifts import FAMILY_OF, SHIFTS
@@ -78,7 +79,7 @@ def picked(shift: Shift, rule: Rule, among: list[str]) -> float:
 
 
 def promoted(shift: Shift, among: list[str], validation: bool = True) -> str:
-    """As a sweep decides."""
+    """By the verdict's objections alone; a sweep also drops collapsed and stopped trials."""
     known = {name: shift.comparisons[name] for name in among}
     if not validation:
         known = {name: replace(one, validation=0) for name, one in known.items()}
@@ -94,7 +95,7 @@ def graded(shifts: dict[str, Shift], among: list[str]) -> dict[str, dict[str, fl
         for title, rule in rules.items()
     }
     table["lead, weight fitted on the other families"] = {
-        name: picked(shift, weighted(_fitted(shifts, among, FAMILY_OF[name])), among)
+        name: picked(shift, weighted(_best_weight(shifts, among, FAMILY_OF[name])), among)
         for name, shift in shifts.items()
     }
     for title, validation in (("verdict", True), ("verdict without source data", False)):
@@ -109,7 +110,7 @@ def graded(shifts: dict[str, Shift], among: list[str]) -> dict[str, dict[str, fl
     }
 
 
-def _fitted(shifts: dict[str, Shift], among: list[str], without: str) -> float:
+def _best_weight(shifts: dict[str, Shift], among: list[str], without: str) -> float:
     others = [shift for name, shift in shifts.items() if name not in SHIFTS[without]]
     return max(WEIGHTS, key=lambda one: sum(picked(s, weighted(one), among) for s in others))
 
@@ -142,6 +143,10 @@ def results() -> dict[str, object]:
         "default_search": graded(shifts, list(SEARCHED)),
         "guard": guarded(shifts, validation=True),
         "guard_without_source_data": guarded(shifts, validation=False),
+        "confidence": {
+            name: confidence([(one.runs["steady"].truth, fitted(one.runs["steady"].validation))])
+            for name, one in shifts.items()
+        },
         "gains": {name: shift.gains for name, shift in shifts.items()},
     }
 

@@ -1,4 +1,4 @@
-"""Eight shifts from three source models, all cut from the benchmarks' training splits."""
+"""Eight shifts from three source models, all cut from the benchmarks' source sides."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Family:
     validation: Pages
     targets: dict[str, Pages]
     spare: Pages
-    """Like the first target's pages, and in no other split."""
+    """Receipts from the shops of `receipts-shops`' side, and in no other split."""
 
 
 @cache

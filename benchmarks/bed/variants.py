@@ -1,4 +1,4 @@
-"""Steady with a part changed or added, for the ablation. None of these earned a place."""
+"""Steady with a part changed or added, for the ablation."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from doctta_platform.methods.steady import Steady
+from doctta_platform.methods.steady import Steady, owned_rows
 from doctta_platform.models.disturbance import disturbed, misread
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.methods import SteadySettings
@@ -54,6 +54,17 @@ def test_the_prior_brings_back_a_lost_tag_only_within_its_reach(tagger, document
     method, _ = started(tagger, documents, prior_reach=reach, keep_above=0)
     method.relabel()
     assert (method.memory["labels"] == header).sum() == len(documents) * restored
+
+
+@torch.no_grad()
+def test_labels_that_the_model_lacks_do_not_bend_the_prior(tagger, documents):
+    halved = {tag: share / 2 for tag, share in tagger.config.tag_shares.items()}
+    other = tagger.configured(tag_shares=halved | {"B-unknown": 0.5})
+    offsets = []
+    for one in (tagger, other):
+        method, _ = started(one, documents)
+        offsets.append(method.offsets(list(map(owned_rows, method.target.read_examples()))))
+    torch.testing.assert_close(*offsets, atol=1e-3, rtol=0)
 
 
 @torch.no_grad()

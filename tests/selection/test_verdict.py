@@ -6,7 +6,7 @@ import pytest
 
 from doctta_platform.documents.tags import Entity
 from doctta_platform.selection.evidence import Candidate
-from doctta_platform.selection.verdict import Rival, decide
+from doctta_platform.selection.verdict import Rival, decide, judge_training
 from doctta_platform.tasks.metrics import Tally
 from doctta_platform.tasks.predictions import Prediction
 
@@ -91,6 +91,51 @@ def test_a_clear_win_on_the_check_set_needs_no_other_evidence():
     decision = verdict(model(6, checked=check_set(4, 4)), model(6, checked=check_set(4, 0)))
     assert decision.serve == "trial"
     assert "check set changes by +50.0" in decision.reason
+
+
+def test_a_win_on_labelled_pages_does_not_excuse_a_collapse_on_the_target():
+    decision = verdict(model(0, [], checked=check_set(4, 4)), model(6, checked=check_set(4, 0)))
+    assert decision.serve == "unchanged"
+    assert "it finds date 0 times, not 100" in decision.reason
+
+
+RIGHT, WRONG = Tally(1, 1, 1), Tally(0, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("after", "harm"),
+    [
+        # No one label is clearly worse, but every page is.
+        (
+            [
+                {one: WRONG if one == "abcde"[n % 5] else RIGHT for one in "abcde"}
+                for n in range(10)
+            ],
+            "the score",
+        ),
+        ([{"a": RIGHT, "rare": WRONG}] * 2 + [{"a": RIGHT}] * 8, "rare gets worse"),
+        ([{"a": RIGHT, "rare": WRONG}], ""),
+    ],
+)
+def test_harm_on_a_small_check_set_is_seen_and_one_slip_is_not_harm(after, harm):
+    before = [dict.fromkeys(page, RIGHT) for page in after]
+    decision = verdict(model(9, checked=after), model(6, checked=before))
+    assert decision.serve == ("unchanged" if harm else "trial")
+    assert harm in decision.reason
+
+
+def test_a_refused_run_does_not_bring_the_source_back_without_evidence():
+    new, source = (model(9, pages=1, validation=80.1) for _ in range(2))
+    assert verdict(new, source, serving=model(9, pages=1)).serve == "unchanged"
+
+
+def test_training_again_must_not_spoil_a_label_of_the_check_set():
+    new = Rival(2, model(6, validation=90, checked=check_set(3, 4)))
+    old = Rival(1, model(6, checked=check_set(4, 0)))
+    reason, serves = judge_training(new, old, "F1", checked=True)
+    assert not serves
+    assert "date gets worse" in reason
+    assert judge_training(new, old, "F1", checked=False)[1]
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from doctta_platform.store.keys import OPERATOR
 from support.formats import pdf, read
-from support.forms import document_of
+from support.forms import document_of, make_form
 from support.server import at_once, bearer, body_of
 from support.training import pages
 
@@ -101,6 +101,21 @@ def test_pdfs_and_scans_are_read_apart_and_a_damaged_one_is_refused(
         assert "450" in " ".join(found["words"])
         assert plain(found) == essence(expected)
     assert server.replicas() == replicas
+
+
+def test_a_precision_marks_what_the_command_marks_and_needs_a_calibrated_model(
+    server, client, furnish, ask, write
+):
+    furnish(server.store, "careful")
+    file, route = write("page.json", make_form(1, 3)), f"{PREDICT}?precision=0.999"
+    upload = {"file": (file.name, file.read_bytes())}
+    place = ["--store", server.store, "--tenant=careful"]
+    (expected,) = ask("predict", "forms", file, "--precision=0.999", *place)
+    found = client("careful").post(route, files=upload).json()
+    assert found["needs_review"] == expected["needs_review"]
+    assert found["needs_review"]["entities"]
+    refused = client("default").post(route, files=upload)
+    assert (refused.status_code, "calibrat" in refused.json()["detail"]) == (422, True)
 
 
 def test_two_tenants_with_one_models_name_get_their_own_answers(server, keys, furnish):

@@ -6,7 +6,7 @@ import yaml
 from doctta_platform import UserError, Workspace
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.own_splits import text_keys
+from doctta_platform.workflows.learnt import text_keys
 from doctta_platform.workflows.preparation import prepare_data
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.sweep_plan import SweepPlan
@@ -145,3 +145,16 @@ def test_a_labelled_page_is_learnt_from_or_checked_on_but_never_both(add, plan):
         plan("data.reviewed=reviewed", "data.check=reviewed")
     with pytest.raises(UserError, match="tent cannot learn from reviewed pages"):
         plan("data.reviewed=reviewed", "method=tent")
+
+
+def test_the_check_set_of_an_earlier_version_guards_later_jobs(add, plan, tmp_path, source_model):
+    add("march", range(100, 110))
+    add("checked", range(200, 230))
+    serve(tmp_path / "store", "forms", source_model)
+    Workspace(tmp_path / "store").calibrate("forms", "checked")
+    job = {"name": "forms", "from_model": "forms", "data": {"target": "march"}, "backbone": {}}
+    guarded = plan(**job)
+    assert guarded.spec.data.check == "checked"
+    assert guarded.splits.handed_over["check"].summary.documents == 30
+    for other in ("data.check=null", "data.target=checked", "data.reviewed=checked"):
+        assert "check" not in plan(other, **job).splits.handed_over

@@ -59,7 +59,10 @@ def diff(
     name: ModelArgument,
     versions: Annotated[
         list[int] | None,
-        typer.Argument(metavar="[[BEFORE] AFTER]", help="By default the serving and the newest."),
+        typer.Argument(
+            metavar="[[BEFORE] AFTER]",
+            help="By default the newest and the last other one to serve.",
+        ),
     ] = None,
     on: Annotated[
         str | None, typer.Option("--on", metavar="DATASET", help="Compare what they find in it.")

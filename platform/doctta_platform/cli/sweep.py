@@ -81,7 +81,7 @@ def sweep(
 def adapt(
     model: ModelArgument,
     to: Annotated[str, typer.Option("--to", metavar="DATASET", help="The documents to adapt to.")],
-    method: Annotated[str | None, typer.Option(show_default="steady")] = None,
+    method: Annotated[str | None, typer.Option(help="How to adapt.", show_default="steady")] = None,
     version: Annotated[
         int | None,
         typer.Option(
@@ -94,7 +94,7 @@ def adapt(
     validation: ValidationOption = None,
     check: Annotated[
         str | None,
-        typer.Option(metavar="DATASET", help="Labelled pages on which no label may get worse."),
+        typer.Option(metavar="DATASET", help="Labelled pages to judge the result by."),
     ] = None,
     reviewed: Annotated[
         str | None, typer.Option(metavar="DATASET", help="Labelled pages to learn from as well.")

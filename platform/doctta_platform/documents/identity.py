@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from doctta_platform.documents.alignment import squashed
@@ -32,8 +34,15 @@ def content_key(document: Document) -> str:
 
 def text_key(document: Document) -> str:
     """Looser, for keeping splits apart: another scan or file format of a page has the same one."""
-    # Letters and digits alone, since formats split words differently.
-    return _key(sorted(squashed(part) for word in document.words for part in _PARTS.findall(word)))
+    return _key_of_words(document.words)
+
+
+def page_keys(document: Document) -> dict[int, str]:
+    """The text key that each written page would have as a document of its own."""
+    pages = defaultdict[int, list[str]](list)
+    for word in document.written_words():
+        pages[document.word_pages[word]].append(document.words[word])
+    return {page: _key_of_words(words) for page, words in pages.items()}
 
 
 def labels_key(labelled: LabelledDocument) -> str | None:
@@ -41,6 +50,11 @@ def labels_key(labelled: LabelledDocument) -> str | None:
     if not labelled.has_labels:
         return None
     return _key(labelled.tags, sorted(labelled.fields.items()), labelled.answers)
+
+
+def _key_of_words(words: Iterable[str]) -> str:
+    # Letters and digits alone, since formats split words differently.
+    return _key(sorted(squashed(part) for word in words for part in _PARTS.findall(word)))
 
 
 def _key(*values: Any) -> str:

@@ -21,6 +21,7 @@ from doctta_platform.methods.method import (
     lesson_of,
 )
 from doctta_platform.models.batch import pack
+from doctta_platform.models.config import ModelConfig
 from doctta_platform.models.disturbance import jittered, misread
 from doctta_platform.models.network import Logits
 from doctta_platform.models.window import NO_LABEL, Window
@@ -116,7 +117,7 @@ class Steady(Method[SteadySettings]):
         offsets = torch.zeros(len(config.tags))
         if not (reach and config.tag_shares):
             return offsets
-        prior = torch.tensor([max(config.tag_shares.get(tag, 0), _RAREST) for tag in config.tags])
+        prior = _prior_of(config)
         for _ in range(_BALANCING_PASSES):
             mass = self._summed(((one + offsets).softmax(-1).sum(0) for _, one in pages), offsets)
             offsets += (prior / (mass / mass.sum()).clamp(min=1e-12)).log()
@@ -136,6 +137,17 @@ class Steady(Method[SteadySettings]):
     def _summed(self, parts: Iterable[Tensor], like: Tensor) -> Tensor:
         local = sum(parts, torch.zeros_like(like, dtype=torch.float64))
         return self.target.sum(local.to(self.network.device)).float().cpu()
+
+
+def _prior_of(config: ModelConfig) -> Tensor:
+    """An imported head may lack B- tags, or have two outputs that mean one tag."""
+    prior = torch.zeros(len(config.tags))
+    for tag, share in config.tag_shares.items():
+        if (number := config.number_of(tag)) is not None:
+            outputs = torch.tensor([one == config.tags[number] for one in config.tags])
+            prior += share * outputs / outputs.sum()
+    prior = prior.clamp(min=_RAREST)
+    return prior / prior.sum()
 
 
 def owned_rows(reading: Reading) -> tuple[Tensor, Tensor]:

@@ -44,7 +44,9 @@ def jittered(window: Window, deviation: float, random: Generator) -> Window:
         boxes = _moved(layout.boxes, deviation, random)
         return replace(window, layout=describe_layout(window.texts, boxes, layout.written_area))
     if deviation and window.page_boxes is not None:
-        boxes = _moved(window.page_boxes.astype(float), deviation, random)
+        # Some backbones give a line's words one box, and they must still share it.
+        distinct, of_word = np.unique(window.page_boxes, axis=0, return_inverse=True)
+        boxes = _moved(distinct.astype(float), deviation, random)[of_word.reshape(-1)]
         return replace(window, page_boxes=boxes.clip(0, BOX_SCALE).astype(np.intp))
     return window
 

@@ -1,14 +1,13 @@
 """What adaptation changed on the target: the mix of labels, and the pages that changed most."""
 
 import heapq
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from doctta_platform.documents.document import Document
 from doctta_platform.documents.tags import Entity
 from doctta_platform.reports.sheets import Mark, Sheet, marks_on, sheets_of
-from doctta_platform.tasks.predictions import Prediction
+from doctta_platform.tasks.predictions import Prediction, labels_found
 
 SHOWN_PAGES = 8
 
@@ -45,10 +44,7 @@ def most_changed(before: Predictions, after: Predictions) -> list[str]:
 
 
 def label_mix(before: Predictions, after: Predictions, labels: Sequence[str]) -> list[LabelCount]:
-    def counted(predictions: Predictions) -> Counter[str]:
-        return Counter(entity.label for one in predictions.values() for entity in one.entities)
-
-    earlier, later = counted(before), counted(after)
+    earlier, later = labels_found(before), labels_found(after)
     return [LabelCount(label, earlier[label], later[label]) for label in labels]
 
 

@@ -7,7 +7,7 @@ from statistics import median
 
 from doctta_platform.tasks.intervals import Gain, paired_gain
 from doctta_platform.tasks.metrics import Tally
-from doctta_platform.tasks.predictions import Prediction, PredictionsById
+from doctta_platform.tasks.predictions import Prediction, PredictionsById, labels_found
 from doctta_platform.training.orders import RunFolder
 
 FEWEST_PAGES = 10
@@ -19,6 +19,8 @@ MOST_VALIDATION_DROP = 5.0
 VALIDATION_WEIGHT = 0.5
 # A label's count may change by this factor, and by this many entities besides.
 _LABEL_FACTOR, _LABEL_SLACK = 2, 15
+# One wrong entity is two mistakes: a false one and a missed one. On a page or two, it looks clear.
+_FEWEST_NEW_MISTAKES = 3
 
 Checked = Sequence[Mapping[str, Tally]]
 
@@ -68,11 +70,11 @@ class Comparison:
     @classmethod
     def of(cls, new: Candidate, rival: Candidate) -> "Comparison":
         steadiness = rival.steadiness(new), new.steadiness(rival)
-        checked = ([sum(page.values(), Tally()) for page in one.checked] for one in (rival, new))
+        checked = _whole_pages(rival.checked), _whole_pages(new.checked)
         return cls(
             pages=len(steadiness[0]),
             steadiness=paired_gain(*steadiness),
-            found=(_labels_found(rival), _labels_found(new)),
+            found=(labels_found(rival.clean), labels_found(new.clean)),
             lost=_lost(rival.clean, new.clean),
             validation=(new.validation or 0) - (rival.validation or 0),
             on_check_set=paired_gain(*checked) if len(new.checked) >= FEWEST_PAGES / 2 else None,
@@ -86,8 +88,11 @@ class Comparison:
 
     def objection(self) -> str:
         """Why the new one should not replace its rival, or nothing. Labels outrank the rest."""
-        if self.checked_harm or self._wins_on_labels:
+        if self.checked_harm:
             return self.checked_harm
+        if self._wins_on_labels:
+            # The labelled pages may be unlike the target, so they cannot excuse a collapse there.
+            return self._runaway(*self.found)
         before, after = (one.total() for one in self.found)
         if self.pages < FEWEST_PAGES or max(before, after) < FEWEST_ENTITIES:
             return (
@@ -96,10 +101,8 @@ class Comparison:
             )
         if not FEWEST_FOUND * before <= after <= MOST_FOUND * before:
             return f"it finds {after} entities in place of {before}, too great a change to trust"
-        for label in sorted(self.found[0] | self.found[1]):
-            old, new = (one[label] for one in self.found)
-            if max(old, new) > _LABEL_FACTOR * min(old, new) + _LABEL_SLACK:
-                return f"its mix of labels ran away: it finds {label} {new} times, not {old}"
+        if runaway := self._runaway(*self.found) or self._runaway(*self.found[::-1]):
+            return runaway
         if self.lost > MOST_LOST:
             return f"it drops or changes {self.lost:.0%} of the entities that were surest"
         if self.validation < -MOST_VALIDATION_DROP:
@@ -116,22 +119,44 @@ class Comparison:
             self.validation
         )
 
+    def _runaway(self, more: Counter[str], fewer: Counter[str]) -> str:
+        for label in sorted(more):
+            if more[label] > _LABEL_FACTOR * fewer[label] + _LABEL_SLACK:
+                old, new = (one[label] for one in self.found)
+                return f"its mix of labels ran away: it finds {label} {new} times, not {old}"
+        return ""
+
     @property
     def _wins_on_labels(self) -> bool:
         return self.on_check_set is not None and self.on_check_set.low > 0
 
 
 def checked_harm(before: Checked, after: Checked) -> str:
-    """Names the first label that got clearly worse on the check set, if any did."""
+    """Names the first label that got clearly worse on the check set, or else the whole, if any."""
     for label in sorted({label for page in (*before, *after) for label in page}):
-        gain = paired_gain(*([page.get(label, Tally()) for page in one] for one in (before, after)))
-        if gain.high < 0:
-            return f"{label} gets worse on the check set, by {-gain.value:.1f} points"
+        tallies = ([page.get(label, Tally()) for page in one] for one in (before, after))
+        if drop := _clear_drop(*tallies):
+            return f"{label} gets worse on the check set, by {drop:.1f} points"
+    if drop := _clear_drop(_whole_pages(before), _whole_pages(after)):
+        return f"the score gets worse on the check set, by {drop:.1f} points"
     return ""
 
 
-def _labels_found(candidate: Candidate) -> Counter[str]:
-    return Counter(entity.label for one in candidate.clean.values() for entity in one.entities)
+def _clear_drop(before: Sequence[Tally], after: Sequence[Tally]) -> float:
+    """Pages without the label are left out, or a resample of only those would hide any loss."""
+    pairs = [pair for pair in zip(before, after, strict=True) if pair != (Tally(), Tally())]
+    if sum(_mistakes(new) - _mistakes(old) for old, new in pairs) < _FEWEST_NEW_MISTAKES:
+        return 0
+    gain = paired_gain(*zip(*pairs, strict=True))
+    return -gain.value if gain.high < 0 else 0
+
+
+def _mistakes(tally: Tally) -> float:
+    return tally.predicted + tally.true - 2 * tally.correct
+
+
+def _whole_pages(checked: Checked) -> list[Tally]:
+    return [sum(page.values(), Tally()) for page in checked]
 
 
 def _lost(before: Mapping[str, Prediction], after: Mapping[str, Prediction]) -> float:

@@ -11,12 +11,14 @@ from doctta_platform.training.orders import OUT_OF_HOST_MEMORY, OUT_OF_MEMORY, W
 
 MAX_TAG_SHIFT = 0.25
 
+Status = Literal["finished", "stopped", "collapsed", "failed"]
+
 
 @dataclass(frozen=True)
 class Trial:
     number: int
     params: Params
-    status: Literal["finished", "stopped", "collapsed", "failed"]
+    status: Status
     objective: float | None
     """The task's main metric on the source validation split."""
     note: str
@@ -58,7 +60,7 @@ def judge_trial(
     number: int, params: Params, outcome: Outcome, source: Outcome, planned_epochs: int
 ) -> Trial:
     """The validation split cannot see the target, so the target's tag mix is checked too."""
-    status: Literal["finished", "stopped", "collapsed", "failed"] = "finished"
+    status: Status = "finished"
     note = ""
     if outcome.failure:
         status, note = "failed", outcome.failure

@@ -1,9 +1,14 @@
-"""Whether a sweep's best trial should serve, and a sentence that says why."""
+"""Whether a new model should serve, and a sentence that says why."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from doctta_platform.selection.evidence import Candidate, Comparison, checked_harm
+from doctta_platform.selection.evidence import (
+    MOST_VALIDATION_DROP,
+    Candidate,
+    Comparison,
+    checked_harm,
+)
 from doctta_platform.specs.rules import Rule
 
 
@@ -51,6 +56,20 @@ def decide(
     return _by_evidence(trial, best[1], source, serving)
 
 
+def judge_training(new: Rival, old: Rival | None, unit: str, checked: bool) -> tuple[str, bool]:
+    """A sentence without its full stop, and whether a newly trained version may serve."""
+    reason = f"Version {new.version} scores {new.f1:.1f} {unit} on the validation split"
+    if old is None:
+        return reason, True
+    reason += f", against {old.f1:.1f} for version {old.version}"
+    if old.f1 > new.f1:
+        seen = f", which was trained on {old.pages_seen} of its documents" * bool(old.pages_seen)
+        return f"{reason}{seen}. That one keeps serving; `models promote` would replace it", False
+    if harm := checked and checked_harm(old.candidate.checked, new.candidate.checked):
+        return f"{reason}. But {harm}, so that one keeps serving", False
+    return reason, True
+
+
 def _by_evidence(trial: str, new: Candidate, source: Rival, serving: Rival) -> Decision:
     against_source = Comparison.of(new, source.candidate)
     if objection := against_source.objection():
@@ -71,7 +90,9 @@ def _without_trial(reason: str, source: Rival, serving: Rival, rule: Rule) -> De
     takes_over = source.f1 > serving.f1 and not harm
     if takes_over and rule == "label-free":
         # An adapted version may well validate lower, so that alone does not unseat it.
-        takes_over = Comparison.of(source.candidate, serving.candidate).lead > 0
+        found = Comparison.of(source.candidate, serving.candidate)
+        far_better = found.validation > MOST_VALIDATION_DROP and found.lead > 0
+        takes_over = far_better or not found.objection()
     if takes_over:
         reason += f" The source model does better than version {serving.version}."
     return Decision("source" if takes_over else "unchanged", False, reason)

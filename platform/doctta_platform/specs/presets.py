@@ -12,7 +12,7 @@ _SMALL = ["quick", "laptop"]
 _OURS = [*_SMALL, "gpu"]
 _SELF_ADAPTERS = ["self-adapter", "sloughing"]
 _SELF_ADAPTER_PAPER = [*_SELF_ADAPTERS, "sct"]
-_FROM_SOURCE_WEIGHTS = ["tent", "shot", "adacontrast", "doctta", "dann", "cdan", "shot-uda"]
+_PUBLISHED_FOR_PAGES = ["tent", "shot", "adacontrast", "doctta", "dann", "cdan", "shot-uda"]
 
 PAPER_GRID = {
     "learning_rate": [1e-5, 2.5e-5, 5e-5],
@@ -66,7 +66,7 @@ _ON_A_LAPTOP: list[dict[str, Any]] = [
     {
         "preset": _SMALL,
         "benchmark": ["sroie", "docvqa"],
-        "method": _FROM_SOURCE_WEIGHTS,
+        "method": _PUBLISHED_FOR_PAGES,
         "adapt": {"epochs": 1},
     },
     {
@@ -112,7 +112,7 @@ _ON_A_GPU: list[dict[str, Any]] = [
         "benchmark": "semeval-time",
         "backbone": {"encoder": "FacebookAI/roberta-base"},
     },
-    {"preset": "gpu", "method": _FROM_SOURCE_WEIGHTS, "adapt": {"epochs": 5}},
+    {"preset": "gpu", "method": _PUBLISHED_FOR_PAGES, "adapt": {"epochs": 5}},
     {
         "preset": "gpu",
         "benchmark": ["docvqa", "semeval-time"],

@@ -58,6 +58,9 @@ class Marks:
             if marked is not None:
                 by_label[marked[0]] += Tally(correct=marked[1], predicted=1)
                 entities.append((confidence, float(marked[1])))
+        if metric == "anls" and (unanswered := len(true_labels) - len(entities)):
+            # ANLS is a mean over questions, so no answer counts as a wrong one.
+            by_label[ANSWER] += Tally(predicted=unanswered)
         return cls(dict(by_label), entities)
 
     @property

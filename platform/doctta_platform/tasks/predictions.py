@@ -52,6 +52,10 @@ class Prediction:
         return counts
 
 
+def labels_found(predictions: Mapping[str, Prediction]) -> Counter[str]:
+    return Counter(entity.label for one in predictions.values() for entity in one.entities)
+
+
 def shares_of(counts: Counter[str], tags: Iterable[str]) -> dict[str, float]:
     return {tag: counts[tag] / max(counts.total(), 1) for tag in tags}
 

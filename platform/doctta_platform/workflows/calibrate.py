@@ -9,7 +9,7 @@ from doctta_platform.store.models import Model
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.tasks.calibration import ENOUGH_TO_CALIBRATE, Calibration
 from doctta_platform.workflows.evaluate import marks_on
-from doctta_platform.workflows.own_splits import pages_learnt
+from doctta_platform.workflows.learnt import pages_learnt
 from doctta_platform.workflows.predict import Predictor
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.versions import publish_with_config

@@ -19,10 +19,10 @@ from doctta_platform.store.models import Model
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.tasks.calibration import calibrated
 from doctta_platform.tasks.grading import Grades, LabelScore, Marks
-from doctta_platform.tasks.metrics import METRICS, Tally
+from doctta_platform.tasks.metrics import Tally
 from doctta_platform.tasks.predictions import Prediction
 from doctta_platform.workflows.datasets import View, spelt_like
-from doctta_platform.workflows.own_splits import pages_learnt
+from doctta_platform.workflows.learnt import pages_learnt
 from doctta_platform.workflows.predict import Predictor
 from doctta_platform.workflows.progress import Progress
 
@@ -53,10 +53,9 @@ def evaluate(
     predictor = Predictor.of_version(model, number)
     config = predictor.config
     view, metric = _view_for(config, collection), MAIN_METRIC[config.task]
-    tally, grades = Tally(), Grades(metric, config.backbone.word_order)
+    grades = Grades(metric, config.backbone.word_order)
     right, asked = Counter[str](), Counter[str]()
     for labelled, prediction in _predicted(predictor, collection, progress):
-        tally += METRICS[metric](labelled, prediction.entities, grades.rule)
         grades.add(labelled, calibrated(prediction, config.calibration))
         for name in labelled.fields:
             asked[name] += 1
@@ -77,7 +76,7 @@ def evaluate(
         version=number,
         dataset=collection.name,
         metric=metric,
-        score=tally.score,
+        score=sum(grades.by_label.values(), Tally()).score,
         documents=len(entries),
         trained_on=sum(entry.text_key in seen for entry in entries),
         labels=grades.labels,

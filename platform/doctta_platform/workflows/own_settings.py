@@ -37,7 +37,7 @@ def fitted(spec: JobSpec, splits: Splits) -> JobSpec:
             adapt |= {"mvlm_weight": 0, "learning_rate": 1e-5, "epochs": 1}
     changed = spec.model_copy(
         update={
-            "data": spec.data.model_copy(update={"task": splits.task}),
+            "data": spec.data.model_copy(update={"task": splits.task, "check": splits.check_name}),
             "backbone": backbone,
             "source": _with_defaults(spec.source, source),
             "adapt": _with_defaults(spec.adapt, adapt),

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from doctta_platform.documents.identity import text_key
 from doctta_platform.documents.tags import entities_of
 from doctta_platform.errors import UserError
 from doctta_platform.models.config import ModelConfig
@@ -15,10 +14,12 @@ from doctta_platform.specs.job import JobSpec
 from doctta_platform.store.collections import Collection, Entry
 from doctta_platform.store.datasets import Dataset
 from doctta_platform.store.models import ModelVersion
+from doctta_platform.store.shares import SharedModel
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.training.orders import Split
 from doctta_platform.workflows.corpora.splits import Splits, Start, dataset_name
 from doctta_platform.workflows.datasets import View
+from doctta_platform.workflows.learnt import also_in, datasets_learnt, text_keys
 from doctta_platform.workflows.own_labels import fields_of, labelled_entries, labels_of, task_of
 
 _ENOUGH_TO_VALIDATE = 5
@@ -46,6 +47,9 @@ def write_own_splits(
     labels = labels_of(start, source) if task != "qa" else []
     fields = fields_of(spec, start, source, labels) if task != "qa" else {}
     writer = _Writer(data, tenant, View(task, fields, labels, data.questions, images), [])
+    models = (start.model if start else None, tenant.models.named(spec.name))
+    own = [model for model in models if model and not isinstance(model, SharedModel)]
+    versions = [version for model in own for version in model.versions()]
 
     if source:
         learnt = text_keys(writer.inherit("train", start)) if start else set()
@@ -63,19 +67,16 @@ def write_own_splits(
     else:
         assert start is not None
         train = writer.inherit("train", start)
-        validation = (
-            writer.write(
-                "validation",
-                checked,
-                writer.apart(checked, labelled_entries(checked), text_keys(train)),
-            )
-            if checked
-            else writer.inherit("validation", start)
-        )
+        if checked:
+            taught = also_in([train, *datasets_learnt(tenant, versions, ["reviewed"])], checked)
+            held_out = writer.apart(checked, labelled_entries(checked), taught)
+            validation = writer.write("validation", checked, held_out)
+        else:
+            validation = writer.inherit("validation", start)
     if source and task != "qa":
         writer.describe_labels(train, labels)
     seen = text_keys(train) | text_keys(validation)
-    handed_over = _handed_over(writer, spec.name, start, train, validation)
+    handed_over, check = _handed_over(writer, versions, train, validation)
     seen = seen.union(*map(text_keys, handed_over.values()))
     adapted_to = writer.write(
         "target", target, writer.apart(target, target.entries, seen) if target else []
@@ -89,7 +90,7 @@ def write_own_splits(
             f"{target.name} has no questions to adapt on; ask some with --question TEXT"
         )
 
-    others = (tenant.collections.existing(name) for name in (data.check, data.reviewed) if name)
+    others = (tenant.collections.existing(name) for name in (check, data.reviewed) if name)
     used = [one for one in (source, checked, target, *others) if one]
     of_text = [one.name for one in used if any(entry.is_text for entry in one.entries)]
     if of_text and start and start.config.needs_boxes:
@@ -110,42 +111,57 @@ def write_own_splits(
         trains=source is not None,
         pictures=target,
         handed_over=handed_over,
+        check_name=check,
     )
 
 
 def _handed_over(
-    writer: "_Writer", name: str, start: Start | None, train: Dataset, validation: Dataset
-) -> dict[Split, Dataset]:
-    """No page that this job or any version of the model learns from may also check it."""
+    writer: "_Writer", versions: Sequence[ModelVersion], train: Dataset, validation: Dataset
+) -> tuple[dict[Split, Dataset], str | None]:
+    """Any reviewed and check split, and the dataset that the latter is from.
+
+    No page that this job or any version of the model learns from may also check it.
+    """
     tenant, data, written = writer.tenant, writer.data, dict[Split, Dataset]()
 
-    def write(split: Split, dataset: str, taken: set[str]) -> None:
-        collection = tenant.collections.existing(dataset)
-        entries = writer.apart(collection, labelled_entries(collection), taken)
+    def write(split: Split, name: str, taken: Iterable[Dataset]) -> None:
+        collection = tenant.collections.existing(name)
+        entries = writer.apart(collection, labelled_entries(collection), also_in(taken, collection))
         written[split] = writer.write(split, collection, entries)
+        documents = written[split].labelled_documents(images=False)
+        if writer.view.task == "qa" and not any(any(one.answers) for one in documents):
+            raise UserError(
+                f"{name} has no answers to questions, so it can neither teach nor check a question"
+                " model; add its documents with their answers, in DocVQA's format"
+            )
 
     if data.reviewed:
-        write("reviewed", data.reviewed, text_keys(validation))
-    if data.check:
-        versions = [
-            *tenant.models.named(name).versions(),
-            *(start.model.versions() if start else ()),
-        ]
-        learnt = [train, *written.values(), *_datasets_learnt(tenant, versions, ["reviewed"])]
-        write("check", data.check, set().union(*map(text_keys, learnt)))
-    return written
+        write("reviewed", data.reviewed, [validation])
+    learnt = [train, *written.values(), *datasets_learnt(tenant, versions)]
+    if check := data.check or _standing_check(writer, versions, learnt):
+        write("check", check, learnt)
+    return written, check
 
 
-def pages_learnt(tenant: Tenant, version: ModelVersion) -> set[str]:
-    """The text keys of the documents whose labels it was taught."""
-    return set().union(*map(text_keys, _datasets_learnt(tenant, [version], ["train", "reviewed"])))
-
-
-def _datasets_learnt(
-    tenant: Tenant, versions: Iterable[ModelVersion], splits: Sequence[Literal["train", "reviewed"]]
-) -> Iterable[Dataset]:
-    found = (tenant.data_of(version, split) for version in versions for split in splits)
-    return {dataset.fingerprint: dataset for dataset in found if dataset}.values()
+def _standing_check(
+    writer: "_Writer", versions: Sequence[ModelVersion], learnt: Sequence[Dataset]
+) -> str | None:
+    """What the model was last checked or calibrated on guards later jobs too, if it still can."""
+    data, collections = writer.data, writer.tenant.collections
+    # A shared model's settings name another tenant's datasets.
+    made = [version.provenance.settings for version in versions if not version.pooled]
+    names = [one[key] for key in ("calibrated_on", "check") for one in made if key in one]
+    if not names or "check" in data.model_fields_set:
+        return None
+    collection = collections.named(names[-1])
+    usable = _keys(one for one in collection.entries if one.labels_key)
+    usable -= also_in(learnt, collection)
+    takes_target = data.target and _keys(collections.named(data.target).entries) <= usable
+    if not usable or takes_target:
+        writer.notes.append(f"No check set: {collection.name} has no documents left to check by")
+        return None
+    writer.notes.append(f"Checking on {collection.name}, as for an earlier version")
+    return collection.name
 
 
 def set_apart(entries: Sequence[Entry], share: float, learnt: set[str]) -> list[Entry]:
@@ -161,11 +177,6 @@ def set_apart(entries: Sequence[Entry], share: float, learnt: set[str]) -> list[
     count = max(by_hash, min(math.ceil(share * len(fresh)), _ENOUGH_TO_VALIDATE))
     chosen = set(fresh[: min(count, len(keys) // 2 if share <= 0.5 else len(keys) - 1)])
     return [entry for entry in entries if entry.text_key in chosen]
-
-
-def text_keys(dataset: Dataset) -> set[str]:
-    documents = (one.document for one in dataset.labelled_documents(images=False))
-    return {text_key(document) for document in documents if document.written_words()}
 
 
 @dataclass(frozen=True)

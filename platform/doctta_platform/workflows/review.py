@@ -8,7 +8,7 @@ from itertools import tee
 from pathlib import Path
 
 from doctta_platform.documents.document import Document
-from doctta_platform.documents.identity import text_key
+from doctta_platform.documents.identity import page_keys, text_key
 from doctta_platform.errors import UserError
 from doctta_platform.reports.label_studio import tasks_of
 from doctta_platform.reports.result_files import write_json_list
@@ -58,7 +58,9 @@ def review(
         raise UserError(f"{output} is a folder; give the output a file's name")
     progress.stage("Looking for doubtful pages")
     inputs = predictor.stored(collection, questions, images=False)
-    doubts = _doubts(predictor, (document for _, document in inputs), _labelled_texts(tenant))
+    doubts = _doubts(
+        predictor, (document for _, document in inputs), _labelled_texts(tenant, collection)
+    )
     shortlist = heapq.nlargest(count * _SHORTLIST, doubts, lambda one: one.amount)
     if not (chosen := most_worth_checking(shortlist, count)):
         raise UserError(f"{collection.name} has only blank pages; there is nothing to check")
@@ -85,16 +87,13 @@ def _doubts(
     documents, first, second = tee(documents, 3)
     views = predictor.predictions(first), predictor.predictions(second, disturbed=True)
     for document, clean, disturbed in zip(documents, *views, strict=True):
+        whole, pages = text_key(document), page_keys(document)
         for doubt in doubts_of(document, clean, disturbed):
-            page = document
-            if len(document.pages) > 1:
-                on_it = (n for n, one in enumerate(document.word_pages) if one == doubt.page)
-                page = document.select(list(on_it))
-            is_known = {text_key(document), text_key(page)} & labelled
-            yield replace(doubt, amount=0) if is_known else doubt
+            yield replace(doubt, amount=0) if {whole, pages[doubt.page]} & labelled else doubt
 
 
-def _labelled_texts(tenant: Tenant) -> set[str]:
-    """So that a second review brings other pages."""
+def _labelled_texts(tenant: Tenant, reviewed: Collection) -> set[str]:
+    """So that a second review brings other pages. With none left, doubt alone decides."""
     collections = map(tenant.collections.named, tenant.collections.names())
-    return {entry.text_key for one in collections for entry in one.entries if entry.labels_key}
+    known = {entry.text_key for one in collections for entry in one.entries if entry.labels_key}
+    return set() if known.issuperset(entry.text_key for entry in reviewed.entries) else known

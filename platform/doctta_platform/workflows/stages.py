@@ -88,7 +88,8 @@ def _with_new_fields(plan: SweepPlan, start: Start, parent: int | None) -> int:
     provenance = replace(start.version.provenance, recipe=plan.source_recipe, parent=parent)
     config = start.config.model_copy(update={"fields": plan.splits.fields})
     number = publish_with_config(plan.model, start.model, start.version.version, config, provenance)
-    plan.model.replace_serving(parent, number)
+    if not plan.tenant.promotes_by_hand():
+        plan.model.replace_serving(parent, number)
     return number
 
 

@@ -16,8 +16,8 @@ from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Model, ModelVersion
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.workflows.corpora.splits import Splits
+from doctta_platform.workflows.learnt import pages_learnt, text_keys
 from doctta_platform.workflows.own_settings import fitted
-from doctta_platform.workflows.own_splits import pages_learnt, text_keys
 
 # At these values they are left out of keys, so that work stored in format 1 is still found.
 _ADDED_SINCE_FORMAT_1: dict[str, dict[str, Any]] = {

@@ -101,13 +101,16 @@ class SweepStages:
     def _publish(self, trial: Trial, parent: int) -> int:
         plan = self.plan
         adapt = plan.spec.trial_settings(trial.params).model_dump(mode="json")
+        check = isinstance(plan.spec.data, OwnData) and plan.spec.data.check
         provenance = Provenance(
             kind="adapted",
             recipe=key_of(plan.job.id, trial.number),
             job=plan.job.id,
             parent=parent,
             data=plan.fingerprints(),
-            settings=plan.settings("backbone", "method") | {"adapt": adapt},
+            settings=plan.settings("backbone", "method")
+            | {"adapt": adapt}
+            | ({"check": check} if check else {}),
             seed=plan.spec.seed,
             metrics=plan.metrics(trial.objective),
         )

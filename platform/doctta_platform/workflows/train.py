@@ -61,26 +61,18 @@ def drive_training(request: Request, attempt: Attempt) -> Trained:
 
 
 def _train_and_judge(plan: SweepPlan, pool: "Pool", progress: Progress) -> Conclusion:
-    """The new version serves unless the one that does scores higher."""
+    from doctta_platform.selection.verdict import judge_training
     from doctta_platform.workflows.stages import score_version, source_version
 
     new = score_version(plan, source_version(plan, pool, progress), pool)
-    reason = f"Version {new.version} scores {new.f1:.1f} {plan.unit} on the validation split"
     while True:
         number = plan.model.serving()
         old = score_version(plan, number, pool) if number not in (None, new.version) else None
-        against = f", against {old.f1:.1f} for version {number}" if old else ""
-        if old and old.f1 > new.f1:
-            seen = (
-                f", which was trained on {old.pages_seen} of its documents"
-                if old.pages_seen
-                else ""
-            )
-            reason += f"{against}{seen}. That one keeps serving; `models promote` would replace it."
-            return Conclusion("kept-source", reason, new.version, new.f1, None, None)
-        if old and plan.tenant.promotes_by_hand():
-            reason += f"{against}. This tenant promotes by hand, so that one keeps serving."
-            return Conclusion("kept-source", reason, new.version, new.f1, None, None)
+        reason, serves = judge_training(new, old, plan.unit, "check" in plan.splits.handed_over)
+        if old and serves and plan.tenant.promotes_by_hand():
+            reason += ". This tenant promotes by hand, so that one keeps serving"
+            serves = False
+        if not serves:
+            return Conclusion("kept-source", f"{reason}.", new.version, new.f1, None, None)
         if plan.model.replace_serving(number, new.version):
-            reason += f"{against}, and serves."
-            return Conclusion("promoted", reason, new.version, new.f1, None, None)
+            return Conclusion("promoted", f"{reason}, and serves.", new.version, new.f1, None, None)

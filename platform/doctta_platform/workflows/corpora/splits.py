@@ -63,6 +63,8 @@ class Splits:
     """Where the images of the target's pages are kept."""
     handed_over: dict[Split, Dataset] = field(default_factory=dict)
     """Any `check` and `reviewed` split."""
+    check_name: str | None = None
+    """The check split's dataset, which a job need not have named."""
 
     def by_name(self) -> dict[Split, Dataset]:
         return {
