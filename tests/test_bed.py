@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from bed.pool import SEARCHED
 from bed.rules import results
 from bed.runs import RESULTS
+from doctta_platform.specs.methods import SteadySettings
 
 
 @pytest.fixture(scope="module")
@@ -22,3 +24,9 @@ def test_no_harmful_or_clearly_worse_candidate_is_promoted(graded, guard):
 
 def test_the_published_figures_are_those_of_todays_rule(graded):
     assert json.loads(json.dumps(graded)) == json.loads((RESULTS / "selection.json").read_bytes())
+
+
+def test_the_pool_has_the_trials_that_a_default_sweep_runs():
+    assert [one.model_dump() for one in SEARCHED.values()] == [
+        SteadySettings(**opening).model_dump() for opening in SteadySettings.openings
+    ]

@@ -32,6 +32,8 @@ OTHERS = {
     "tent-fast": TentSettings(learning_rate=5e-3, epochs=1),
 }
 ABLATED_ON = ("forms-sparse", "receipts-shops", "news-ocr")
+# Those three shifts leave these too close to call.
+ABLATED_EVERYWHERE = ("keep-all", "no-teacher", "whole-spans")
 ABLATIONS = {
     "undisturbed": (SteadySettings(misread_share=0, box_jitter=0, mask_share=0), None),
     "keep-all": (SteadySettings(keep_above=0), None),
@@ -74,7 +76,7 @@ def candidates(shift: str, source: Tagger, pages: Pages) -> dict[str, Callable[[
         outside = torch.eye(len(source.config.tags))[0]
         return changed(lambda name, one: one + nats * outside if name == "classifier.bias" else one)
 
-    names = [*SEARCHED, *OTHERS, *(ABLATIONS if shift in ABLATED_ON else ())]
+    names = [*SEARCHED, *OTHERS, *(ABLATIONS if shift in ABLATED_ON else ABLATED_EVERYWHERE)]
     return {
         "source": lambda: source,
         **{name: lambda name=name: trained(name) for name in names},

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from statistics import mean
 
 import numpy as np
@@ -12,10 +13,12 @@ from bed.pool import ABLATIONS, SEARCHED, load_pool
 from bed.runs import Run, gain, record, score
 from bed.shifts import FAMILY_OF, SHIFTS
 from doctta_platform.selection.evidence import Comparison
+from doctta_platform.tasks.intervals import paired_gain
 from doctta_platform.tasks.metrics import Tally
 
 HARMFUL = -5
 WEIGHTS = (0, 0.25, 0.5, 1, 2)
+LEVELS, LEAST_GAINS = (95, 80, 50), (3, 2, 1, 0)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,15 @@ class Shift:
     def comparisons(self) -> dict[str, Comparison]:
         source = self.runs["source"].candidate
         return {name: Comparison.of(run.candidate, source) for name, run in self.runs.items()}
+
+    @cached_property
+    def lows(self) -> dict[tuple[str, int], float]:
+        """The low end of each candidate's gain in steadiness, at each level."""
+        source, lows = self.runs["source"].candidate, {}
+        for name, run in self.runs.items():
+            pages = source.steadiness(run.candidate), run.candidate.steadiness(source)
+            lows |= {(name, level): paired_gain(*pages, level).low for level in LEVELS}
+        return lows
 
 
 Rule = Callable[[Shift, str], float]
@@ -52,7 +64,7 @@ def thresholded_confidence(shift: Shift, name: str) -> float:
     """ATC (Garg et al., 2022): the share above the confidence that explains validation's errors."""
     run = shift.runs[name]
     confidences, marks = np.array([one for page in run.validation for one in page.entities]).T
-    threshold = np.quantile(confidences, 1 - marks.mean())
+    threshold = float(np.quantile(confidences, 1 - marks.mean()))
     return mean(one > threshold for page in run.clean for one in page.confidences)
 
 
@@ -103,6 +115,10 @@ def graded(shifts: dict[str, Shift], among: list[str]) -> dict[str, dict[str, fl
             name: shift.gains[promoted(shift, among, validation)]["value"]
             for name, shift in shifts.items()
         }
+    table["verdict, weight and bar fitted on the other families"] = {
+        name: _gain_under(shift, among, *_best_bar(shifts, among, FAMILY_OF[name]))
+        for name, shift in shifts.items()
+    }
     best = sum(table["the labels"].values())
     return {
         title: row | {"share": round(100 * sum(row.values()) / best)}
@@ -113,6 +129,31 @@ def graded(shifts: dict[str, Shift], among: list[str]) -> dict[str, dict[str, fl
 def _best_weight(shifts: dict[str, Shift], among: list[str], without: str) -> float:
     others = [shift for name, shift in shifts.items() if name not in SHIFTS[without]]
     return max(WEIGHTS, key=lambda one: sum(picked(s, weighted(one), among) for s in others))
+
+
+def _passing(shift: Shift, weight: float, level: int, least: float) -> list[str]:
+    return [
+        name
+        for name, one in shift.comparisons.items()
+        if shift.lows[name, level] > 0 and one.steadiness.value >= least
+        if weighted(weight)(shift, name) > 0 and not one.fault()
+    ]
+
+
+def _gain_under(shift: Shift, among: list[str], weight: float, level: int, least: float) -> float:
+    passing = [name for name in _passing(shift, weight, level, least) if name in among]
+    return picked(shift, weighted(weight), passing)
+
+
+def _best_bar(shifts: dict[str, Shift], among: list[str], without: str) -> tuple[float, int, float]:
+    """The most gain with no clearly worse model let through; of equals, the strictest."""
+    others = [shift for name, shift in shifts.items() if name not in SHIFTS[without]]
+    safe = [
+        (weight, level, least)
+        for level, least, weight in product(LEVELS, LEAST_GAINS, WEIGHTS)
+        if all(s.gains[n]["high"] >= 0 for s in others for n in _passing(s, weight, level, least))
+    ]
+    return max(safe, key=lambda bar: sum(_gain_under(shift, among, *bar) for shift in others))
 
 
 def guarded(shifts: dict[str, Shift], validation: bool) -> dict[str, object]:
@@ -136,7 +177,7 @@ def guarded(shifts: dict[str, Shift], validation: bool) -> dict[str, object]:
 
 def results() -> dict[str, object]:
     shifts = {name: Shift(load_pool(name)) for name in FAMILY_OF}
-    everywhere = set.intersection(*(set(shift.runs) for shift in shifts.values())) - {"source"}
+    everywhere = shifts["forms-ocr"].runs.keys() - ABLATIONS.keys() - {"source"}
     return {
         "source": {name: round(score(one.runs["source"].truth), 2) for name, one in shifts.items()},
         "whole_pool": graded(shifts, sorted(everywhere)),

@@ -17,8 +17,12 @@ MOST_LOST = 0.1
 FEWEST_FOUND, MOST_FOUND = 0.9, 1.35
 MOST_VALIDATION_DROP = 5.0
 VALIDATION_WEIGHT = 0.5
+LEAST_STEADINESS_GAIN = 2.0
+# Its interval's low end is then passed in nine resamples of ten.
+STEADINESS_LEVEL = 80
 # A label's count may change by this factor, and by this many entities besides.
-_LABEL_FACTOR, _LABEL_SLACK = 2, 15
+_LABEL_FACTOR, _LABEL_SLACK = 1.5, 15
+_COLLAPSE_FACTOR = 3
 # One wrong entity is two mistakes: a false one and a missed one. On a page or two, it looks clear.
 _FEWEST_NEW_MISTAKES = 3
 
@@ -73,7 +77,7 @@ class Comparison:
         checked = _whole_pages(rival.checked), _whole_pages(new.checked)
         return cls(
             pages=len(steadiness[0]),
-            steadiness=paired_gain(*steadiness),
+            steadiness=paired_gain(*steadiness, STEADINESS_LEVEL),
             found=(labels_found(rival.clean), labels_found(new.clean)),
             lost=_lost(rival.clean, new.clean),
             validation=(new.validation or 0) - (rival.validation or 0),
@@ -92,7 +96,13 @@ class Comparison:
             return self.checked_harm
         if self._wins_on_labels:
             # The labelled pages may be unlike the target, so they cannot excuse a collapse there.
-            return self._runaway(*self.found)
+            return self._runaway(*self.found, _COLLAPSE_FACTOR)
+        gain = self.steadiness
+        is_better = gain.value >= LEAST_STEADINESS_GAIN and gain.low > 0 and self.lead > 0
+        return self.fault() or ("" if is_better else f"it is not clearly better: {self.support()}")
+
+    def fault(self) -> str:
+        """Any sign of harm, or of too little to go on."""
         before, after = (one.total() for one in self.found)
         if self.pages < FEWEST_PAGES or max(before, after) < FEWEST_ENTITIES:
             return (
@@ -107,8 +117,6 @@ class Comparison:
             return f"it drops or changes {self.lost:.0%} of the entities that were surest"
         if self.validation < -MOST_VALIDATION_DROP:
             return f"it scores {-self.validation:.1f} points lower on the validation split"
-        if self.steadiness.low <= 0 or self.lead <= 0:
-            return f"it is not clearly better: {self.support()}"
         return ""
 
     def support(self) -> str:
@@ -119,9 +127,11 @@ class Comparison:
             self.validation
         )
 
-    def _runaway(self, more: Counter[str], fewer: Counter[str]) -> str:
+    def _runaway(
+        self, more: Counter[str], fewer: Counter[str], factor: float = _LABEL_FACTOR
+    ) -> str:
         for label in sorted(more):
-            if more[label] > _LABEL_FACTOR * fewer[label] + _LABEL_SLACK:
+            if more[label] > factor * fewer[label] + _LABEL_SLACK:
                 old, new = (one[label] for one in self.found)
                 return f"its mix of labels ran away: it finds {label} {new} times, not {old}"
         return ""

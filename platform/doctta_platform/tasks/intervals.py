@@ -12,7 +12,7 @@ _RESAMPLES = 1000
 
 @dataclass(frozen=True)
 class Gain:
-    """In points of F1, with the ends of its 95% interval."""
+    """In points of F1, with the ends of its interval."""
 
     value: float
     low: float
@@ -22,7 +22,7 @@ class Gain:
         return f"{self.value:+z.1f}, between {self.low:+z.1f} and {self.high:+z.1f}"
 
 
-def paired_gain(before: Sequence[Tally], after: Sequence[Tally]) -> Gain:
+def paired_gain(before: Sequence[Tally], after: Sequence[Tally], level: float = 95) -> Gain:
     """A seeded bootstrap. Each resample takes the same pages for both models."""
     pairs = zip(before, after, strict=True)
     counts = np.array(
@@ -35,5 +35,5 @@ def paired_gain(before: Sequence[Tally], after: Sequence[Tally]) -> Gain:
         return float(np.diff(200 * correct / np.maximum(counted, 1))[0])
 
     resampled = [gain(random.choice(counts, len(counts))) for _ in range(_RESAMPLES)]
-    low, high = np.percentile(resampled, [2.5, 97.5]).tolist()
+    low, high = np.percentile(resampled, [50 - level / 2, 50 + level / 2]).tolist()
     return Gain(gain(counts), low, high)
