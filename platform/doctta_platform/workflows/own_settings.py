@@ -31,9 +31,9 @@ def fitted(spec: JobSpec, splits: Splits) -> JobSpec:
         if start.config.architecture == STOCK:
             # The default rate is for a small encoder that has a graft to learn.
             source |= {"learning_rate": 5e-5, "new_layer_boost": 20}
-        if not (start.config.knows_masked_words or splits.trains):
+        if not (start.config.knows_masked_words or splits.trains or spec.method == "steady"):
             # A random head's loss would only shake the encoder. Without that loss to hold it,
-            # self-training soon drifts: see docs/results.md.
+            # the published methods soon drift: see docs/results.md.
             adapt |= {"mvlm_weight": 0, "learning_rate": 1e-5, "epochs": 1}
     changed = spec.model_copy(
         update={
