@@ -132,7 +132,7 @@ def _handed_over(
         if writer.view.task == "qa" and not any(any(one.answers) for one in documents):
             raise UserError(
                 f"{name} has no answers to questions, so it can neither teach nor check a question"
-                " model; add its documents with their answers, in DocVQA's format"
+                " model; add its documents with their answers, in SQuAD's form"
             )
 
     if data.reviewed:
