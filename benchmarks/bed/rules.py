@@ -41,7 +41,7 @@ class Shift:
         source, lows = self.runs["source"].candidate, {}
         for name, run in self.runs.items():
             pages = source.steadiness(run.candidate), run.candidate.steadiness(source)
-            lows |= {(name, level): paired_gain(*pages, level).low for level in LEVELS}
+            lows |= {(name, level): paired_gain(*pages, level=level).low for level in LEVELS}
         return lows
 
 

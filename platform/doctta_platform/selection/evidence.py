@@ -77,7 +77,7 @@ class Comparison:
         checked = _whole_pages(rival.checked), _whole_pages(new.checked)
         return cls(
             pages=len(steadiness[0]),
-            steadiness=paired_gain(*steadiness, STEADINESS_LEVEL),
+            steadiness=paired_gain(*steadiness, level=STEADINESS_LEVEL),
             found=(labels_found(rival.clean), labels_found(new.clean)),
             lost=_lost(rival.clean, new.clean),
             validation=(new.validation or 0) - (rival.validation or 0),
