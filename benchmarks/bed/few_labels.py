@@ -41,6 +41,7 @@ def main() -> None:
         way: {"scores": [round(score(one), 2) for one in some], "gain": gain(before, some)}
         for way, some in runs.items()
     }
+    result["source"] = round(score(before[0]), 2)
     record("few-labels", result | {"chosen_over_random": gain(runs["random"], runs["chosen"])})
 
 

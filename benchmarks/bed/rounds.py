@@ -3,7 +3,7 @@
 python -m bed.rounds
 """
 
-from bed.runs import Run, adapted, gain, marks, record
+from bed.runs import Run, adapted, gain, marks, record, score
 from bed.shifts import family
 from bed.sources import source_model
 from doctta_platform.selection.verdict import Rival, decide
@@ -32,6 +32,19 @@ def rounds(from_serving: bool) -> list[dict[str, object]]:
     return history
 
 
+def unguarded() -> list[dict[str, float]]:
+    """The worst case: each round starts from the last one's model, whatever the verdict."""
+    data, model = family("receipts"), source_model("receipts")
+    unseen, gains = data.targets["receipts-shops"], []
+    before = marks(model, unseen)
+    for number in range(ROUNDS):
+        model = adapted(model, data.spare[number::ROUNDS], SteadySettings(), seed=number)
+        gains.append(gain([before], [marks(model, unseen)]))
+    return gains
+
+
 if __name__ == "__main__":
     tune_process(threads=1)
-    record("rounds", {"from_source": rounds(False), "from_serving": rounds(True)})
+    source = score(marks(source_model("receipts"), family("receipts").targets["receipts-shops"]))
+    ways = {"from_source": rounds(False), "from_serving": rounds(True), "unguarded": unguarded()}
+    record("rounds", {"source": round(source, 2), **ways})
