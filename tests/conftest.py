@@ -21,15 +21,18 @@ settings.load_profile("seeded")
 
 # Tiny models gain nothing from threads, and on a busy machine threads make them crawl.
 torch.set_num_threads(1)
+# A worker that does get two must not spin while it waits for the other.
+os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 
 _REAL_DATA = os.environ.get("DOCTTA_DATA")
+_SLOW_FIXTURES = {"by_workers", "two_workers", "graded"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a Ray, or a server, run in one process."""
+    """Tests that share a Ray, a server or another slow fixture run in one process."""
     for item in items:
-        if item.get_closest_marker("ray"):
+        if item.get_closest_marker("ray") or _SLOW_FIXTURES.intersection(item.fixturenames):
             group = "server" if "server" in item.fixturenames else item.path.stem
             item.add_marker(pytest.mark.xdist_group(group))
 

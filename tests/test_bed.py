@@ -27,6 +27,6 @@ def test_the_published_figures_are_those_of_todays_rule(graded):
 
 
 def test_the_pool_has_the_trials_that_a_default_sweep_runs():
-    assert [one.model_dump() for one in SEARCHED.values()] == [
-        SteadySettings(**opening).model_dump() for opening in SteadySettings.openings
-    ]
+    assert {one.model_dump_json() for one in SEARCHED.values()} == {
+        SteadySettings(**opening).model_dump_json() for opening in SteadySettings.openings
+    }

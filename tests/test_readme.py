@@ -48,7 +48,7 @@ def test_the_readmes_commands_work_in_order(ray_address, tiny_encoder, cli, tmp_
     with Path("fields.csv").open(encoding="utf-8-sig", newline="") as stream:
         assert len({row["document"] for row in csv.DictReader(stream)}) == 12
     assert len(list(tmp_path.glob("drawn/*.png"))) == 12
-    assert len(list(tmp_path.glob("store/tenants/*/jobs/*/report.html"))) == 3
+    assert len(list(tmp_path.glob("store/tenants/*/jobs/*/report.html"))) == 4
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -47,7 +47,7 @@ def test_a_steadier_model_is_promoted_with_or_without_source_data(validation):
 @pytest.mark.parametrize(
     ("new", "reason"),
     [
-        (model(6, validation=99), "not clearly better"),
+        (model(6, validation=99), "not clearly better: it reads these pages exactly as steadily"),
         (model(10, []), "finds 0 entities in place of 200"),
         (model(20, LABELS * 2), "finds 400 entities in place of 200"),
         (model(10, ["date"] * 10), "mix of labels ran away: it finds total 0 times, not 100"),

@@ -70,7 +70,7 @@ def test_a_question_sweep_with_source_pages_and_two_workers_gives_a_model_that_a
     summary = on_ray("sweep", "docvqa", *options, "--json")
     assert summary["target"]["metric"] == "anls"
     assert summary["trials"][0]["status"] == "finished"
-    assert "ANLS" in summary["reason"]
+    assert "ANLS" in Path(summary["report"]).read_text(encoding="utf-8")
 
     run = Path(summary["report"]).parent / "runs" / "source"
     in_the_sweep = next(read_predictions(run.glob("predictions-*")))

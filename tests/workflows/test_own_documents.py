@@ -61,6 +61,7 @@ def swept(tmp_path_factory, tiny_encoder, ray_address):
     add_forms(workspace, folder, "march", range(100, 110), lines=3)
     job = {
         "data": {"source": "forms", "target": "march"},
+        "method": "doctta",
         "backbone": {"encoder": str(tiny_encoder), "window_tokens": 64, "window_overlap": 16},
         "source": {"epochs": 1, "learning_rate": 1e-3},
         "search": {

@@ -122,6 +122,8 @@ class Comparison:
     def support(self) -> str:
         if self._wins_on_labels:
             return f"its score on the check set changes by {self.on_check_set}"
+        if self.steadiness.low == self.steadiness.high == 0:
+            return "it reads these pages exactly as steadily"
         validation = f", and its validation score by {self.validation:+z.1f}"
         return f"its steadiness on these pages changes by {self.steadiness}" + validation * bool(
             self.validation

@@ -1,8 +1,11 @@
-"""Which pages a person should label: doubtful ones that are unlike each other."""
+"""Which pages a person should label: those that stand for the most doubt among all of them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from doctta_platform.documents.document import Document
 from doctta_platform.tasks.predictions import Prediction
@@ -31,13 +34,35 @@ def doubts_of(document: Document, clean: Prediction, disturbed: Prediction) -> I
 
 
 def most_worth_checking(doubts: Sequence[Doubt], count: int) -> list[Doubt]:
-    """Greedily. A page counts for less the more of its words a chosen one has."""
-    novelty, chosen = dict.fromkeys(doubts, 1.0), list[Doubt]()
-    while novelty and len(chosen) < count:
-        best = max(novelty, key=lambda one: (one.amount * novelty[one] ** 2, novelty[one]))
-        chosen.append(best)
-        del novelty[best]
-        for one in novelty:
-            new = len(one.vocabulary - best.vocabulary) / len(one.vocabulary)
-            novelty[one] = min(novelty[one], new)
-    return chosen
+    """Greedily. A checked page settles each page's doubt as far as the two are alike.
+
+    The most doubtful pages alone are often one of a kind, and teach little about the rest.
+    """
+    alike, amounts = _likeness(doubts), np.array([one.amount for one in doubts], np.float32)
+    settled, chosen = np.zeros(len(doubts), np.float32), list[int]()
+    for _ in range(min(count, len(doubts))):
+        worth = np.maximum(alike - settled, 0) @ amounts
+        # A page without doubt, such as one that has its labels, comes last.
+        worth[amounts == 0] = -1
+        worth[chosen] = -2
+        chosen.append(int(worth.argmax()))
+        settled = np.maximum(settled, alike[chosen[-1]])
+    return [doubts[number] for number in chosen]
+
+
+def _likeness(doubts: Sequence[Doubt]) -> NDArray[np.float32]:
+    """The cosine of each two pages' vocabularies, with words weighted by their rarity.
+
+    A word of only one page is left out: it is a value, and says nothing of the template.
+    """
+    pages_of = defaultdict[str, list[int]](list)
+    for number, one in enumerate(doubts):
+        for word in one.vocabulary:
+            pages_of[word].append(number)
+    products = np.zeros((len(doubts), len(doubts)), np.float32)
+    for _, pages in sorted(pages_of.items()):
+        if len(pages) > 1:
+            products[np.ix_(pages, pages)] += np.log(len(doubts) / len(pages)) ** 2
+    np.fill_diagonal(products, products.diagonal() + 1)
+    lengths = np.sqrt(products.diagonal())
+    return np.asarray(products / np.outer(lengths, lengths))

@@ -20,8 +20,8 @@ from doctta_platform.workflows.predict import Predictor
 from doctta_platform.workflows.progress import Progress
 
 MOST_PAGES = 1000
-# Memory holds the words of this many pages for each one wanted, however large the dataset.
-_SHORTLIST = 10
+# Only the most doubtful are compared with each other, however large the dataset.
+_SHORTLIST = 2000
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def review(
     doubts = _doubts(
         predictor, (document for _, document in inputs), _labelled_texts(tenant, collection)
     )
-    shortlist = heapq.nlargest(count * _SHORTLIST, doubts, lambda one: one.amount)
+    shortlist = heapq.nlargest(_SHORTLIST, doubts, lambda one: one.amount)
     if not (chosen := most_worth_checking(shortlist, count)):
         raise UserError(f"{collection.name} has only blank pages; there is nothing to check")
 
