@@ -35,6 +35,8 @@ def pytest_collection_modifyitems(items):
         if item.get_closest_marker("ray") or _SLOW_FIXTURES.intersection(item.fixturenames):
             group = "server" if "server" in item.fixturenames else item.path.stem
             item.add_marker(pytest.mark.xdist_group(group))
+    # They go first, so that the quick ones keep both processes busy to the end.
+    items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -39,7 +39,7 @@ def furnish(tmp_path_factory, source_model):
     return furnish
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def server(tmp_path_factory, released):
     folder = tmp_path_factory.mktemp("server")
     store = shutil.copytree(released / "store", folder / "store")
@@ -51,7 +51,7 @@ def server(tmp_path_factory, released):
     assert not [one for one in family if one.is_running() and one.status() != "zombie"]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def keys(server):
     class KeysByOwner(dict):
         def __missing__(self, owner):
@@ -60,7 +60,7 @@ def keys(server):
     return KeysByOwner()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def client(server, keys):
     """A client of one tenant's routes, with its key."""
 

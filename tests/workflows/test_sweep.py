@@ -17,7 +17,7 @@ from doctta_platform.workflows.preparation import prepare_data
 from doctta_platform.workflows.progress import Progress
 from doctta_platform.workflows.sweep import sweep
 from doctta_platform.workflows.sweep_plan import SweepPlan
-from support.sweeps import write_job
+from support.sweeps import wait_for_idle_ray, write_job
 from support.training import weights
 
 pytestmark = pytest.mark.ray
@@ -98,6 +98,7 @@ def test_shuffling_the_targets_labels_changes_no_weight_and_no_choice(
         file.write_text(json.dumps(form))
 
     # From an empty store, so this also shows that the same seed gives the same result.
+    wait_for_idle_ray()
     again = run_sweep(tmp_path / "store", f"data.folder={shuffled}")
     assert again.target.source < summary.target.source
     assert (again.job, again.verdict, again.reason) == (

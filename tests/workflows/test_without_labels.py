@@ -7,6 +7,7 @@ import pytest
 
 from doctta_platform import Workspace
 from support.forms import make_form, write_form
+from support.sweeps import wait_for_idle_ray
 
 pytestmark = pytest.mark.ray
 
@@ -45,6 +46,7 @@ def adapted(trained, tmp_path_factory, ray_address):
     folder = tmp_path_factory.mktemp("adapted")
     workspace = Workspace(shutil.copytree(trained, folder / "store"), address=ray_address)
     add(workspace, folder, "march", MARCH)
+    wait_for_idle_ray()
     return workspace, folder / "store", workspace.adapt("forms", "march", settings=FAST)
 
 
@@ -68,6 +70,7 @@ def test_wrong_target_labels_change_nothing_and_manual_promotion_only_what_serve
     first, _, expected = adapted
     add(workspace, tmp_path, "march", MARCH, SWAPPED)
     ask("tenants", "update", "default", "--promotion=manual", "--store", tmp_path / "store")
+    wait_for_idle_ray()
     summary = workspace.adapt("forms", "march", settings=FAST)
     assert summary.target.source < expected.target.source
     assert summary.trials[0].lead == expected.trials[0].lead

@@ -1,0 +1,1 @@
+"""A package, so that the server ends with these tests: even idle, it would slow the rest."""
