@@ -18,13 +18,13 @@ import numpy as np
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from doctta_platform.inference.forward import predict
 from doctta_platform.methods.doctta import DocTTA
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.methods import DocTTASettings
-from doctta_platform.training.courses import Examples
-from doctta_platform.training.inference import predict
+from doctta_platform.training.datasets import Examples
 from doctta_platform.training.loop import Trainer
-from doctta_platform.training.team import Team
 from doctta_platform.training.worker_data import spool_documents
 from synthetic import random_pages, write_random_model
 
@@ -70,15 +70,17 @@ def main() -> int:
 
 
 def one_step(tagger: Tagger, autocast: torch.autocast) -> dict[str, torch.Tensor]:
-    windows = [w for page in random_pages(6) for w in tagger.encoder.encode(page.document).windows]
+    windows = [
+        w for page in random_pages(6) for w in tagger.processor.encode(page.document).windows
+    ]
     method = DocTTA(tagger, CHECKED)
     with torch.no_grad():
-        lesson = method.prepare(windows, [np.random.default_rng(n) for n in range(len(windows))])
+        prepared = method.prepare(windows, [np.random.default_rng(n) for n in range(len(windows))])
     # A random model's best tag is a near tie that rounding would flip, so the labels are fixed.
-    lesson = replace(lesson, tag_ids=lesson.batch.first_tokens % 3)
+    prepared = replace(prepared, tag_ids=prepared.batch.first_tokens % 3)
     with autocast:
-        logits = tagger.network(lesson.batch)
-    loss = method.loss(logits, lesson, total=lambda local: local).value
+        logits = tagger.network(prepared.batch)
+    loss = method.loss(logits, prepared, total=lambda local: local).value
     loss.backward()
     results = {"logits": logits.tags, "loss": loss}
     for name, part in tagger.network.named_children():
@@ -89,8 +91,8 @@ def one_step(tagger: Tagger, autocast: torch.autocast) -> dict[str, torch.Tensor
 def pages_a_second(source: Tagger, device: torch.device, batch_size: int, pages: int) -> dict:
     tagger = source.copy_to(device)
     settings = DocTTASettings(batch_size=batch_size, entropy_threshold=2)
-    spool = spool_documents(tagger.encoder.encode(page.document) for page in random_pages(pages))
-    options = {"seed": 0, "team": Team(device=device), "token_budget": 16384}
+    spool = spool_documents(tagger.processor.encode(page.document) for page in random_pages(pages))
+    options = {"seed": 0, "context": DistributedContext(device=device), "token_budget": 16384}
     trainer = Trainer(DocTTA(tagger, settings), Examples.of(spool), **options)
     trainer.train_epoch()
     with tempfile.TemporaryDirectory() as folder:
@@ -100,7 +102,7 @@ def pages_a_second(source: Tagger, device: torch.device, batch_size: int, pages:
     started = time.perf_counter()
     trainer.train_epoch()
     trained = time.perf_counter()
-    tagged = sum(1 for _ in predict(tagger, spool, options["team"]))
+    tagged = sum(1 for _ in predict(tagger, spool, options["context"]))
     return {
         "adapting": pages / (trained - started),
         "predicting": tagged / (time.perf_counter() - trained),

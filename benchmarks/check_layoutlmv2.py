@@ -21,18 +21,18 @@ import yaml
 from safetensors.torch import load_file
 from transformers import AutoTokenizer, LayoutLMv2Config, LayoutLMv2Model, LayoutLMv2Tokenizer
 
+from doctta_platform.data.benchmarks.funsd_files import find_annotations
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.errors import UserError
-from doctta_platform.models.batch import pack
 from doctta_platform.models.hub import require_libraries
 from doctta_platform.models.tagger import Tagger
+from doctta_platform.progress import Progress
 from doctta_platform.readers.funsd import read_funsd
 from doctta_platform.readers.images import image_of, with_image
 from doctta_platform.specs.data import FunsdData
 from doctta_platform.specs.settings import BackboneSettings
 from doctta_platform.tasks.predictions import read_predictions
-from doctta_platform.workflows.corpora.funsd_files import find_annotations
-from doctta_platform.workflows.progress import Progress
+from doctta_platform.windows.batch import pack
 
 PAGES = 20
 RESNET_18 = {
@@ -146,7 +146,7 @@ def logits_of(model: Path, page: Path, image: Path) -> torch.Tensor:
     document = with_image(read_funsd(page, BoxRepairs()).document, image, page)
     with torch.no_grad():
         return tagger.network(
-            pack(tagger.encoder.encode(document).windows, torch.device("cpu"))
+            pack(tagger.processor.encode(document).windows, torch.device("cpu"))
         ).tags
 
 

@@ -13,12 +13,12 @@ from torch.nn.functional import cross_entropy, linear
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoConfig, AutoModel
 
-from doctta_platform.models.attention import layout_bias, token_places
-from doctta_platform.models.batch import Batch, pack
+from doctta_platform.models.attention import layout_bias, token_geometry
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.models.window import Window
 from doctta_platform.specs.methods import DocTTASettings
 from doctta_platform.specs.settings import LoopSettings, SourceSettings
+from doctta_platform.windows.batch import Batch, pack
+from doctta_platform.windows.window import Window
 
 IGNORED = -100
 
@@ -29,7 +29,7 @@ class Padded:
     token_ids: Tensor  # [windows, length]
     token_words: Tensor  # [windows, length], -1 where there is no word
     real: Tensor  # [windows, length]
-    places: Tensor  # [windows, length, 7]
+    geometry: Tensor  # [windows, length, 7]
 
 
 def collate(windows: list[Window], pad_to: int | None) -> Padded:
@@ -43,7 +43,7 @@ def collate(windows: list[Window], pad_to: int | None) -> Padded:
 
     real = padded(torch.ones_like(words.token_ids), 0).bool()
     token_ids, token_words = padded(words.token_ids, 0), padded(words.token_words, -1)
-    return Padded(words, token_ids, token_words, real, padded(token_places(words), 0))
+    return Padded(words, token_ids, token_words, real, padded(token_geometry(words), 0))
 
 
 class PlainModel(nn.Module):
@@ -68,7 +68,7 @@ class PlainModel(nn.Module):
         token_layout = graft.layout_to_tokens(layout)[batch.token_words] * is_text
         states = graft.encoder(
             inputs_embeds=graft.word_embeddings(token_ids) + token_layout,
-            attention_mask=layout_bias(batch.places, graft.heads),
+            attention_mask=layout_bias(batch.geometry, graft.heads),
         ).last_hidden_state
         first = states[batch.real][words.first_tokens]
         features = graft.tag_head(first, layout, words.layout.phrases, words.layout.neighbours)
@@ -102,7 +102,7 @@ def doctta_loss(
     with torch.no_grad():
         clean = model.eval()(batch, batch.token_ids)[0].softmax(-1)
     if settings.hide_masked:
-        batch.places[picked, -1] = 0
+        batch.geometry[picked, -1] = 0
     tags, states = model.train()(batch, corrupted)
 
     unmasked = ~picked[batch.real][batch.words.first_tokens] & batch.words.owned

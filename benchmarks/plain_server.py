@@ -11,9 +11,9 @@ import uvicorn
 from fastapi import FastAPI
 
 import plain
-from doctta_platform.reports.results import describe
-from doctta_platform.serving.bodies import Words
-from doctta_platform.training.inference import decode_tags
+from doctta_platform.inference.forward import decode
+from doctta_platform.inference.results import describe
+from doctta_platform.serving.http.bodies import Words
 
 
 def build(folder: Path, pad_to: int | None) -> FastAPI:
@@ -22,11 +22,11 @@ def build(folder: Path, pad_to: int | None) -> FastAPI:
 
     @app.post("/predict")
     async def predict(body: Words):
-        encoded = model.tagger.encoder.encode(document := body.document())
+        encoded = model.tagger.processor.encode(document := body.document())
         batch = plain.collate(list(encoded.windows), pad_to)
         with torch.no_grad():
-            logits = model(batch, batch.token_ids)[0].split([w.places for w in encoded.windows])
-        prediction = decode_tags(encoded, [one.numpy() for one in logits], config)
+            logits = model(batch, batch.token_ids)[0].split([w.positions for w in encoded.windows])
+        prediction = decode(encoded, [one.numpy() for one in logits], config)
         return describe(document, prediction, config, "funsd", 1, None)
 
     return app

@@ -11,9 +11,9 @@ import time
 from pathlib import Path
 
 from doctta_platform.cluster.session import local_node, ray_session
+from doctta_platform.data.splits import Splits
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.search import Params
-from doctta_platform.workflows.corpora.splits import Splits
 
 
 def plain_sweep(
@@ -80,8 +80,8 @@ def train_loop(config: dict) -> None:
 
     import plain
     from doctta_platform.documents.shards import document_from, labelled_from
-    from doctta_platform.training.inference import tally
-    from doctta_platform.training.team import Team
+    from doctta_platform.inference.forward import count_matches
+    from doctta_platform.models.distributed import DistributedContext
 
     def batches(split: str, size: int, **options):
         shard = ray.train.get_dataset_shard(split)
@@ -89,7 +89,7 @@ def train_loop(config: dict) -> None:
             yield table.to_pylist()
 
     settings, model = config["settings"], plain.PlainModel(config["model"])
-    encoder, optimiser = model.tagger.encoder, plain.make_optimiser(model, settings)
+    encoder, optimiser = model.tagger.processor, plain.make_optimiser(model, settings)
     torch.manual_seed(0)
     for epoch in range(settings.epochs):
         shuffle = {"local_shuffle_buffer_size": 256, "local_shuffle_seed": epoch}
@@ -101,7 +101,7 @@ def train_loop(config: dict) -> None:
 
     def f1(split: str) -> float:
         pages = (labelled_from(row) for rows in batches(split, 8) for row in rows)
-        return tally(tagger, pages, Team()).score
+        return count_matches(tagger, pages, DistributedContext()).score
 
     metrics = {"objective": f1("validation"), "target": f1("target")}
     with tempfile.TemporaryDirectory() as folder:

@@ -17,14 +17,14 @@ from bed.confidence import confidence, fitted
 from bed.runs import adapted, gain, marks, record, score
 from doctta_platform import Workspace
 from doctta_platform.cli.display import LineProgress
+from doctta_platform.data.splits import write_splits
+from doctta_platform.hardware import tune_process
 from doctta_platform.models.tagger import Tagger
+from doctta_platform.progress import Progress
 from doctta_platform.specs.loading import load_job
 from doctta_platform.specs.methods import DocTTASettings
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.tasks.predictions import PredictionsById
-from doctta_platform.training.hardware import tune_process
-from doctta_platform.workflows.corpora.splits import write_splits
-from doctta_platform.workflows.progress import Progress
 from workload import machine
 
 

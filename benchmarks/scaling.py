@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from doctta_platform.store.datasets import Dataset
+from doctta_platform.store.shard_sets import ShardSet
 from doctta_platform.store.tenant import Tenant
 from synthetic import random_pages, write_random_model
 from workload import own_process
@@ -41,32 +41,36 @@ def measure_scaling() -> dict[str, object]:
     }
 
 
-def write(folder: Path, pages: int) -> tuple[Dataset, tuple[float, float]]:
+def write(folder: Path, pages: int) -> tuple[ShardSet, tuple[float, float]]:
     started = time.perf_counter()
-    dataset = Tenant.open(str(folder), "default").datasets.write("pages", random_pages(pages))
+    dataset = Tenant.open(str(folder), "default").shard_sets.write("pages", random_pages(pages))
     return dataset, (time.perf_counter() - started, _peak_megabytes(os.getpid()))
 
 
-def predict_and_adapt(folder: Path, target: Dataset, model: Path) -> list[tuple[float, float]]:
+def predict_and_adapt(folder: Path, target: ShardSet, model: Path) -> list[tuple[float, float]]:
     """On a real Ray Train worker fed by Ray Data. Predicting includes reading and encoding."""
     from doctta_platform.cluster.capacity import place
-    from doctta_platform.cluster.crew import CrewPlan
     from doctta_platform.cluster.pool import warm_pool
     from doctta_platform.cluster.session import ray_session
+    from doctta_platform.cluster.worker_group import WorkerGroupConfig
     from doctta_platform.specs.job import ResourceSettings
     from doctta_platform.specs.methods import DocTTASettings
-    from doctta_platform.training.orders import Adapt, Assess, RunFolder
+    from doctta_platform.store.runs import RunFolder
+    from doctta_platform.training.work_items import Adapt, Evaluate
 
-    validation = Tenant.open(str(folder), "default").datasets.write("check", random_pages(2))
+    validation = Tenant.open(str(folder), "default").shard_sets.write("check", random_pages(2))
     shards = {"target": target.shards, "validation": validation.shards}
     run, resources = RunFolder(folder / "run"), ResourceSettings()
     results = []
     with ray_session(None, folder / "ray.log") as session:
         placement = place(resources, trials=1, pages=1, nodes=session.nodes())
-        plan = CrewPlan(placement, resources.token_budget, session.scratch, private=True)
+        plan = WorkerGroupConfig(placement, resources.token_budget, session.scratch, private=True)
         with warm_pool(plan, shards) as pool:
-            for order in (Assess(run, model), Adapt(run, model, DocTTASettings(epochs=1), seed=0)):
-                seconds = pool.carry_out(order).seconds
+            for order in (
+                Evaluate(run, model),
+                Adapt(run, model, DocTTASettings(epochs=1), seed=0),
+            ):
+                seconds = pool.run(order).seconds
                 family = psutil.Process().children(recursive=True)
                 (worker,) = (one for one in family if one.name().startswith("ray::RayTrainW"))
                 results.append((seconds, _peak_megabytes(worker.pid)))

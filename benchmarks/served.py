@@ -22,16 +22,17 @@ import torch
 from seqeval.metrics import f1_score
 
 from doctta_platform import Workspace
+from doctta_platform.inference.forward import count_matches
+from doctta_platform.inference.predictor import Predictor
 from doctta_platform.models.adapters import attach_adapter
 from doctta_platform.models.cpu_layers import int8_is_fast, speed_up
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.serving.drift import WINDOW, Drift, distance, mix_of
+from doctta_platform.serving.monitoring.drift import WINDOW, Drift, mix_of
 from doctta_platform.store.keys import OPERATOR, Keys
 from doctta_platform.store.models import Model
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.training.inference import tally
-from doctta_platform.training.team import Team
-from doctta_platform.workflows.predict import Predictor
+from doctta_platform.tasks.predictions import total_variation
 from http_load import Target
 from workload import DEFAULT_STORE, Workload, machine
 
@@ -130,7 +131,9 @@ def each_server(bench: Bench) -> Iterator[tuple[str, Target]]:
 def measure_int8(bench: Bench) -> dict:
     """Its arithmetic is the same on a processor where it is too slow to serve with."""
     speed_up((tagger := Tagger.load(bench.workload.source_model)).network, int8=True)
-    return {"f1": round(tally(tagger, bench.pages["target"], Team()).score, 2)}
+    return {
+        "f1": round(count_matches(tagger, bench.pages["target"], DistributedContext()).score, 2)
+    }
 
 
 def percentiles(replies: list) -> dict[str, int]:
@@ -243,7 +246,7 @@ def drift_by_chance(bench: Bench) -> dict[str, float]:
     for _ in range(1000):
         random.shuffle(mixes)
         windows = (Drift(recent=deque(mixes[at : at + WINDOW])) for at in (0, WINDOW))
-        distances.append(distance(*(window.shares() for window in windows)))
+        distances.append(total_variation(*(window.shares() for window in windows)))
     return {f"p{share}": round(np.percentile(distances, share), 3) for share in (50, 95, 99)}
 
 

@@ -9,17 +9,17 @@ import torch
 from torch.utils.data import DataLoader
 
 import plain
+from doctta_platform.data.splits import Splits
 from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.hardware import tune_process
+from doctta_platform.inference.forward import count_matches
 from doctta_platform.methods.registry import make_method
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.methods import DocTTASettings
 from doctta_platform.specs.settings import SourceSettings
-from doctta_platform.training.courses import Examples
-from doctta_platform.training.hardware import tune_process
-from doctta_platform.training.inference import tally
+from doctta_platform.training.datasets import Examples
 from doctta_platform.training.loop import Trainer
-from doctta_platform.training.team import Team
-from doctta_platform.workflows.corpora.splits import Splits
 from workload import Workload, own_process
 
 SEEDS = (0, 1, 2)
@@ -121,8 +121,8 @@ def _pages(workload: Workload, settings: DocTTASettings | SourceSettings) -> lis
 
 def _encode(tagger: Tagger, page: LabelledDocument, settings: DocTTASettings | SourceSettings):
     if isinstance(settings, DocTTASettings):
-        return tagger.encoder.encode(page.document)
-    return tagger.encoder.encode_labelled(page)
+        return tagger.processor.encode(page.document)
+    return tagger.processor.encode_labelled(page)
 
 
 def our_trainer(
@@ -130,11 +130,11 @@ def our_trainer(
 ) -> Trainer:
     examples = Examples.of(_encode(tagger, page, settings) for page in pages)
     method = make_method(tagger, settings)
-    return Trainer(method, examples, seed=seed, team=Team(), token_budget=4096)
+    return Trainer(method, examples, seed=seed, context=DistributedContext(), token_budget=4096)
 
 
 def target_f1(tagger: Tagger, splits: Splits) -> float:
-    return tally(tagger, splits.target.labelled_documents(), Team()).score
+    return count_matches(tagger, splits.target.labelled_documents(), DistributedContext()).score
 
 
 def _result(workload: Workload, tagger: Tagger, pages_a_second: float) -> dict:

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import psutil
 
-from doctta_platform.storage.paths import parse_path, walk
+from doctta_platform.filesystem.paths import parse_path, walk
 from doctta_platform.store.tenant import Tenant
 from synthetic import random_pages, write_random_model
 from workload import machine

@@ -10,11 +10,11 @@ from statistics import mean
 
 import yaml
 
+from doctta_platform.data.splits import write_splits
+from doctta_platform.progress import Progress
 from doctta_platform.specs.data import SplitFiles
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.corpora.splits import write_splits
-from doctta_platform.workflows.progress import Progress
 from plain_sweep import plain_sweep
 from workload import Workload, own_process
 

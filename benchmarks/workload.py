@@ -11,14 +11,14 @@ import psutil
 from platformdirs import user_cache_path
 
 from doctta_platform.cli.display import LineProgress
+from doctta_platform.data.splits import Splits
+from doctta_platform.pipelines.plan import SweepPlan
+from doctta_platform.pipelines.preflight import prepare_data
+from doctta_platform.pipelines.sweep import sweep
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.models import Provenance
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.corpora.splits import Splits
-from doctta_platform.workflows.preparation import prepare_data
-from doctta_platform.workflows.sweep import sweep
-from doctta_platform.workflows.sweep_plan import SweepPlan
 
 DEFAULT_STORE = str(user_cache_path("doctta-platform") / "benchmark-store")
 

@@ -21,15 +21,17 @@ def test_the_baselines_compute_our_loss_and_gradient(source_model, pad_to, hide_
     settings = DocTTASettings(entropy_threshold=0.1, hide_masked=hide_masked)
     tagger, baseline = Tagger.load(source_model), plain.PlainModel(source_model)
     documents = [pages(1, lines)[0].document for lines in (1, 6, 3)]
-    windows = [window for one in documents for window in tagger.encoder.encode(one).windows]
+    windows = [window for one in documents for window in tagger.processor.encode(one).windows]
     method = DocTTA(tagger, settings)
     with torch.no_grad():
-        lesson = method.prepare(windows, [np.random.default_rng(n) for n in range(len(windows))])
-    ours = method.loss(tagger.network(lesson.batch), lesson, lambda local: local).value
+        prepared = method.prepare(windows, [np.random.default_rng(n) for n in range(len(windows))])
+    ours = method.loss(tagger.network(prepared.batch), prepared, lambda local: local).value
 
     batch = plain.collate(windows, pad_to)
-    corrupted = batch.token_ids.masked_scatter(batch.real, lesson.batch.token_ids)
-    was_picked = torch.isin(torch.arange(len(lesson.batch.token_ids)), lesson.batch.masked_tokens)
+    corrupted = batch.token_ids.masked_scatter(batch.real, prepared.batch.token_ids)
+    was_picked = torch.isin(
+        torch.arange(len(prepared.batch.token_ids)), prepared.batch.masked_tokens
+    )
     picked = torch.zeros_like(batch.real).masked_scatter(batch.real, was_picked)
     theirs = plain.doctta_loss(baseline, batch, corrupted, picked, settings)
 

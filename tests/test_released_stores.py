@@ -15,17 +15,17 @@ from pathlib import Path
 
 import pytest
 
+from doctta_platform.data.splits import write_splits
 from doctta_platform.models.kinds import KINDS
+from doctta_platform.pipelines.plan import SweepPlan
+from doctta_platform.pipelines.request import Request
+from doctta_platform.progress import Progress
 from doctta_platform.specs.loading import load_job
-from doctta_platform.store.datasets import Dataset
 from doctta_platform.store.files import FORMAT_VERSION
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.keys import Keys
+from doctta_platform.store.shard_sets import ShardSet
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.corpora.splits import write_splits
-from doctta_platform.workflows.progress import Progress
-from doctta_platform.workflows.request import Request
-from doctta_platform.workflows.sweep_plan import SweepPlan
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -73,7 +73,7 @@ def test_the_other_tasks_predict_what_they_did_and_keep_their_labels(
     (found,) = command("predict", name, released / page, *options, "--tenant=other-tasks")
     assert essence(found) == essence(expected)
     (manifest,) = released.glob(f"store/tenants/other-tasks/datasets/{name}-target/*/manifest.json")
-    assert getattr(next(Dataset.open(manifest.parent).labelled_documents()), labels)
+    assert getattr(next(ShardSet.open(manifest.parent).labelled_documents()), labels)
 
 
 @pytest.mark.parametrize("released", range(3, FORMAT_VERSION + 1), indirect=True)
@@ -125,7 +125,9 @@ def test_its_versions_can_be_listed_shown_rolled_back_and_promoted(command):
 def test_its_datasets_and_jobs_open_whole_even_after_gc(released, command):
     command("gc", "--older-than=0")
     tenant = released / "store" / "tenants" / "default"
-    datasets = [Dataset.open(file.parent) for file in sorted(tenant.glob("datasets/*/*/manifest*"))]
+    datasets = [
+        ShardSet.open(file.parent) for file in sorted(tenant.glob("datasets/*/*/manifest*"))
+    ]
     assert [len(list(dataset.labelled_documents())) for dataset in datasets] == [10, 16, 4]
 
     (job,) = map(Job, tenant.glob("jobs/*"))

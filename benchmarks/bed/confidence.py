@@ -6,6 +6,7 @@ from dataclasses import replace
 from doctta_platform.tasks.calibration import Calibration, calibrated
 from doctta_platform.tasks.grading import Grades, Marks
 from doctta_platform.tasks.predictions import Prediction
+from doctta_platform.tasks.tagging import Tagging
 
 PRECISION = 0.9
 CHECKED = 10
@@ -34,11 +35,11 @@ def confidence(runs: Sequence[tuple[Pages, Calibration | None]]) -> dict[str, di
 
 def _figures(pages: Pages) -> dict[str, float]:
     """ECE; and of what `--precision` leaves unmarked, its share and how much of it is right."""
-    grades = Grades("entity_f1", "given")
+    grades = Grades(Tagging(), "given")
     for page in pages:
         grades.count(page)
     entities = [one for page in pages for one in page.entities]
-    passed = [mark for sureness, mark in entities if sureness >= PRECISION]
+    passed = [mark for confidence, mark in entities if confidence >= PRECISION]
     figures = {
         "ece": grades.ece,
         "unmarked": 100 * len(passed) / len(entities),
@@ -49,7 +50,7 @@ def _figures(pages: Pages) -> dict[str, float]:
 
 def _calibrated(pages: Pages, calibration: Calibration | None) -> list[Marks]:
     def one(page: Marks) -> Marks:
-        raw = Prediction("", (), tuple(sureness for sureness, _ in page.entities), 0)
+        raw = Prediction("", (), tuple(confidence for confidence, _ in page.entities), 0)
         new = calibrated(raw, calibration).confidences
         return replace(page, entities=[(a, b[1]) for a, b in zip(new, page.entities, strict=True)])
 

@@ -10,9 +10,9 @@ from random import Random
 from bed.runs import adapted, gain, marks, read, record, score
 from bed.shifts import family
 from bed.sources import source_model
+from doctta_platform.hardware import tune_process
 from doctta_platform.selection.pages import doubts_of, most_worth_checking
 from doctta_platform.specs.methods import SteadySettings
-from doctta_platform.training.hardware import tune_process
 
 SEEDS = (0, 1, 2)
 LABELLED, OFFERED = 10, 48
@@ -23,7 +23,7 @@ def main() -> None:
     unseen, runs = data.targets["receipts-shops"], {"none": [], "random": [], "chosen": []}
     for seed in SEEDS:
         pages = data.spare[seed * OFFERED :][:OFFERED]
-        views = zip(pages, read(source, pages), read(source, pages, disturb=True), strict=True)
+        views = zip(pages, read(source, pages), read(source, pages, augment=True), strict=True)
         doubts = [doubt for page, *found in views for doubt in doubts_of(page.document, *found)]
         picks = {
             "none": [],

@@ -14,9 +14,9 @@ from bed import variants
 from bed.runs import RESULTS, Pages, Run, adapted
 from bed.shifts import FAMILY_OF, family
 from bed.sources import source_model
+from doctta_platform.hardware import tune_process
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.methods import DocTTASettings, SteadySettings, TentSettings
-from doctta_platform.training.hardware import tune_process
 
 POOL = RESULTS / "pool"
 

@@ -6,9 +6,9 @@ python -m bed.rounds
 from bed.runs import Run, adapted, gain, marks, record, score
 from bed.shifts import family
 from bed.sources import source_model
-from doctta_platform.selection.verdict import Rival, decide
+from doctta_platform.hardware import tune_process
+from doctta_platform.selection.verdict import Baseline, decide
 from doctta_platform.specs.methods import SteadySettings
-from doctta_platform.training.hardware import tune_process
 
 ROUNDS = 6
 
@@ -23,7 +23,10 @@ def rounds(from_serving: bool) -> list[dict[str, object]]:
         new = adapted(start, pages, SteadySettings(), seed=number)
         models = {id(model): model for model in (start, serving, new)}
         known = {key: Run.of(one, pages, data.validation).candidate for key, one in models.items()}
-        rivals = Rival(1, known[id(start)]), Rival(1 + (serving is not start), known[id(serving)])
+        rivals = (
+            Baseline(1, known[id(start)]),
+            Baseline(1 + (serving is not start), known[id(serving)]),
+        )
         decision = decide((1, known[id(new)]), *rivals, "label-free")
         if decision.serve != "unchanged":
             serving = new if decision.serve == "trial" else start

@@ -14,7 +14,7 @@ from bed.runs import Run, gain, record, score
 from bed.shifts import FAMILY_OF, SHIFTS
 from doctta_platform.selection.evidence import Comparison
 from doctta_platform.tasks.intervals import paired_gain
-from doctta_platform.tasks.metrics import Tally
+from doctta_platform.tasks.metrics import Counts
 
 HARMFUL = -5
 WEIGHTS = (0, 0.25, 0.5, 1, 2)
@@ -40,7 +40,7 @@ class Shift:
         """The low end of each candidate's gain in steadiness, at each level."""
         source, lows = self.runs["source"].candidate, {}
         for name, run in self.runs.items():
-            pages = source.steadiness(run.candidate), run.candidate.steadiness(source)
+            pages = source.consistency(run.candidate), run.candidate.consistency(source)
             lows |= {(name, level): paired_gain(*pages, level=level).low for level in LEVELS}
         return lows
 
@@ -54,7 +54,7 @@ def agreement(shift: Shift, name: str) -> float:
 
     def f1(other: Run) -> float:
         pairs = zip(own, other.clean, strict=True)
-        return sum((Tally.compare(a.entities, b.entities) for a, b in pairs), Tally()).score
+        return sum((Counts.compare(a.entities, b.entities) for a, b in pairs), Counts()).score
 
     others = shift.runs.keys() - {name} - ABLATIONS.keys()
     return mean(f1(shift.runs[other]) for other in sorted(others))
@@ -71,7 +71,7 @@ def thresholded_confidence(shift: Shift, name: str) -> float:
 def weighted(weight: float) -> Rule:
     def lead(shift: Shift, name: str) -> float:
         return (
-            shift.comparisons[name].steadiness.value + weight * shift.comparisons[name].validation
+            shift.comparisons[name].consistency.value + weight * shift.comparisons[name].validation
         )
 
     return lead
@@ -135,7 +135,7 @@ def _passing(shift: Shift, weight: float, level: int, least: float) -> list[str]
     return [
         name
         for name, one in shift.comparisons.items()
-        if shift.lows[name, level] > 0 and one.steadiness.value >= least
+        if shift.lows[name, level] > 0 and one.consistency.value >= least
         if weighted(weight)(shift, name) > 0 and not one.fault()
     ]
 

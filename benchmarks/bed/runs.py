@@ -10,22 +10,20 @@ import torch
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.tags import Entity
+from doctta_platform.inference.forward import predict
 from doctta_platform.methods.method import Method
 from doctta_platform.methods.registry import make_method
-from doctta_platform.models.disturbance import disturbed
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.selection.evidence import Candidate
 from doctta_platform.specs.methods import AdaptSettings
-from doctta_platform.specs.tasks import MAIN_METRIC
 from doctta_platform.tasks.grading import Marks
 from doctta_platform.tasks.intervals import paired_gain
-from doctta_platform.tasks.metrics import Tally
+from doctta_platform.tasks.metrics import Counts
 from doctta_platform.tasks.predictions import Prediction
-from doctta_platform.training.courses import Examples
-from doctta_platform.training.inference import predict
+from doctta_platform.training.datasets import Examples
 from doctta_platform.training.loop import Trainer
 from doctta_platform.training.shared_target import SharedTarget
-from doctta_platform.training.team import Team
 
 Pages = Sequence[LabelledDocument]
 
@@ -41,43 +39,45 @@ def adapted(
     reviewed: Pages = (),
 ) -> Tagger:
     """The method is given no label of `pages`."""
-    tagger, team = source.copy_to(torch.device("cpu")), Team()
-    target = Examples.of(tagger.encoder.encode(page.document) for page in pages)
-    labelled = Examples.of(map(tagger.encoder.encode_labelled, reviewed)) if reviewed else None
+    tagger, context = source.copy_to(torch.device("cpu")), DistributedContext()
+    target = Examples.of(tagger.processor.encode(page.document) for page in pages)
+    labelled = Examples.of(map(tagger.processor.encode_labelled, reviewed)) if reviewed else None
     torch.manual_seed(seed)
     method = (variant or make_method)(tagger, settings)
     with torch.no_grad():
-        method.start(SharedTarget(target, tagger.network, team))
-    trainer = Trainer(method, target, seed=seed, team=team, token_budget=4096, source=labelled)
+        method.start(SharedTarget(target, tagger.network, context))
+    trainer = Trainer(
+        method, target, seed=seed, context=context, token_budget=4096, source=labelled
+    )
     while not trainer.finished:
         trainer.train_epoch()
     return tagger
 
 
-def read(tagger: Tagger, pages: Pages, disturb: bool = False) -> list[Prediction]:
-    encoded = (tagger.encoder.encode(page.document) for page in pages)
-    if disturb:
-        encoded = (disturbed(one, tagger.encoder) for one in encoded)
-    return list(predict(tagger, encoded, Team()))
+def read(tagger: Tagger, pages: Pages, augment: bool = False) -> list[Prediction]:
+    encoded = (tagger.processor.encode(page.document) for page in pages)
+    if augment:
+        encoded = (augment(one, tagger.processor) for one in encoded)
+    return list(predict(tagger, encoded, DistributedContext()))
 
 
 def marks(tagger: Tagger, pages: Pages, found: Sequence[Prediction] = ()) -> list[Marks]:
     pairs = zip(pages, found or read(tagger, pages), strict=True)
-    return [Marks.of(*pair, MAIN_METRIC[tagger.config.task], "given") for pair in pairs]
+    return [Marks.of(*pair, tagger.config.task, "given") for pair in pairs]
 
 
-def tallies(pages: Sequence[Marks]) -> list[Tally]:
-    return [page.tally for page in pages]
+def tallies(pages: Sequence[Marks]) -> list[Counts]:
+    return [page.counts for page in pages]
 
 
 def score(pages: Sequence[Marks]) -> float:
-    return sum(tallies(pages), Tally()).score
+    return sum(tallies(pages), Counts()).score
 
 
 def gain(before: Sequence[Sequence[Marks]], after: Sequence[Sequence[Marks]]) -> dict[str, float]:
     """Of several runs on the same pages, pooled page by page."""
     pooled = (
-        [sum(page, Tally()) for page in zip(*map(tallies, runs), strict=True)]
+        [sum(page, Counts()) for page in zip(*map(tallies, runs), strict=True)]
         for runs in (before, after)
     )
     return {end: round(value, 2) for end, value in vars(paired_gain(*pooled)).items()}
@@ -94,20 +94,20 @@ class Run:
     """It holds word numbers and counts, and none of the pages' text."""
 
     clean: list[Prediction]
-    disturbed: list[Prediction]
+    augmented: list[Prediction]
     validation: list[Marks]
     truth: list[Marks]
     """By the target's labels: only for grading a rule, never for applying it."""
 
     @classmethod
     def of(cls, tagger: Tagger, target: Pages, validation: Pages) -> "Run":
-        clean, other = read(tagger, target), read(tagger, target, disturb=True)
+        clean, other = read(tagger, target), read(tagger, target, augment=True)
         return cls(clean, other, marks(tagger, validation), marks(tagger, target, clean))
 
     @property
     def candidate(self) -> Candidate:
         """What a sweep would know."""
-        clean, other = ({one.id: one for one in view} for view in (self.clean, self.disturbed))
+        clean, other = ({one.id: one for one in view} for view in (self.clean, self.augmented))
         return Candidate(clean, other, score(self.validation) if self.validation else None)
 
     def save(self, file: Path) -> None:
@@ -131,7 +131,7 @@ class Run:
         graded = (
             [
                 Marks(
-                    {label: Tally(*one) for label, one in counts.items()}, list(map(tuple, found))
+                    {label: Counts(*one) for label, one in counts.items()}, list(map(tuple, found))
                 )
                 for counts, found in pages
             ]

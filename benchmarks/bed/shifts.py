@@ -6,12 +6,12 @@ from functools import cache
 from random import Random
 
 from bed.damage import line_by_line, misread, skewed, unfilled
+from doctta_platform.data.splits import open_corpus
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.progress import Progress
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.loading import load_job
-from doctta_platform.workflows.corpora.splits import open_corpus
-from doctta_platform.workflows.progress import Progress
 
 Pages = list[LabelledDocument]
 

@@ -7,13 +7,14 @@ from platformdirs import user_cache_path
 
 from bed.shifts import SHIFTS, family
 from doctta_platform.documents.tags import labels_of, tag_set
+from doctta_platform.hardware import tune_process
 from doctta_platform.methods.supervised import Supervised
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.tasks.predictions import shares_of
-from doctta_platform.training.courses import Examples, InTwoOrders
-from doctta_platform.training.hardware import tune_process
+from doctta_platform.tasks.registry import TASKS
+from doctta_platform.training.datasets import Examples, InTwoOrders
 from doctta_platform.training.loop import Trainer
-from doctta_platform.training.team import Team
 
 CACHE = user_cache_path("doctta-platform") / "bed"
 
@@ -34,14 +35,16 @@ def _trained(name: str) -> Tagger:
     data = family(name)
     spec = data.spec
     tags = tag_set(labels_of(tag for page in data.train for tag in page.tags))
-    tagger = Tagger.from_pretrained(spec.backbone, tags, spec.seed, task=spec.data.task)
+    tagger = Tagger.from_pretrained(spec.backbone, tags, spec.seed, task=TASKS[spec.data.task])
 
     def examples(rule: str) -> Examples:
-        return Examples.of(tagger.encoder.encode_labelled(page, rule) for page in data.train)
+        return Examples.of(tagger.processor.encode_labelled(page, rule) for page in data.train)
 
-    course = InTwoOrders(examples("given"), examples("geometric"), spec.source.geometric_share)
+    examples = InTwoOrders(examples("given"), examples("geometric"), spec.source.geometric_share)
     method = Supervised(tagger, spec.source)
-    trainer = Trainer(method, course, seed=spec.seed, team=Team(), token_budget=4096)
+    trainer = Trainer(
+        method, examples, seed=spec.seed, context=DistributedContext(), token_budget=4096
+    )
     while not trainer.finished:
         trainer.train_epoch()
     return tagger

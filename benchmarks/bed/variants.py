@@ -11,29 +11,29 @@ from torch import Tensor
 
 from doctta_platform.documents.tags import entities_of, tags_in_order
 from doctta_platform.methods.method import Target
-from doctta_platform.methods.steady import Guesses, Steady, owned_rows
-from doctta_platform.models.layout import describe_layout
-from doctta_platform.models.window import NO_LABEL, Window
+from doctta_platform.methods.steady import PseudoLabels, Steady, owned_rows
 from doctta_platform.tasks.decoding import best_path
+from doctta_platform.windows.layout import describe_layout
+from doctta_platform.windows.window import NO_LABEL, Window
 
 
 class OneThreshold(Steady):
-    def thresholds(self, guesses: Iterable[Guesses]) -> Tensor:
+    def thresholds(self, guesses: Iterable[PseudoLabels]) -> Tensor:
         return torch.full((len(self.tagger.config.tags),), self.settings.keep_above)
 
 
 class WholeSpans(Steady):
     """Well-formed entities, each taught whole or not at all."""
 
-    def tags(self, numbers: Tensor, probabilities: Tensor) -> Guesses:
+    def tags(self, numbers: Tensor, probabilities: Tensor) -> PseudoLabels:
         tags = self.tagger.config.tags
         path = best_path(probabilities.log().numpy(), tags)
-        labels, sureness = torch.tensor(path), probabilities[range(len(path)), path]
+        labels, confidence = torch.tensor(path), probabilities[range(len(path)), path]
         groups = labels.clone()
         for entity in entities_of([tags[tag] for tag in path]):
             words = list(entity.words)
-            sureness[words], groups[words] = sureness[words].min(), path[words[0]]
-        return Guesses(numbers, labels, sureness, groups)
+            confidence[words], groups[words] = confidence[words].min(), path[words[0]]
+        return PseudoLabels(numbers, labels, confidence, groups)
 
 
 class UniformPrior(Steady):
@@ -51,7 +51,7 @@ class NoTeacher(Steady):
 class RepeatsAgree(Steady):
     """A word is labelled half by itself, and half by its copies with the same neighbours."""
 
-    def guess(self) -> Iterator[Guesses]:
+    def guess(self) -> Iterator[PseudoLabels]:
         pages, copies = [], defaultdict(list)
         for reading in self.target.read_examples():
             owned = (zip(window.texts, window.owned, strict=True) for window, _ in reading)
@@ -71,10 +71,10 @@ class RepeatsAgree(Steady):
 class AnyOrder(Steady):
     """Half of the time, the page is learnt with its words sorted into lines."""
 
-    def disturb(self, window: Window, random: Generator) -> Window:
+    def augment(self, window: Window, random: Generator) -> Window:
         if window.layout and random.random() < 0.5:
             window = self._in_lines(window)
-        return super().disturb(window, random)
+        return super().augment(window, random)
 
     def _in_lines(self, window: Window) -> Window:
         tags, boxes = self.tagger.config.tags, window.layout.boxes

@@ -11,7 +11,7 @@ from doctta_platform.errors import JobFailedError, UserError
 if TYPE_CHECKING:
     from doctta_platform.api.loaded_model import LoadedModel, load_model
     from doctta_platform.api.workspace import Workspace
-    from doctta_platform.workflows.progress import Progress
+    from doctta_platform.progress import Progress
 
 __all__ = ["JobFailedError", "LoadedModel", "Progress", "UserError", "Workspace", "load_model"]
 
@@ -19,7 +19,7 @@ _MODULES = {
     "LoadedModel": "api.loaded_model",
     "load_model": "api.loaded_model",
     "Workspace": "api.workspace",
-    "Progress": "workflows.progress",
+    "Progress": "progress",
 }
 
 

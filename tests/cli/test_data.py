@@ -214,8 +214,8 @@ def test_a_correction_outlives_the_scan_and_csv_sent_with_it_and_keeps_the_image
     write("in/export.json", [task])
     assert [data("add", "all", tmp_path / "in")["relabelled"] for _ in range(2)] == [1, 0]
     assert tags_in(data) == [["B-E-Mail", "I-E-Mail"]]
-    collection = Tenant.open(str(tmp_path / ".store"), "default").collections.existing("all")
-    assert len(next(collection.documents(images=True)).document.images) == 1
+    dataset = Tenant.open(str(tmp_path / ".store"), "default").datasets.existing("all")
+    assert len(next(dataset.documents(images=True)).document.images) == 1
 
 
 def test_files_that_a_shell_listed_read_as_their_folder_does(data, write, tmp_path):

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from doctta_platform.filesystem.paths import parse_path
 from doctta_platform.specs.connection import Connection
-from doctta_platform.storage.paths import parse_path
 from doctta_platform.store.jobs import Conclusion
 from doctta_platform.store.tenant import Tenant
 from support.forms import make_form, write_form
@@ -23,7 +23,7 @@ def tenant(any_store, monkeypatch):
 
 def test_gc_removes_leftovers_and_nothing_that_is_needed(tenant, ask, tmp_path):
     ask("data", "add", "scans", write_form(tmp_path / "page.json", make_form(0, 3)))
-    checked, trained, unused = (tenant.datasets.write("split", pages(n)) for n in (1, 2, 3))
+    checked, trained, unused = (tenant.shard_sets.write("split", pages(n)) for n in (1, 2, 3))
     kept = tenant.models.named("kept")
     kept.promote(publish(kept, "old", validation=checked.fingerprint))
     kept.promote(publish(kept, "new"))

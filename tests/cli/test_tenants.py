@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from doctta_platform import UserError, Workspace
-from doctta_platform.storage.paths import parse_path
+from doctta_platform.filesystem.paths import parse_path
 from doctta_platform.store.job_state import StoppedError
 from doctta_platform.store.tenant import Tenant
 from support.forms import make_form, write_form

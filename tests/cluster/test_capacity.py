@@ -10,7 +10,7 @@ from doctta_platform.specs.job import ResourceSettings
 @pytest.mark.parametrize(
     ("wanted", "nodes", "expected"),
     [
-        ({}, [Node(2)], Placement(crews=1, workers=1, threads=2, gpus=0)),
+        ({}, [Node(2)], Placement(groups=1, workers=1, threads=2, gpus=0)),
         ({"workers_per_trial": 2, "concurrent_trials": 4}, [Node(2)], Placement(1, 2, 1, 0)),
         ({"concurrent_trials": 2}, [Node(8)], Placement(2, 1, 4, 0)),
         ({}, [Node(2), Node(16, 4)], Placement(4, 1, 4, 1)),
@@ -35,4 +35,4 @@ def test_a_trial_that_can_never_fit_is_refused_with_the_sum():
 def test_the_workers_never_book_more_cpus_than_there_are(cpus, workers, at_once):
     wanted = ResourceSettings(workers_per_trial=min(workers, cpus), concurrent_trials=at_once)
     placed = place(wanted, trials=100, pages=50, nodes=[Node(cpus)])
-    assert 0 < placed.crews * placed.workers * placed.threads <= cpus
+    assert 0 < placed.groups * placed.workers * placed.threads <= cpus

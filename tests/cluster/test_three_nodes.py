@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from doctta_platform.storage.paths import parse_path, walk
+from doctta_platform.filesystem.paths import parse_path, walk
 from doctta_platform.store.tenant import Tenant
 from support.cluster import cluster
 from support.forms import make_form, write_form

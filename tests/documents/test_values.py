@@ -162,7 +162,7 @@ def test_the_locale_decides_which_date_on_the_page_is_meant():
 
 
 def test_a_part_of_a_number_in_plain_text_is_no_value():
-    text = text_document("letter", "Pay 1,234.50 now, or 50 later and 1,234 after.", "entities")
+    text = text_document("letter", "Pay 1,234.50 now, or 50 later and 1,234 after.")
     found, _ = tagged(text, {"sum": "1234.5|50|1234"}, sum="amount, en_US")
     assert [(words[0], spelt) for _, words, spelt in found] == [
         (1, "1,234.50"),

@@ -11,10 +11,11 @@ from doctta_platform.methods import adversarial
 from doctta_platform.methods.adacontrast import contrast, voted_labels
 from doctta_platform.methods.doctta import DocUDA
 from doctta_platform.methods.self_adapter import entropy_share
-from doctta_platform.models.heads import IMPOSSIBLE, SharedBatchNorm
+from doctta_platform.models.layers import SharedBatchNorm
 from doctta_platform.models.network import Logits
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.methods import CdanSettings, DannSettings, DocUDASettings
+from doctta_platform.tasks.heads import IMPOSSIBLE
 from support.training import pages
 
 
@@ -26,9 +27,9 @@ def alone(local):
 def both_domains(untrained):
     """A target page's windows, then a source page's."""
     target, source = pages(2)
-    labelled = untrained.encoder.encode_labelled(source).windows
+    labelled = untrained.processor.encode_labelled(source).windows
     return [
-        *untrained.encoder.encode(target.document).windows,
+        *untrained.processor.encode(target.document).windows,
         *(replace(one, from_source=True) for one in labelled),
     ]
 
@@ -45,11 +46,11 @@ def test_gradient_reversal_flips_the_sign_for_the_features_alone(
     untrained, both_domains, monkeypatch, kind, settings
 ):
     method = kind(untrained, settings(domain_weight=0.5))
-    method.progress, lesson = 0.2, lesson_for(method, both_domains)
+    method.progress, prepared = 0.2, lesson_for(method, both_domains)
     watched = [untrained.network.word_embeddings.weight, method.extras["discriminator"][0].weight]
 
     def gradients():
-        loss = method.loss(untrained.network(lesson.batch), lesson, alone)
+        loss = method.loss(untrained.network(prepared.batch), prepared, alone)
         return torch.autograd.grad(loss.parts["domain"], watched)
 
     of_encoder, of_discriminator = gradients()
@@ -82,13 +83,13 @@ def test_docuda_masks_and_pseudo_labels_the_target_and_learns_the_sources_labels
     untrained, both_domains
 ):
     method = DocUDA(untrained, DocUDASettings(entropy_threshold=2, mask_share=0.5))
-    lesson = lesson_for(method, both_domains)
-    logits, of_source = untrained.network(lesson.batch), lesson.batch.words_from_source
-    assert lesson.taught.any()
-    assert not lesson.taught[of_source].any()
-    assert not of_source[lesson.batch.token_words[lesson.batch.masked_tokens]].any()
+    prepared = lesson_for(method, both_domains)
+    logits, of_source = untrained.network(prepared.batch), prepared.batch.words_from_source
+    assert prepared.taught.any()
+    assert not prepared.taught[of_source].any()
+    assert not of_source[prepared.batch.token_words[prepared.batch.masked_tokens]].any()
     true = torch.as_tensor(both_domains[-1].tag_ids)
-    loss = method.loss(logits, lesson, alone)
+    loss = method.loss(logits, prepared, alone)
     torch.testing.assert_close(
         loss.parts["source"], torch.nn.functional.cross_entropy(logits.tags[of_source], true)
     )

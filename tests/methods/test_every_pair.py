@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from doctta_platform.errors import UserError
+from doctta_platform.pipelines.scoring import target_score
 from doctta_platform.specs.data import BENCHMARKS
 from doctta_platform.specs.methods import METHODS
 from doctta_platform.tasks.predictions import read_predictions
-from doctta_platform.workflows.scoring import target_score
 from support.training import weights
 
 UNDEFINED = [("docvqa", method) for method in ("shot", "shot-uda", "adacontrast", "cdan", "sct")]
@@ -28,7 +28,7 @@ def test_it_trains_predicts_and_opens_only_what_it_may_see(bench, tmp_path, job,
     lenient += ["adapt.slough_under=0.9"] if method == "sloughing" else []
     plan = bench.plan(job, method, *lenient)
     order, worker = bench.order(plan, tmp_path), bench.worker(plan)
-    outcome = worker.carry_out(order)
+    outcome = worker.run(order)
 
     assert outcome.failure is None
     assert len(outcome.epochs) == order.settings.total_epochs
@@ -49,5 +49,5 @@ def test_an_undefined_pair_is_refused_with_the_reason(bench, job, method):
 def test_labels_that_are_taught_come_back_through_decoding_and_scoring(bench, tmp_path, job):
     epochs = 60 if job == "docvqa" else 10
     plan = bench.plan(job, "train-on-target", f"adapt.epochs={epochs}", "adapt.learning_rate=5e-3")
-    bench.worker(plan).carry_out(order := bench.order(plan, tmp_path))
+    bench.worker(plan).run(order := bench.order(plan, tmp_path))
     assert target_score(order.run, plan.splits.target, plan.metric, "given") > 90

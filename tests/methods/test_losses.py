@@ -9,12 +9,12 @@ import torch
 
 from doctta_platform.methods.doctta import DocTTA, pseudo_labels
 from doctta_platform.methods.losses import diversity_loss, mean_cross_entropy
-from doctta_platform.methods.method import Lesson
+from doctta_platform.methods.method import PreparedBatch
 from doctta_platform.methods.supervised import Supervised
-from doctta_platform.models.batch import pack
 from doctta_platform.models.network import Logits
 from doctta_platform.specs.methods import DocTTASettings
 from doctta_platform.specs.settings import SourceSettings
+from doctta_platform.windows.batch import pack
 from support.forms import document_of
 
 
@@ -80,9 +80,9 @@ def test_diversity_is_least_for_a_uniform_mean_however_sure_each_word_is():
 @pytest.fixture
 def three_words(untrained):
     """The last word is masked; of the others, only the first is taught."""
-    windows = untrained.encoder.encode(document_of(["date", "today", "paper"])).windows
+    windows = untrained.processor.encode(document_of(["date", "today", "paper"])).windows
     batch = replace(pack(windows, torch.device("cpu")), masked_tokens=torch.tensor([3]))
-    lesson = Lesson(
+    prepared = PreparedBatch(
         batch, torch.tensor([0, 0, 1]), torch.tensor([True, False, False]), torch.tensor([2])
     )
     logits = Logits(
@@ -90,7 +90,7 @@ def three_words(untrained):
         vocabulary=logits_of([0.5, 0.4, 0.1]),
         features=torch.zeros(3, 0),
     )
-    return logits, lesson
+    return logits, prepared
 
 
 @pytest.mark.parametrize("weights", [(1, 1, 1), (0, 1, 0.5), (0.1, 0, 1), (1, 2, 0)])
@@ -113,35 +113,35 @@ def test_source_training_adds_a_tenth_of_mvlm_to_the_tag_loss(untrained, three_w
 
 @pytest.fixture
 def long_lesson(untrained):
-    windows = untrained.encoder.encode(document_of(["paper"] * 6000)).windows
+    windows = untrained.processor.encode(document_of(["paper"] * 6000)).windows
     randoms = [np.random.default_rng(number) for number in range(len(windows))]
     with torch.no_grad():
-        lesson = DocTTA(untrained, DocTTASettings(entropy_threshold=2)).prepare(windows, randoms)
-    return pack(windows, torch.device("cpu")), lesson
+        prepared = DocTTA(untrained, DocTTASettings(entropy_threshold=2)).prepare(windows, randoms)
+    return pack(windows, torch.device("cpu")), prepared
 
 
 def test_mvlm_picks_fifteen_in_a_hundred_and_masks_four_in_five_of_them(untrained, long_lesson):
-    clean, lesson = long_lesson
-    picked = lesson.batch.masked_tokens
-    became_mask = lesson.batch.token_ids[picked] == untrained.config.special_tokens.mask
+    clean, prepared = long_lesson
+    picked = prepared.batch.masked_tokens
+    became_mask = prepared.batch.token_ids[picked] == untrained.config.special_tokens.mask
     assert len(picked) / 6000 == pytest.approx(0.15, abs=0.015)
     assert became_mask.float().mean() == pytest.approx(0.8, abs=0.04)
-    assert len(lesson.batch.token_ids[picked][~became_mask].unique()) > 50
+    assert len(prepared.batch.token_ids[picked][~became_mask].unique()) > 50
     assert (clean.token_words[picked] >= 0).all()
-    assert torch.equal(lesson.true_tokens, clean.token_ids[picked])
-    assert torch.equal(lesson.batch.layout.boxes, clean.layout.boxes)
+    assert torch.equal(prepared.true_tokens, clean.token_ids[picked])
+    assert torch.equal(prepared.batch.layout.boxes, clean.layout.boxes)
 
 
 def test_masked_words_get_no_pseudo_label_and_are_hidden(long_lesson):
-    _, lesson = long_lesson
-    masked_words = lesson.batch.token_words[lesson.batch.masked_tokens]
-    assert not lesson.taught[masked_words].any()
-    assert lesson.taught.sum() == 6000 - len(masked_words)
-    assert torch.equal(lesson.batch.hidden_tokens, lesson.batch.masked_tokens)
+    _, prepared = long_lesson
+    masked_words = prepared.batch.token_words[prepared.batch.masked_tokens]
+    assert not prepared.taught[masked_words].any()
+    assert prepared.taught.sum() == 6000 - len(masked_words)
+    assert torch.equal(prepared.batch.hidden_tokens, prepared.batch.masked_tokens)
 
 
 def test_pseudo_labels_come_from_the_page_before_masking(untrained, long_lesson):
-    clean, lesson = long_lesson
+    clean, prepared = long_lesson
     with torch.no_grad():
-        assert torch.equal(lesson.tag_ids, untrained.network(clean).tags.argmax(-1))
-        assert not torch.equal(lesson.tag_ids, untrained.network(lesson.batch).tags.argmax(-1))
+        assert torch.equal(prepared.tag_ids, untrained.network(clean).tags.argmax(-1))
+        assert not torch.equal(prepared.tag_ids, untrained.network(prepared.batch).tags.argmax(-1))

@@ -5,21 +5,21 @@ import pytest
 import torch
 
 from doctta_platform.methods.steady import Steady, owned_rows
-from doctta_platform.models.disturbance import disturbed, misread
+from doctta_platform.models.augmentation import augment, misread
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.methods import SteadySettings
-from doctta_platform.training.courses import Examples
+from doctta_platform.training.datasets import Examples
 from doctta_platform.training.loop import Trainer
 from doctta_platform.training.shared_target import SharedTarget
-from doctta_platform.training.team import Team
 from support.training import pages
 
 
 def started(tagger, documents, **settings):
     method = Steady(tagger, SteadySettings(**settings))
-    target = Examples.of(map(tagger.encoder.encode, documents))
+    target = Examples.of(map(tagger.processor.encode, documents))
     with torch.no_grad():
-        method.start(SharedTarget(target, tagger.network, Team()))
+        method.start(SharedTarget(target, tagger.network, DistributedContext()))
     return method, target
 
 
@@ -36,9 +36,12 @@ def documents():
 def test_the_result_is_the_mean_of_the_steps_weights_with_step_n_counted_n_times(tagger, documents):
     method, target = started(tagger, documents, learning_rate=1e-3, batch_size=2)
     bias, seen = tagger.network.classifier.bias, []
-    trainer = Trainer(method, target, seed=0, team=Team(), token_budget=4096)
+    trainer = Trainer(method, target, seed=0, context=DistributedContext(), token_budget=4096)
     after_step = method.after_step
-    method.after_step = lambda lessons: (seen.append(bias.detach().clone()), after_step(lessons))
+    method.after_step = lambda prepared_batches: (
+        seen.append(bias.detach().clone()),
+        after_step(prepared_batches),
+    )
     while not trainer.finished:
         trainer.train_epoch()
     expected = np.average(torch.stack(seen), axis=0, weights=range(1, len(seen) + 1))
@@ -53,7 +56,7 @@ def test_the_prior_brings_back_a_lost_tag_only_within_its_reach(tagger, document
     tagger.network.classifier.bias[header] -= 12
     method, _ = started(tagger, documents, prior_reach=reach, keep_above=0)
     method.relabel()
-    assert (method.memory["labels"] == header).sum() == len(documents) * restored
+    assert (method.buffers["labels"] == header).sum() == len(documents) * restored
 
 
 @torch.no_grad()
@@ -73,7 +76,7 @@ def test_every_tag_keeps_its_surest_words_however_unsure_the_model_is(tagger, do
         weight *= 0.1
     method, _ = started(tagger, documents, prior_reach=0, keep_above=1)
     method.relabel()
-    assert set(method.memory["labels"].tolist()) == {-1, *range(len(tagger.config.tags))}
+    assert set(method.buffers["labels"].tolist()) == {-1, *range(len(tagger.config.tags))}
 
 
 def test_each_question_is_taught_one_answer_and_no_answer_in_its_other_windows(bench):
@@ -82,14 +85,14 @@ def test_each_question_is_taught_one_answer_and_no_answer_in_its_other_windows(b
     method, _ = started(Tagger.load(bench.source(plan)), documents, keep_above=0)
     with torch.no_grad():
         method.relabel()
-    starts, ends = method.memory["labels"].reshape(-1, 2).T
+    starts, ends = method.buffers["labels"].reshape(-1, 2).T
     assert (starts > 0).sum() == sum(len(one.questions) for one in documents)
     assert (starts <= ends).all()
 
 
 def test_disturbing_keeps_the_words_places_and_is_the_same_every_time(tagger):
-    encoded = tagger.encoder.encode(pages(1, lines=40)[0].document)
-    once, again = (disturbed(encoded, tagger.encoder).windows for _ in range(2))
+    encoded = tagger.processor.encode(pages(1, lines=40)[0].document)
+    once, again = (augment(encoded, tagger.processor).windows for _ in range(2))
     tokens = [[one.token_ids.tolist() for one in view] for view in (once, again, encoded.windows)]
     assert tokens[0] == tokens[1] != tokens[2]
     for before, after in zip(encoded.windows, once, strict=True):
@@ -98,7 +101,7 @@ def test_disturbing_keeps_the_words_places_and_is_the_same_every_time(tagger):
 
 
 def test_a_window_whose_every_letter_is_misread_still_fits_the_encoder(tagger):
-    window = tagger.encoder.encode(pages(1, lines=40)[0].document).windows[0]
-    garbled = misread(window, 1, np.random.default_rng(0), tagger.encoder)
+    window = tagger.processor.encode(pages(1, lines=40)[0].document).windows[0]
+    garbled = misread(window, 1, np.random.default_rng(0), tagger.processor)
     assert len(garbled.token_ids) <= tagger.config.backbone.window_tokens
     assert garbled.token_counts.min() >= 1

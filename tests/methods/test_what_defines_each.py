@@ -9,9 +9,9 @@ import pytest
 import torch
 from torch.nn.functional import cosine_similarity
 
-from doctta_platform.models.batch import pack
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.training.team import Team
+from doctta_platform.windows.batch import pack
 from support.traces import CASES, trace, trace_as_one_of_two
 from support.training import weights
 
@@ -19,7 +19,7 @@ from support.training import weights
 @pytest.fixture(scope="module")
 def by_workers(bench, tmp_path_factory):
     alone, folder = (
-        {case: trace(bench, case, Team()) for case in CASES},
+        {case: trace(bench, case, DistributedContext()) for case in CASES},
         tmp_path_factory.mktemp("two"),
     )
     torch.multiprocessing.spawn(trace_as_one_of_two, (bench, folder), nprocs=2)
@@ -46,7 +46,7 @@ def read_target(bench, case, state):
     tagger = Tagger.load(bench.source(plan))
     tagger.network.load_state_dict(state)
     pages = [one.document for one in plan.splits.target.labelled_documents()]
-    windows = [window for page in pages for window in tagger.encoder.encode(page).windows]
+    windows = [window for page in pages for window in tagger.processor.encode(page).windows]
     with torch.no_grad():
         logits = tagger.network(pack(windows, torch.device("cpu")))
     return tagger, logits, [(page.id, box[1]) for page in pages for box in page.boxes]
@@ -108,7 +108,7 @@ def test_shots_head_stays_fixed_while_the_features_move(traces, case):
 
 def test_shot_labels_by_centroid_anew_each_epoch(traces, bench):
     shot = traces["shot"]
-    for state, memory in zip(shot.at_first_step, shot.memories, strict=True):
+    for state, memory in zip(shot.at_first_step, shot.buffers, strict=True):
         _, logits, _ = read_target(bench, "shot", state)
         points = torch.cat([logits.features, torch.ones(len(logits.features), 1)], dim=1)
         points, shares = points / points.norm(dim=1, keepdim=True), logits.tags.softmax(-1)
@@ -123,13 +123,13 @@ def test_shot_labels_by_centroid_anew_each_epoch(traces, bench):
 def test_sct_moves_only_the_head_and_renews_its_words_each_epoch(traces, bench):
     sct = traces["sct"]
     assert sct.moved() == {"classifier.weight", "classifier.bias"}
-    for state, memory in zip(sct.at_first_step, sct.memories, strict=True):
+    for state, memory in zip(sct.at_first_step, sct.buffers, strict=True):
         logits = read_target(bench, "sct", state)[1].tags
         sure = entropy_of(logits) / math.log(7) <= 0.005
         assert (
             memory["by_target_head"].tolist() == torch.where(sure, logits.argmax(-1), -1).tolist()
         )
-    assert not same(*sct.memories)
+    assert not same(*sct.buffers)
 
 
 def test_self_adapter_keeps_the_sources_part_and_renews_the_other_at_each_stage(traces, bench):
@@ -138,9 +138,9 @@ def test_self_adapter_keeps_the_sources_part_and_renews_the_other_at_each_stage(
     after_a_stage = reliable_lines(bench, "self-adapter", run.after_epoch[1], 0.1)
     assert -1 in of_source
     assert of_source != after_a_stage
-    assert [memory["by_source"].tolist() for memory in run.memories] == [of_source] * 4
+    assert [memory["by_source"].tolist() for memory in run.buffers] == [of_source] * 4
     expected = [of_source] * 2 + [after_a_stage] * 2
-    assert [memory["by_current"].tolist() for memory in run.memories] == expected
+    assert [memory["by_current"].tolist() for memory in run.buffers] == expected
     assert run.epochs[0]["kept_share"] == pytest.approx(np.mean(np.array(of_source) >= 0))
 
 
@@ -151,18 +151,18 @@ def test_sloughing_labels_with_the_current_model_then_restarts_from_the_source(t
     assert restarts == [0, 4, 6]
     for epoch in (4, 6):
         expected = reliable_lines(bench, "sloughing", run.after_epoch[epoch - 1], 0.05)
-        assert run.memories[epoch]["by_current"].tolist() == expected
+        assert run.buffers[epoch]["by_current"].tolist() == expected
 
 
 def test_adacontrasts_memory_keeps_its_size_and_is_renewed(traces):
-    first, second = traces["adacontrast"].memories
+    first, second = traces["adacontrast"].buffers
     assert len(first["keys"]) <= len(second["keys"]) == 100
     assert not torch.equal(first["keys"][-1], second["keys"][-1])
 
 
 def test_docuda_starts_from_the_pretrained_weights_with_the_sources_schedule(bench, tmp_path):
     plan = bench.plan("funsd", "docuda", "adapt.epochs=0")
-    bench.worker(plan).carry_out(order := bench.order(plan, tmp_path / "run"))
+    bench.worker(plan).run(order := bench.order(plan, tmp_path / "run"))
     Tagger.from_pretrained(plan.spec.backbone, plan.splits.tags(), seed=0).save(tmp_path)
     assert torch.equal(weights(order.run.model), weights(tmp_path))
     assert plan.spec.adapt.learning_rate == plan.spec.source.learning_rate
@@ -178,9 +178,9 @@ def test_a_run_resumed_after_an_epoch_ends_with_the_same_weights(bench, tmp_path
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        bench.worker(plan, checkpoint_seconds=0).carry_out(broken, interrupt)
+        bench.worker(plan, checkpoint_seconds=0).run(broken, interrupt)
     progress = []
-    bench.worker(plan).carry_out(broken, progress.append)
-    bench.worker(plan).carry_out(unbroken)
+    bench.worker(plan).run(broken, progress.append)
+    bench.worker(plan).run(unbroken)
     assert progress[0] > 0.5
     assert torch.equal(weights(broken.run.model), weights(unbroken.run.model))

@@ -1,16 +1,17 @@
 import pytest
 import torch
 
+from doctta_platform.filesystem.paths import local_folder
 from doctta_platform.models.adapters import Adapter
-from doctta_platform.models.batch import pack
 from doctta_platform.models.config import ADAPTER_FILE
 from doctta_platform.models.cpu_layers import speed_up
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.methods import METHODS, DocTTASettings, TrainingSettings
 from doctta_platform.specs.settings import BackboneSettings
-from doctta_platform.storage.paths import local_folder
+from doctta_platform.store.runs import RunFolder
 from doctta_platform.tasks.predictions import read_predictions
-from doctta_platform.training.orders import Adapt, Assess, RunFolder
+from doctta_platform.training.work_items import Adapt, Evaluate
+from doctta_platform.windows.batch import pack
 from support.encoders import write_tiny_encoder
 from support.training import TAGS, make_worker, pages
 
@@ -18,7 +19,7 @@ CPU = torch.device("cpu")
 
 
 def logits(tagger, count=1):
-    windows = [w for one in pages(count) for w in tagger.encoder.encode(one.document).windows]
+    windows = [w for one in pages(count) for w in tagger.processor.encode(one.document).windows]
     with torch.no_grad():
         return tagger.network(pack(windows, CPU)).tags
 
@@ -30,9 +31,9 @@ def test_a_stored_adapter_predicts_what_it_did_in_training(bench, tmp_path, meth
     settings = ["adapt.adapter_rank=2", "adapt.learning_rate=3e-3"]
     plan = bench.plan("funsd", method, *settings, *["adapt.start=source"] * (method == "docuda"))
     order, worker = bench.order(plan, tmp_path / "run"), bench.worker(plan)
-    assert worker.carry_out(order).failure is None
+    assert worker.run(order).failure is None
     assert {file.name for file in order.run.model.iterdir()} == {"model.json", ADAPTER_FILE}
-    worker.carry_out(again := Assess(RunFolder(tmp_path / "again"), (order.model, order.run.model)))
+    worker.run(again := Evaluate(RunFolder(tmp_path / "again"), (order.model, order.run.model)))
     runs = (read_predictions(one.run.predictions()) for one in (order, again))
     for trained, loaded in zip(*runs, strict=True):
         assert loaded.entities == trained.entities
@@ -48,14 +49,14 @@ def test_worn_on_fast_layers_it_equals_the_merged_model_and_leaves_no_trace(
     (source := tmp_path / "source").mkdir()
     Tagger.from_pretrained(backbone, TAGS, seed=0).save(source)
     settings = DocTTASettings(epochs=1, learning_rate=1e-2, adapter_rank=2)
-    make_worker().carry_out(order := Adapt(RunFolder(tmp_path / "run"), source, settings, 0))
+    make_worker().run(order := Adapt(RunFolder(tmp_path / "run"), source, settings, 0))
     with local_folder((source, order.run.model)) as both:
         merged = logits(Tagger.load(both))
 
     speed_up((shared := Tagger.load(source)).network, int8)
     before, adapter = logits(shared), Adapter.load(order.run.model / ADAPTER_FILE, CPU)
     assert all(up.any() for name, (_, up) in adapter.factors.items() if ".layer.0.output" in name)
-    with adapter.worn_by(shared.network):
+    with adapter.applied_to(shared.network):
         assert (logits(shared) - merged).norm() < tolerance * (merged - before).norm()
     assert torch.equal(logits(shared), before)
 

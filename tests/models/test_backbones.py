@@ -15,13 +15,14 @@ from doctta_platform.documents.document import Question
 from doctta_platform.errors import UserError
 from doctta_platform.methods.supervised import Supervised
 from doctta_platform.models import hub
-from doctta_platform.models.batch import pack
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.kinds import KINDS
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.settings import BackboneSettings, SourceSettings
-from doctta_platform.training.courses import Examples
+from doctta_platform.tasks.registry import TASKS
+from doctta_platform.training.datasets import Examples
 from doctta_platform.training.loop import Trainer
-from doctta_platform.training.team import Team
+from doctta_platform.windows.batch import pack
 from support.encoders import write_tiny_encoder
 from support.forms import document_of
 from support.training import TAGS, pages
@@ -51,13 +52,13 @@ def build(tmp_path):
     def build(kind, task="entities", model_class=transformers.AutoModel, **settings):
         folder = write_tiny_encoder(tmp_path / kind, kind, model_class)
         backbone = BackboneSettings(encoder=str(folder), graft=False, **settings)
-        return Tagger.from_pretrained(backbone, TAGS, seed=0, task=task)
+        return Tagger.from_pretrained(backbone, TAGS, seed=0, task=TASKS[task])
 
     return build
 
 
 def batch_of(tagger, *documents):
-    return pack([w for one in documents for w in tagger.encoder.encode(one).windows], CPU)
+    return pack([w for one in documents for w in tagger.processor.encode(one).windows], CPU)
 
 
 @pytest.mark.parametrize("task", ["entities", "qa"])
@@ -106,7 +107,7 @@ def test_layoutlm_gets_boxes_as_its_documentation_lays_them_out(build):
 def test_lilt_gets_one_box_for_the_words_that_closely_follow_each_other(build):
     tagger = build("lilt")
     boxes = ((0, 0, 50, 250), (55, 0, 100, 250), (800, 0, 900, 250))
-    (window,) = tagger.encoder.encode(replace(document_of(["a", "b", "c"]), boxes=boxes)).windows
+    (window,) = tagger.processor.encode(replace(document_of(["a", "b", "c"]), boxes=boxes)).windows
     assert window.page_boxes.tolist() == [[0, 0, 100, 250]] * 2 + [[800, 0, 900, 250]]
 
 
@@ -147,8 +148,14 @@ def test_it_learns_tags_and_masked_words_and_loads_back_the_same(build, kind, tm
     settings = SourceSettings(
         epochs=12, batch_size=4, learning_rate=1e-2, mask_share=0.4, mvlm_weight=1
     )
-    examples = Examples.of(map(tagger.encoder.encode_labelled, labelled))
-    trainer = Trainer(Supervised(tagger, settings), examples, seed=0, team=Team(), token_budget=999)
+    examples = Examples.of(map(tagger.processor.encode_labelled, labelled))
+    trainer = Trainer(
+        Supervised(tagger, settings),
+        examples,
+        seed=0,
+        context=DistributedContext(),
+        token_budget=999,
+    )
     while not trainer.finished:
         trainer.train_epoch()
     for loss in ("tags", "mvlm"):

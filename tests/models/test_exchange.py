@@ -16,9 +16,9 @@ from transformers import (
 from doctta_platform import UserError, Workspace, load_model
 from doctta_platform.documents.tags import tag_set
 from doctta_platform.documents.text import sentences_document
-from doctta_platform.models.batch import pack
 from doctta_platform.models.exchange import load_export
 from doctta_platform.models.tagger import Tagger
+from doctta_platform.windows.batch import pack
 from support.encoders import write_tiny_encoder
 from support.forms import make_form
 from support.stores import serve
@@ -44,7 +44,7 @@ def their_logits(folder):
 
 
 def our_logits(tagger):
-    windows = tagger.encoder.encode(sentences_document("a", [WORDS])).windows
+    windows = tagger.processor.encode(sentences_document("a", [WORDS])).windows
     return tagger.network(pack(windows, torch.device("cpu"))).tags
 
 

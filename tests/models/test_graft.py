@@ -9,13 +9,13 @@ from doctta_platform.models.attention import (
     AllWindowsAtOnce,
     OneWindowAtATime,
     layout_bias,
-    token_places,
+    token_geometry,
 )
 from doctta_platform.models.backbones import text
-from doctta_platform.models.batch import pack
-from doctta_platform.models.layout import describe_layout
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.settings import BackboneSettings
+from doctta_platform.windows.batch import pack
+from doctta_platform.windows.layout import describe_layout
 from support.encoders import write_tiny_encoder
 from support.forms import document_of, labelled_of
 from support.training import TAGS, pages
@@ -24,7 +24,7 @@ CPU = torch.device("cpu")
 
 
 def windows_of(tagger, *documents):
-    return [window for one in documents for window in tagger.encoder.encode(one).windows]
+    return [window for one in documents for window in tagger.processor.encode(one).windows]
 
 
 def uneven_windows(tagger):
@@ -44,7 +44,7 @@ def test_packed_windows_match_transformers_own_attention_on_each_alone(tmp_path,
 
     expected = []
     for batch in (pack([window], CPU) for window in windows):
-        bias = layout_bias(token_places(batch)[None], stock.config.num_attention_heads)
+        bias = layout_bias(token_geometry(batch)[None], stock.config.num_attention_heads)
         expected.append(stock(input_ids=batch.token_ids[None], attention_mask=bias)[0][0])
     torch.testing.assert_close(seen[0], torch.cat(expected), atol=1e-5, rtol=1e-4)
 
@@ -109,7 +109,7 @@ def test_boxes_with_no_width_or_height_divide_nothing_by_zero(untrained, box, co
 
 def test_a_word_of_many_tokens_is_supervised_once(untrained):
     page = labelled_of(["Ref", "0" * 19, "Total"], ["B-question", "B-answer", "O"])
-    (window,) = untrained.encoder.encode_labelled(page).windows
+    (window,) = untrained.processor.encode_labelled(page).windows
     assert window.token_counts.tolist() == [3, 19, 1]
     assert pack([window], CPU).first_tokens.tolist() == [1, 4, 23]
     assert [TAGS[tag] for tag in window.tag_ids] == list(page.tags)

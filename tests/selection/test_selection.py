@@ -3,9 +3,10 @@ from dataclasses import replace
 import pytest
 
 from doctta_platform.selection.search import propose
-from doctta_platform.selection.trials import Trial, best_trial, tag_shift
 from doctta_platform.specs.loading import load_job
 from doctta_platform.specs.search import SearchSettings
+from doctta_platform.store.trials import Trial, best_trial
+from doctta_platform.tasks.predictions import total_variation
 
 
 def trial(number, objective, status="finished", params=None):
@@ -14,7 +15,7 @@ def trial(number, objective, status="finished", params=None):
 
 def test_the_tag_shift_is_the_share_of_words_that_must_change():
     before, after = {"O": 0.5, "B-a": 0.3, "I-a": 0.2}, {"O": 0.2, "B-a": 0.4, "I-a": 0.4}
-    assert tag_shift(before, after) == pytest.approx(0.3)
+    assert total_variation(before, after) == pytest.approx(0.3)
 
 
 def test_only_a_finished_trial_can_win_and_ties_go_to_the_earlier():

@@ -6,8 +6,8 @@ import pytest
 
 from doctta_platform.documents.tags import Entity
 from doctta_platform.selection.evidence import Candidate
-from doctta_platform.selection.verdict import Rival, decide, judge_training
-from doctta_platform.tasks.metrics import Tally
+from doctta_platform.selection.verdict import Baseline, decide, judge_training
+from doctta_platform.tasks.metrics import Counts
 from doctta_platform.tasks.predictions import Prediction
 
 LABELS = ["date"] * 5 + ["total"] * 5
@@ -24,15 +24,15 @@ def model(steady, labels=LABELS, pages=20, validation=80.0, first_word=0, checke
 
 
 def verdict(new, source=None, serving=None, rule="label-free"):
-    source = Rival(1, source or model(6))
-    return decide(new and (3, new), source, Rival(2, serving) if serving else source, rule)
+    source = Baseline(1, source or model(6))
+    return decide(new and (3, new), source, Baseline(2, serving) if serving else source, rule)
 
 
 def check_set(dates, totals):
     """Ten pages, with so many right of each label's four."""
 
     def tally(right):
-        return Tally(correct=right, predicted=4, true=4)
+        return Counts(correct=right, predicted=4, true=4)
 
     return [{"date": tally(dates), "total": tally(totals)}] * 10
 
@@ -99,7 +99,7 @@ def test_a_win_on_labelled_pages_does_not_excuse_a_collapse_on_the_target():
     assert "it finds date 0 times, not 100" in decision.reason
 
 
-RIGHT, WRONG = Tally(1, 1, 1), Tally(0, 1, 1)
+RIGHT, WRONG = Counts(1, 1, 1), Counts(0, 1, 1)
 
 
 @pytest.mark.parametrize(
@@ -130,8 +130,8 @@ def test_a_refused_run_does_not_bring_the_source_back_without_evidence():
 
 
 def test_training_again_must_not_spoil_a_label_of_the_check_set():
-    new = Rival(2, model(6, validation=90, checked=check_set(3, 4)))
-    old = Rival(1, model(6, checked=check_set(4, 0)))
+    new = Baseline(2, model(6, validation=90, checked=check_set(3, 4)))
+    old = Baseline(1, model(6, checked=check_set(4, 0)))
     reason, serves = judge_training(new, old, "F1", checked=True)
     assert not serves
     assert "date gets worse" in reason
@@ -157,7 +157,7 @@ def test_by_source_val_the_highest_score_serves(best, serving, serve, saved):
 
 
 def test_the_reason_warns_of_a_serving_version_that_saw_the_validation_pages():
-    source = Rival(3, model(6))
+    source = Baseline(3, model(6))
     serving = replace(source, version=2, candidate=model(6, validation=95), pages_seen=7)
     decision = decide((1, model(6, validation=85)), source, serving, "source-val")
     assert "trained on 7 of these validation pages" in decision.reason

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 
 from doctta_platform.cluster.capacity import Node
 from doctta_platform.errors import DamagedError, UserError
-from doctta_platform.serving.admission import Admission
-from doctta_platform.serving.app import build_app
-from doctta_platform.serving.engine import Engine
-from doctta_platform.serving.gateway import Gateway, Site
-from doctta_platform.serving.messages import Answered, Asked, Served
+from doctta_platform.serving.http.admission import Admission
+from doctta_platform.serving.http.app import build_app
+from doctta_platform.serving.http.gateway import Gateway, Site
+from doctta_platform.serving.http.ttl_cache import TtlCache
+from doctta_platform.serving.messages import PredictRequest, PredictResponse, Served
 from doctta_platform.serving.problems import RefusedError
-from doctta_platform.serving.remembered import Remembered
+from doctta_platform.serving.replica.engine import Engine
 from doctta_platform.serving.sizing import Sizing, size
 from doctta_platform.specs.serving import ServeSettings
 from support.forms import document_of
@@ -24,7 +24,7 @@ from support.forms import document_of
 
 @given(st.lists(st.sampled_from("abc"), max_size=300))
 def test_however_three_tenants_flood_a_fourth_finds_a_place(arrivals):
-    admission = Admission(rate=1000, places=64)
+    admission = Admission(rate=1000, capacity=64)
     with ExitStack() as held:
         for tenant in arrivals:
             with suppress(RefusedError):
@@ -75,7 +75,7 @@ def test_what_is_known_is_used_while_the_store_is_down_but_not_once_it_is_gone()
         return load
 
     async def scenario():
-        remembered = Remembered()
+        remembered = TtlCache()
         assert await remembered.get("a", lambda: 1) == await remembered.get("a", lambda: 2) == 1
         assert await remembered.get("a", failing(ConnectionError()), max_age=0) == 1
         with pytest.raises(UserError):
@@ -92,7 +92,7 @@ def asked(tmp_path, furnish):
 
     def asked(tenant, version, words=10):
         served = Served.of(tenant, models[tenant], version)
-        return Asked(served, [(None, document_of(["total"] * words))])
+        return PredictRequest(served, [(None, document_of(["total"] * words))])
 
     return asked
 
@@ -100,7 +100,7 @@ def asked(tmp_path, furnish):
 @pytest.fixture
 def engine(monkeypatch):
     # It would change the allocator and the arithmetic of the tests' own process.
-    monkeypatch.setattr("doctta_platform.serving.engine.tune_process", lambda threads: None)
+    monkeypatch.setattr("doctta_platform.serving.replica.engine.tune_process", lambda threads: None)
     return lambda **settings: Engine(ServeSettings(**settings), threads=1)
 
 
@@ -139,7 +139,7 @@ def test_one_tenants_damaged_copy_does_not_fail_another_with_the_same_weights(as
     async def both(engine):
         return await asyncio.gather(engine.answer(damaged), engine.answer(sound))
 
-    assert list(map(type, asyncio.run(both(engine())))) == [DamagedError, Answered]
+    assert list(map(type, asyncio.run(both(engine())))) == [DamagedError, PredictResponse]
 
 
 def test_callers_who_hang_up_keep_their_places_until_their_files_are_read(tmp_path):

@@ -11,8 +11,8 @@ from itertools import count
 
 import pytest
 
+from doctta_platform.admin.gc import collect
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.leftovers import collect
 from support.stores import contents, publish
 
 pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")

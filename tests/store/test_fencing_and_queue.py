@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doctta_platform.errors import UserError
-from doctta_platform.selection.trials import Trial
 from doctta_platform.store import files
 from doctta_platform.store.job_state import StoppedError
 from doctta_platform.store.queue import Quotas, Ticket, room_for
 from doctta_platform.store.tenant import Tenant
+from doctta_platform.store.trials import Trial
 from support.stores import fall_silent, publish
 
 

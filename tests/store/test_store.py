@@ -1,9 +1,9 @@
 import pytest
 
 from doctta_platform.errors import UserError
-from doctta_platform.selection.trials import Trial
 from doctta_platform.store.models import Provenance
 from doctta_platform.store.tenant import Tenant
+from doctta_platform.store.trials import Trial
 from support.training import pages
 
 
@@ -78,7 +78,7 @@ def test_a_name_that_could_reach_another_folder_is_refused(tenant, name):
 
 
 def test_the_same_documents_are_stored_once(tenant):
-    first, again, other = (tenant.datasets.write("scans", pages(count)) for count in (3, 3, 2))
+    first, again, other = (tenant.shard_sets.write("scans", pages(count)) for count in (3, 3, 2))
     assert first == again != other
     assert list(again.labelled_documents()) == pages(3)
 
@@ -89,7 +89,7 @@ def test_a_dataset_that_fails_half_way_leaves_nothing(tenant):
         raise UserError("a bad file")
 
     with pytest.raises(UserError):
-        tenant.datasets.write("scans", documents())
+        tenant.shard_sets.write("scans", documents())
     assert [file for file in tenant.store.rglob("*") if file.is_file()] == []
 
 

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from doctta_platform.documents.shards import UNLABELLED_COLUMNS, read_rows
+from doctta_platform.jobs.resources import shards_for
+from doctta_platform.models.distributed import DistributedContext
+from doctta_platform.pipelines.plan import SweepPlan
+from doctta_platform.pipelines.preflight import prepare_data
+from doctta_platform.progress import Progress
 from doctta_platform.specs.loading import load_job
+from doctta_platform.store.runs import RunFolder
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.training.orders import Adapt, RunFolder, TrainSource
-from doctta_platform.training.team import Team
+from doctta_platform.training.work_items import Adapt, TrainSource
 from doctta_platform.training.worker import Worker
-from doctta_platform.workflows.on_ray import shards_for
-from doctta_platform.workflows.preparation import prepare_data
-from doctta_platform.workflows.progress import Progress
-from doctta_platform.workflows.sweep_plan import SweepPlan
 from support.corpora import CORPORA
 
 
@@ -37,7 +38,7 @@ class Bench:
         tenant = Tenant.open(str(self.folder / "store"), "default")
         return SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, Progress()))
 
-    def worker(self, plan, team=None, token_budget=4096, **options):
+    def worker(self, plan, context=None, token_budget=4096, **options):
         """Its `fetched` lists the splits that it has asked for."""
         shards, fetched = shards_for([plan]), []
 
@@ -45,17 +46,15 @@ class Bench:
             fetched.append(split)
             return read_rows(shards[split], UNLABELLED_COLUMNS if split == "target" else None)
 
-        worker = Worker(rows, team or Team(), token_budget, **options)
+        worker = Worker(rows, context or DistributedContext(), token_budget, **options)
         worker.fetched = fetched
         return worker
 
     def source(self, plan):
         run, spec = RunFolder(self.folder / plan.source_recipe), plan.spec
         if not run.model.exists():
-            tags, task = plan.splits.tags(), spec.data.task
-            self.worker(plan).carry_out(
-                TrainSource(run, spec.backbone, tags, spec.source, 0, task=task)
-            )
+            tags, task = plan.splits.tags(), plan.splits.task
+            self.worker(plan).run(TrainSource(run, spec.backbone, tags, spec.source, 0, task=task))
         return run.model
 
     def order(self, plan, folder):

@@ -5,9 +5,9 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from doctta_platform.filesystem.paths import walk, whole_file
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.specs.fields import FieldSettings
-from doctta_platform.storage.paths import walk, whole_file
 from doctta_platform.store.job_state import LEASE_SECONDS
 from doctta_platform.store.models import Provenance
 from doctta_platform.store.tenant import Tenant

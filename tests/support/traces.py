@@ -9,10 +9,10 @@ import torch
 from doctta_platform.cluster.loopback import join_on_loopback
 from doctta_platform.documents.shards import read_rows
 from doctta_platform.methods.registry import make_method
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.training.loop import Trainer
 from doctta_platform.training.shared_target import SharedTarget
-from doctta_platform.training.team import Team
 from doctta_platform.training.worker_data import WorkerData
 
 _TWO_EPOCHS = ["adapt.epochs=2", "adapt.learning_rate=1e-3"]
@@ -42,7 +42,7 @@ class Trace:
     at_first_step: list = field(default_factory=list)
     """For each epoch, the weights that its first step starts from."""
     after_epoch: list = field(default_factory=list)
-    memories: list = field(default_factory=list)
+    buffers: list = field(default_factory=list)
     """What each epoch trained on."""
     epochs: list = field(default_factory=list)
 
@@ -52,7 +52,7 @@ class Trace:
         }
 
 
-def trace(bench, case, team):
+def trace(bench, case, context):
     plan = bench.plan(*CASES[case])
     tagger, shards = Tagger.load(bench.source(plan)), plan.splits.by_name()
     data = WorkerData(lambda split: read_rows(shards[split].shards))
@@ -66,15 +66,15 @@ def trace(bench, case, team):
     torch.manual_seed(0)
     method = make_method(tagger, plan.spec.adapt)
     with torch.no_grad():
-        method.start(SharedTarget(target, tagger.network, team))
+        method.start(SharedTarget(target, tagger.network, context))
     if method.stages():
-        trainer = Trainer(method, target, seed=0, team=team, token_budget=100, source=source)
+        trainer = Trainer(method, target, seed=0, context=context, token_budget=100, source=source)
         take = trainer._take
 
         def take_watched(*step):
             if len(seen.at_first_step) == len(trainer.epochs):
                 seen.at_first_step.append(weights())
-                seen.memories.append(copy.deepcopy(method.memory))
+                seen.buffers.append(copy.deepcopy(method.buffers))
             return take(*step)
 
         trainer._take = take_watched
@@ -89,6 +89,6 @@ def trace(bench, case, team):
 def trace_as_one_of_two(rank, bench, folder):
     torch.set_num_threads(1)
     join_on_loopback("gloo", (folder / "rendezvous").as_uri(), rank, 2)
-    traces = {case: trace(bench, case, Team(rank, 2)) for case in CASES}
+    traces = {case: trace(bench, case, DistributedContext(rank, 2)) for case in CASES}
     (folder / f"traces-{rank}").write_bytes(pickle.dumps(traces))
     torch.distributed.destroy_process_group()

@@ -9,10 +9,11 @@ from safetensors.torch import load_file
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.shards import UNLABELLED_COLUMNS, read_rows, write_shards
 from doctta_platform.documents.tags import tag_set
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.readers.funsd import read_funsd
 from doctta_platform.specs.settings import SourceSettings
-from doctta_platform.training.orders import RunFolder, TrainSource
-from doctta_platform.training.team import Team
+from doctta_platform.store.runs import RunFolder
+from doctta_platform.training.work_items import TrainSource
 from doctta_platform.training.worker import Worker
 from support.forms import make_form, write_form
 
@@ -32,19 +33,19 @@ def rows_of(documents, columns=None):
         return list(read_rows(sorted(Path(folder).iterdir()), columns))
 
 
-def make_worker(target=None, team=None, token_budget=4096, **options):
+def make_worker(target=None, context=None, token_budget=4096, **options):
     rows = {
         "train": rows_of(pages(16, lines=6, first=100)),
         "validation": rows_of(pages(5, lines=6, first=200)),
         "target": rows_of(target or pages(10), UNLABELLED_COLUMNS),
     }
-    return Worker(rows.__getitem__, team or Team(), token_budget, **options)
+    return Worker(rows.__getitem__, context or DistributedContext(), token_budget, **options)
 
 
 def train_source(folder, backbone):
     settings = SourceSettings(epochs=3, batch_size=2, learning_rate=2e-3)
     run = RunFolder(folder)
-    make_worker().carry_out(TrainSource(run, backbone, TAGS, settings, seed=0))
+    make_worker().run(TrainSource(run, backbone, TAGS, settings, seed=0))
     return run.model
 
 

@@ -13,11 +13,13 @@ from doctta_platform.documents.shards import labelled_from
 from doctta_platform.documents.tags import Entity
 from doctta_platform.documents.text import tags_of_spans, text_document
 from doctta_platform.documents.units import unit_numbers
-from doctta_platform.models.heads import IMPOSSIBLE
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.tasks.answers import best_answer
+from doctta_platform.tasks.heads import IMPOSSIBLE
 from doctta_platform.tasks.metrics import METRICS, similarity
 from doctta_platform.tasks.predictions import Prediction
+from doctta_platform.tasks.question_answering import QuestionAnswering
+from doctta_platform.tasks.tagging import TimeExpressions
 from support.forms import document_of
 from support.training import rows_of
 
@@ -49,12 +51,12 @@ def test_an_answer_never_ends_before_it_starts_nor_is_the_empty_slot():
 
 @pytest.fixture(scope="module")
 def answerer(tiny_backbone):
-    return Tagger.from_pretrained(tiny_backbone, (), seed=0, task="qa")
+    return Tagger.from_pretrained(tiny_backbone, (), seed=0, task=QuestionAnswering())
 
 
 def test_answers_are_taught_by_binary_cross_entropy_on_each_slot(answerer):
     logits = torch.tensor([[0.0, log(3), IMPOSSIBLE]])
-    loss = answerer.network.label_loss(logits, torch.tensor([1]))
+    loss = answerer.network.head.loss(logits, torch.tensor([1]))
     assert loss.item() == pytest.approx(-log(0.5) - log(0.75))
 
 
@@ -64,7 +66,7 @@ def test_some_window_teaches_the_answer_wherever_it_is_and_the_others_teach_none
     words[place : place + 2] = ["blue", "ink"]
     page = replace(document_of(words), questions=(Question("a", "item " * 99), Question("b", "x")))
     labelled = LabelledDocument(page, ("O",) * 200, answers=(("Blue ink",), ("not on the page",)))
-    windows = answerer.encoder.encode_labelled(labelled).windows
+    windows = answerer.processor.encode_labelled(labelled).windows
     taught = {tuple(one.words[one.tag_ids - 1]) for one in windows if one.tag_ids.any()}
     assert taught == {(place, place + 1)}
     assert {one.example for one in windows} == {0}
@@ -92,7 +94,7 @@ def test_a_whole_word_comes_before_a_part_of_one_and_digits_are_not_cut():
 
 
 def test_a_date_is_tagged_inside_its_digits_and_reads_back_by_its_characters():
-    text = text_document("a", "On 19980216 0618EST", "time")
+    text = text_document("a", "On 19980216 0618EST", TimeExpressions.words)
     spans = [Span("Year", ((3, 7),)), Span("Day", ((9, 11),)), Span("Rest", ((12, 19),))]
     assert text.words == ("On", "1998", "02", "16", "06", "18", "EST")
     assert tags_of_spans(text, spans) == ("O", "B-Year", "O", "B-Day", "B-Rest", "I-Rest", "I-Rest")
@@ -101,15 +103,13 @@ def test_a_date_is_tagged_inside_its_digits_and_reads_back_by_its_characters():
 
 def test_sentences_end_at_stops_and_blank_lines_but_not_at_abbreviations():
     sentences = ["TITLE", 'Mr. Li paid 3.5 on\nSept. 2 and "left."', "Why?", "Rain fell."]
-    text = text_document("a", f"{sentences[0]}\n\n{' '.join(sentences[1:])}", "entities")
+    text = text_document("a", f"{sentences[0]}\n\n{' '.join(sentences[1:])}")
     numbers = unit_numbers(text, range(len(text.words)))
     assert [text.text_of(np.flatnonzero(numbers == n)) for n in range(numbers[-1] + 1)] == sentences
 
 
 @pytest.mark.parametrize("spans", [None, (), (Span("Year", ((0, 1), (2, 3))),)])
 def test_every_kind_of_content_and_label_comes_back_from_parquet(spans):
-    text = replace(
-        text_document("a", "x y", "qa"), questions=(Question("1", "z?"),), images=(b"\0",)
-    )
+    text = replace(text_document("a", "x y"), questions=(Question("1", "z?"),), images=(b"\0",))
     labelled = LabelledDocument(text, ("O", "O"), {"key": "x"}, (("x", "y"),), spans)
     assert [labelled_from(row) for row in rows_of([labelled])] == [labelled]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from doctta_platform.tasks.calibration import Calibration, calibrated
 from doctta_platform.tasks.intervals import paired_gain
-from doctta_platform.tasks.metrics import Tally
+from doctta_platform.tasks.metrics import Counts
 from doctta_platform.tasks.predictions import Prediction
 
 marked = st.tuples(st.floats(0, 1), st.sampled_from([0.0, 1.0]))
@@ -35,8 +35,8 @@ def test_a_few_entities_that_are_all_right_promise_no_certainty():
 
 
 def test_pairing_shows_a_small_gain_on_pages_that_differ_widely():
-    before = [Tally(correct=right, predicted=20, true=20) for right in range(20)]
-    after = [Tally(correct=right + 1, predicted=20, true=20) for right in range(20)]
+    before = [Counts(correct=right, predicted=20, true=20) for right in range(20)]
+    after = [Counts(correct=right + 1, predicted=20, true=20) for right in range(20)]
     gain = paired_gain(before, after)
     assert (gain.low, gain.value, gain.high) == pytest.approx((5, 5, 5))
 
@@ -45,7 +45,7 @@ def test_the_interval_holds_no_change_about_95_times_in_100_when_there_is_none()
     random = np.random.default_rng(0)
 
     def pages():
-        return [Tally(correct=n, predicted=10, true=10) for n in random.binomial(10, 0.7, 40)]
+        return [Counts(correct=n, predicted=10, true=10) for n in random.binomial(10, 0.7, 40)]
 
     gains = [paired_gain(pages(), pages()) for _ in range(60)]
     assert 53 <= sum(one.low <= 0 <= one.high for one in gains) < 60

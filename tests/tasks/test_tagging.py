@@ -8,9 +8,9 @@ from seqeval.metrics import f1_score
 
 from doctta_platform.documents.tags import Entity, entities_of, tag_set, tags_in_order
 from doctta_platform.tasks.decoding import best_path
-from doctta_platform.tasks.metrics import Tally
+from doctta_platform.tasks.metrics import Counts
 from doctta_platform.tasks.predictions import Prediction, read_predictions, write_predictions
-from doctta_platform.tasks.windows import cut_into_windows
+from doctta_platform.windows.cutting import cut_into_windows
 
 TAGS = ("O", "B-a", "I-a", "B-b", "I-b")
 tag_pairs = st.tuples(st.sampled_from(TAGS), st.sampled_from(TAGS))
@@ -20,9 +20,9 @@ tag_pairs = st.tuples(st.sampled_from(TAGS), st.sampled_from(TAGS))
 def test_entity_f1_agrees_with_seqeval(pages):
     true = [[pair[0] for pair in page] for page in pages]
     predicted = [[pair[1] for pair in page] for page in pages]
-    counts = map(Tally.compare, map(entities_of, predicted), map(entities_of, true))
+    counts = map(Counts.compare, map(entities_of, predicted), map(entities_of, true))
     expected = 100 * f1_score(true, predicted, zero_division=0)
-    assert sum(counts, Tally()).score == pytest.approx(expected)
+    assert sum(counts, Counts()).score == pytest.approx(expected)
 
 
 def test_the_tag_set_does_not_depend_on_the_order_of_the_labels():

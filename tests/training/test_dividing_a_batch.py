@@ -9,23 +9,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from doctta_platform.methods.doctta import DocTTA
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.methods import DocTTASettings
 from doctta_platform.specs.settings import SourceSettings
+from doctta_platform.store.runs import RunFolder
 from doctta_platform.tasks.predictions import read_predictions
-from doctta_platform.training.batching import SeededWindow, deal
-from doctta_platform.training.gradients import Learner, accumulate_gradients
-from doctta_platform.training.orders import Adapt, RunFolder, TrainSource
-from doctta_platform.training.team import Team
+from doctta_platform.training.batching import SeededWindow, split_batch
+from doctta_platform.training.gradients import TrainedModules, accumulate_gradients
+from doctta_platform.training.work_items import Adapt, TrainSource
 from doctta_platform.training.worker import Worker
 from support.training import TAGS, make_worker, pages, rows_of, weights
 
 
 @pytest.fixture(scope="module")
 def windows(source_model):
-    encoder = Tagger.load(source_model).encoder
+    processor = Tagger.load(source_model).processor
     documents = [pages(1, lines, first=lines)[0].document for lines in range(1, 10)]
-    return [window for document in documents for window in encoder.encode(document).windows]
+    return [window for document in documents for window in processor.encode(document).windows]
 
 
 @given(st.integers(1, 9), st.integers(1, 4), st.integers(16, 300))
@@ -33,7 +34,7 @@ def test_dealing_uses_each_window_once_and_gives_all_workers_equal_rounds(
     windows, count, workers, budget
 ):
     batch = [SeededWindow(window, (number,)) for number, window in enumerate(windows[:count])]
-    hands = deal(batch, workers, budget)
+    hands = split_batch(batch, workers, budget)
     parts = [part for hand in hands for part in hand]
     counted = [item.seed for part in parts for item in part if item.window.owned.any()]
     assert sorted(counted) == [item.seed for item in batch]
@@ -47,12 +48,12 @@ def test_accumulated_rounds_give_the_gradient_of_the_whole_batch(source_model, w
     tagger = Tagger.load(source_model)
     method = DocTTA(tagger, DocTTASettings(entropy_threshold=0.1, diversity_weight=3))
 
-    def lesson(numbers):
+    def prepared(numbers):
         with torch.no_grad():
             randoms = [np.random.default_rng(number) for number in numbers]
             return method.prepare([windows[number] for number in numbers], randoms)
 
-    whole = lesson(range(6))
+    whole = prepared(range(6))
     expected = method.loss(tagger.network(whole.batch), whole, lambda local: local)
     gradients = torch.autograd.grad(expected.value, list(tagger.network.parameters()))
     assert 0 < expected.parts["kept_share"] < 1
@@ -60,8 +61,10 @@ def test_accumulated_rounds_give_the_gradient_of_the_whole_batch(source_model, w
     def round_of(part):
         return lambda total: method.loss(tagger.network(part.batch), part, total)
 
-    rounds = [round_of(lesson(numbers)) for numbers in ([0], [1, 2, 3], [4, 5])]
-    loss = accumulate_gradients(Learner(tagger.network, method.extras), rounds, Team(), seed=0)
+    microbatches = [round_of(prepared(numbers)) for numbers in ([0], [1, 2, 3], [4, 5])]
+    loss = accumulate_gradients(
+        TrainedModules(tagger.network, method.extras), microbatches, DistributedContext(), seed=0
+    )
     torch.testing.assert_close(loss.value, expected.value)
     accumulated = tuple(weight.grad for weight in tagger.network.parameters())
     torch.testing.assert_close(accumulated, gradients, atol=1e-6, rtol=1e-4)
@@ -86,11 +89,11 @@ def orders(folder, backbone, source):
     }
 
 
-def steps_over_uneven_shards(team, folder, source):
+def steps_over_uneven_shards(context, folder, source):
     rows = rows_of(pages(31)) + rows_of([*pages(8, first=40), *pages(1, lines=63, first=50)])
-    worker = Worker(lambda split: rows if split == "target" else [], team, token_budget=100)
+    worker = Worker(lambda split: rows if split == "target" else [], context, token_budget=100)
     settings, steps = DocTTASettings(epochs=1, batch_size=4), []
-    worker.carry_out(Adapt(RunFolder(folder / "uneven"), source, settings, 0), steps.append)
+    worker.run(Adapt(RunFolder(folder / "uneven"), source, settings, 0), steps.append)
     return steps
 
 
@@ -99,11 +102,9 @@ def work_as_one_of_two(rank, folder, backbone, source):
 
     torch.set_num_threads(1)
     join_on_loopback("gloo", (folder / "rendezvous").as_uri(), rank, 2)
-    worker = make_worker(uneven_target(), Team(rank, 2), token_budget=100)
-    outcomes = {
-        name: worker.carry_out(one) for name, one in orders(folder, backbone, source).items()
-    }
-    outcomes["steps"] = steps_over_uneven_shards(Team(rank, 2), folder, source)
+    worker = make_worker(uneven_target(), DistributedContext(rank, 2), token_budget=100)
+    outcomes = {name: worker.run(one) for name, one in orders(folder, backbone, source).items()}
+    outcomes["steps"] = steps_over_uneven_shards(DistributedContext(rank, 2), folder, source)
     (folder / f"outcomes-{rank}").write_bytes(pickle.dumps(outcomes))
     torch.distributed.destroy_process_group()
 
@@ -121,7 +122,7 @@ def two_workers(tmp_path_factory, tiny_backbone, source_model):
 def test_two_workers_match_one(tmp_path, tiny_backbone, source_model, two_workers, case):
     shared_orders, outcomes = two_workers
     order = orders(tmp_path, tiny_backbone, source_model)[case]
-    alone = make_worker(uneven_target()).carry_out(order)
+    alone = make_worker(uneven_target()).run(order)
 
     for outcome in (by_case[case] for by_case in outcomes):
         assert outcome.validation_f1 == alone.validation_f1
@@ -140,7 +141,7 @@ def test_shards_of_31_and_9_pages_with_one_of_six_windows_give_both_the_same_ste
     two_workers, source_model
 ):
     (long,) = pages(1, lines=63, first=50)
-    assert len(Tagger.load(source_model).encoder.encode(long.document).windows) == 6
+    assert len(Tagger.load(source_model).processor.encode(long.document).windows) == 6
     first, second = (by_case["steps"] for by_case in two_workers[1])
     assert first == second == [step / 10 for step in range(1, 11)]
 

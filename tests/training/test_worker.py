@@ -4,16 +4,18 @@ from dataclasses import replace
 import pytest
 import torch
 
+from doctta_platform.filesystem.paths import parse_path
+from doctta_platform.inference.forward import count_matches
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.selection.trials import best_trial, judge_trial
+from doctta_platform.selection.trials import judge_trial
 from doctta_platform.specs.methods import DocTTASettings
 from doctta_platform.specs.settings import SourceSettings
-from doctta_platform.storage.paths import parse_path
+from doctta_platform.store.runs import RunFolder
+from doctta_platform.store.trials import best_trial
 from doctta_platform.tasks.predictions import read_predictions
-from doctta_platform.training.inference import tally
 from doctta_platform.training.loop import Trainer
-from doctta_platform.training.orders import Adapt, Assess, RunFolder, TrainSource
-from doctta_platform.training.team import Team
+from doctta_platform.training.work_items import Adapt, Evaluate, TrainSource
 from support.forms import labelled_of
 from support.stores import contents
 from support.training import TAGS, make_worker, pages, train_source, weights
@@ -29,12 +31,12 @@ def adapt(tmp_path, source_model):
 
 
 def weights_after(order, worker=None):
-    (worker or make_worker()).carry_out(order)
+    (worker or make_worker()).run(order)
     return weights(order.run.model)
 
 
 def test_source_training_learns_the_forms(tmp_path, source_model):
-    assert make_worker().carry_out(Assess(RunFolder(tmp_path), source_model)).validation_f1 > 90
+    assert make_worker().run(Evaluate(RunFolder(tmp_path), source_model)).validation_f1 > 90
 
 
 def test_the_same_seed_gives_the_same_source_model(tmp_path, tiny_backbone, source_model):
@@ -51,7 +53,7 @@ def test_the_seed_alone_decides_an_adaptation(adapt):
 
 def test_doctta_moves_every_weight(adapt, source_model):
     order = adapt("all", weight_decay=0)
-    make_worker().carry_out(order)
+    make_worker().run(order)
     before, after = (
         Tagger.load(one).network.state_dict() for one in (source_model, order.run.model)
     )
@@ -60,8 +62,8 @@ def test_doctta_moves_every_weight(adapt, source_model):
 
 def test_a_warm_worker_carries_nothing_from_one_trial_to_the_next(adapt):
     warm = make_worker()
-    warm.carry_out(adapt("wild", learning_rate=1000))
-    warm.carry_out(adapt("frozen", train_word_embeddings=False, seed=5))
+    warm.run(adapt("wild", learning_rate=1000))
+    warm.run(adapt("frozen", train_word_embeddings=False, seed=5))
     assert torch.equal(weights_after(adapt("warm"), warm), weights_after(adapt("cold")))
 
 
@@ -75,11 +77,11 @@ def test_a_run_resumed_after_an_epoch_ends_with_the_same_weights(any_store, tiny
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        make_worker(checkpoint_seconds=0).carry_out(order, interrupt)
+        make_worker(checkpoint_seconds=0).run(order, interrupt)
     progress = []
-    make_worker().carry_out(order, progress.append)
+    make_worker().run(order, progress.append)
     assert 0.5 < progress[0] < 0.6
-    make_worker().carry_out(unbroken := replace(order, run=RunFolder(store / "unbroken")))
+    make_worker().run(unbroken := replace(order, run=RunFolder(store / "unbroken")))
     assert contents(order.run.model) == contents(unbroken.run.model)
 
 
@@ -97,13 +99,13 @@ def test_a_checkpoint_that_finds_no_room_is_skipped(adapt, monkeypatch):
 
 def test_a_trial_that_runs_out_of_memory_fails_and_its_worker_goes_on(adapt):
     worker = make_worker()
-    outcome = worker.carry_out(adapt("greedy"), lambda done: torch.empty(2**60, dtype=torch.uint8))
+    outcome = worker.run(adapt("greedy"), lambda done: torch.empty(2**60, dtype=torch.uint8))
     assert outcome.failure.startswith("out of memory")
     assert torch.equal(weights_after(adapt("next"), worker), weights_after(adapt("cold")))
 
 
 def test_a_checkpoint_made_with_other_settings_is_not_resumed(adapt):
-    make_worker(checkpoint_seconds=0).carry_out(adapt("reused", epochs=4))
+    make_worker(checkpoint_seconds=0).run(adapt("reused", epochs=4))
     assert adapt("reused").run.checkpoint.exists()
     assert torch.equal(weights_after(adapt("reused")), weights_after(adapt("fresh")))
 
@@ -111,7 +113,7 @@ def test_a_checkpoint_made_with_other_settings_is_not_resumed(adapt):
 def test_a_label_that_the_model_lacks_counts_as_missed(source_model):
     tagger = Tagger.load(source_model)
     page = labelled_of(["450"], ["B-total"])
-    counts = tally(tagger, [page], Team())
+    counts = count_matches(tagger, [page], DistributedContext())
     assert (counts.true, counts.correct) == (1, 0)
 
 
@@ -124,8 +126,8 @@ def test_blank_pages_are_skipped(adapt):
 
 
 def judged(order, worker):
-    source = worker.carry_out(Assess(RunFolder(order.run.path.parent / "source"), order.model))
-    return judge_trial(1, {}, worker.carry_out(order), source, order.settings.epochs)
+    source = worker.run(Evaluate(RunFolder(order.run.path.parent / "source"), order.model))
+    return judge_trial(1, {}, worker.run(order), source, order.settings.epochs)
 
 
 def test_a_learning_rate_of_1000_fails_and_cannot_win(adapt):

@@ -8,12 +8,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from doctta_platform.errors import UserError
+from doctta_platform.filesystem.paths import StorePath, parse_path
 from doctta_platform.specs.fields import Fields, LocaleName
 from doctta_platform.specs.layers import Layer, layer_of, parse_override
 from doctta_platform.specs.names import user_path
 from doctta_platform.specs.settings import Settings
 from doctta_platform.specs.validation import describe_mistake
-from doctta_platform.storage.paths import StorePath, parse_path
 
 AnyPath = str | PathLike[str]
 Paths = AnyPath | Iterable[AnyPath]

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Generic, TypeVar, cast
 
+from doctta_platform.admin.connecting import preset_for
 from doctta_platform.api.arguments import (
     AnyPath,
     FieldDeclarations,
@@ -13,14 +14,13 @@ from doctta_platform.api.arguments import (
     as_list,
     given,
 )
+from doctta_platform.jobs.status import JobDetails
+from doctta_platform.pipelines import registry
+from doctta_platform.progress import Progress
 from doctta_platform.specs.loading import JobFile
 from doctta_platform.specs.names import checked_name
 from doctta_platform.store.job_state import Command
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows import driver
-from doctta_platform.workflows.connecting import preset_for
-from doctta_platform.workflows.jobs import JobDetails
-from doctta_platform.workflows.progress import Progress
 
 TrainResult = TypeVar("TrainResult")
 SweepResult = TypeVar("SweepResult")
@@ -106,11 +106,11 @@ class JobsInStore(JobCommands[TrainResult, SweepResult]):
 
     def resume(self, job: str) -> JobDetails:
         """Go on with a job that failed or was cancelled, from its finished work."""
-        return driver.resume(self._tenant, job, self._address, self._progress, self._detach)
+        return registry.resume(self._tenant, job, self._address, self._progress, self._detach)
 
     def _submit(
         self, command: Command, job: JobFile, preset: str | None, settings: Overrides
     ) -> object:
         spec = job.resolve(preset or preset_for(self._address), as_layers(settings))
-        request = driver.request_for(command, spec, self._tenant, self._progress)
-        return driver.run(request, self._address, self._progress, self._detach)
+        request = registry.request_for(command, spec, self._tenant, self._progress)
+        return registry.run(request, self._address, self._progress, self._detach)

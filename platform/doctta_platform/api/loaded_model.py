@@ -9,17 +9,17 @@ from typing import TypedDict, Unpack
 from doctta_platform.api.arguments import AnyPath, Paths, as_list, as_path, as_paths
 from doctta_platform.documents.document import Document
 from doctta_platform.errors import UserError
+from doctta_platform.filesystem.paths import whole_file
+from doctta_platform.inference.predictor import Input, Predictor
+from doctta_platform.inference.results import Result
+from doctta_platform.progress import Progress
 from doctta_platform.readers.folders import Reading
 from doctta_platform.readers.scans.scan import OcrMode
 from doctta_platform.readers.source import ReadOptions
 from doctta_platform.reports.drawing import Drawings
 from doctta_platform.reports.result_files import WRITERS, output_format
-from doctta_platform.reports.results import Result
 from doctta_platform.specs.settings import WordOrder
-from doctta_platform.storage.paths import whole_file
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.predict import Input, Predictor
-from doctta_platform.workflows.progress import Progress
 
 
 class PredictOptions(TypedDict, total=False):
@@ -64,7 +64,7 @@ class LoadedModel:
         """Writes the results to a file, or else to stdout, and returns their number."""
         file, config = as_path(output) if output else None, self._predictor.config
         name = output_format(format, file)
-        if name == "fields-csv" and not (config.fields or config.task == "key-value"):
+        if name == "fields-csv" and not (config.fields or config.task.labels_are_fields):
             raise UserError(f"{self._predictor.name} has no fields; use --format csv")
         if file and file.is_dir():
             raise UserError(f"{file} is a folder; give the output a file's name")
@@ -114,7 +114,7 @@ class LoadedModel:
             if self._tenant is None:
                 raise UserError("an exported model has no store to take a dataset from; give files")
             return self._predictor.stored(
-                self._tenant.collections.existing(dataset), questions, images
+                self._tenant.datasets.existing(dataset), questions, images
             )
         read_options = ReadOptions(
             format=options.get("input_format"),

@@ -22,21 +22,21 @@ from doctta_platform.api.arguments import (
     given,
 )
 from doctta_platform.api.commands import JobCommands
-from doctta_platform.api.parcel import Parcel
+from doctta_platform.api.multipart_upload import MultipartUpload
+from doctta_platform.data.ingest import Added
+from doctta_platform.data.summary import DatasetSummary, Item
 from doctta_platform.errors import JobFailedError, UserError
-from doctta_platform.reports.results import Result
+from doctta_platform.inference.results import Result
+from doctta_platform.jobs.status import JobDetails, JobView, LogLine
+from doctta_platform.pipelines.registry import result_of
+from doctta_platform.pipelines.train import Trained
+from doctta_platform.progress import Progress
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.specs.loading import JobFile
 from doctta_platform.specs.names import checked_name
 from doctta_platform.store.job_state import Command
 from doctta_platform.store.keys import owner_of
 from doctta_platform.store.models import Promotion
-from doctta_platform.workflows.datasets import DatasetSummary, Item
-from doctta_platform.workflows.driver import result_of
-from doctta_platform.workflows.ingest import Added
-from doctta_platform.workflows.jobs import JobDetails, JobView, LogLine
-from doctta_platform.workflows.progress import Progress
-from doctta_platform.workflows.train import Trained
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
     ) -> Added:
         options |= {"fields": fields or {}, "labels": as_labels(labels)}
         parts = [
-            *Parcel.of(file=paths, values=values).parts(),
+            *MultipartUpload.of(file=paths, values=values).parts(),
             ("options", (None, json.dumps(options))),
         ]
         self._progress.stage("Uploading")
@@ -138,18 +138,18 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
     ) -> Iterator[Result]:
         """A request for each path."""
         for path in paths:
-            parcel, route = Parcel.of(file=path), ("models", model, "predict")
-            parts = [*parcel.parts(), *(("question", (None, one)) for one in questions)]
+            upload, route = MultipartUpload.of(file=path), ("models", model, "predict")
+            parts = [*upload.parts(), *(("question", (None, one)) for one in questions)]
             query = given(all=True, **options)
             for result in self._ask(list[Result], "POST", *route, files=parts, params=query):
-                yield replace(result, file=parcel.as_given(result.file))
+                yield replace(result, file=upload.as_given(result.file))
 
     def _submit(
         self, command: Command, job: JobFile, preset: str | None, settings: Overrides
     ) -> object:
         content = {"name": job.file.stem.lower(), **job.content, "when": job.cases}
-        order = {"command": command, "job": content, "preset": preset}
-        body = to_json(order | {"settings": as_layers(settings)})
+        submission = {"command": command, "job": content, "preset": preset}
+        body = to_json(submission | {"settings": as_layers(settings)})
         view = self._ask(JobView, "POST", "jobs", content=body)
         self._progress.note(f"Job {view.job} runs at {self._url}, tenant {view.tenant}")
         return view if self._detach else result_of(self._followed(view.job))

@@ -16,19 +16,11 @@ from doctta_platform.api.arguments import (
 )
 from doctta_platform.api.commands import JobsInStore
 from doctta_platform.api.loaded_model import LoadedModel
+from doctta_platform.data.ingest import Added, add_data
+from doctta_platform.data.summary import DatasetSummary, Item, items_of, summarise
 from doctta_platform.errors import NotFoundError
-from doctta_platform.readers.scans.scan import OcrMode
-from doctta_platform.readers.source import BoxUnits, ReadOptions
-from doctta_platform.reports.summary import SweepSummary
-from doctta_platform.specs.connection import chosen_address
-from doctta_platform.store.models import Promotion
-from doctta_platform.store.tenant import Tenant
-from doctta_platform.workflows.calibrate import Calibrated, calibrate
-from doctta_platform.workflows.datasets import DatasetSummary, Item, items_of, summarise
-from doctta_platform.workflows.evaluate import Evaluation, evaluate
-from doctta_platform.workflows.exchange import Exported, Imported, export_model, import_model
-from doctta_platform.workflows.ingest import Added, add_data
-from doctta_platform.workflows.jobs import (
+from doctta_platform.inference.predictor import Predictor
+from doctta_platform.jobs.status import (
     JobDetails,
     JobView,
     LogLine,
@@ -38,12 +30,20 @@ from doctta_platform.workflows.jobs import (
     list_jobs,
     read_log,
 )
-from doctta_platform.workflows.predict import Predictor
-from doctta_platform.workflows.progress import Progress
-from doctta_platform.workflows.review import Review, review
-from doctta_platform.workflows.train import Trained
-from doctta_platform.workflows.version_diff import VersionDiff, diff_versions
-from doctta_platform.workflows.versions import list_versions, show_version
+from doctta_platform.model_ops.calibrate import Calibrated, calibrate
+from doctta_platform.model_ops.diff import VersionDiff, diff_versions
+from doctta_platform.model_ops.evaluate import Evaluation, evaluate
+from doctta_platform.model_ops.exchange import Exported, Imported, export_model, import_model
+from doctta_platform.model_ops.review import Review, review
+from doctta_platform.model_ops.versions import list_versions, show_version
+from doctta_platform.pipelines.train import Trained
+from doctta_platform.progress import Progress
+from doctta_platform.readers.scans.scan import OcrMode
+from doctta_platform.readers.source import BoxUnits, ReadOptions
+from doctta_platform.reports.summary import SweepSummary
+from doctta_platform.specs.connection import chosen_address
+from doctta_platform.store.models import Promotion
+from doctta_platform.store.tenant import Tenant
 
 
 class Workspace(JobsInStore[Trained, SweepSummary]):
@@ -102,13 +102,13 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
         )
 
     def datasets(self) -> list[DatasetSummary]:
-        return list(map(self.dataset, self._tenant.collections.names()))
+        return list(map(self.dataset, self._tenant.datasets.names()))
 
     def dataset(self, name: str) -> DatasetSummary:
-        return summarise(self._tenant.collections.existing(name))
+        return summarise(self._tenant.datasets.existing(name))
 
     def documents(self, dataset: str) -> Iterator[Item]:
-        return items_of(self._tenant.collections.existing(dataset))
+        return items_of(self._tenant.datasets.existing(dataset))
 
     @property
     def detached(self) -> JobsInStore[JobView, JobView]:
@@ -137,11 +137,11 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
         return cancel(self._tenant, find_job(self._tenant, job), self._progress)
 
     def evaluate(self, model: str, on: str, *, version: int | None = None) -> Evaluation:
-        stored, collection = (
+        stored, dataset = (
             self._tenant.models.existing(model),
-            self._tenant.collections.existing(on),
+            self._tenant.datasets.existing(on),
         )
-        return evaluate(self._tenant, stored, version, collection, self._progress)
+        return evaluate(self._tenant, stored, version, dataset, self._progress)
 
     def review(
         self,
@@ -154,21 +154,21 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
         questions: Iterable[str] = (),
     ) -> Review:
         predictor = Predictor.of_version(self._tenant.models.existing(model), version)
-        collection = self._tenant.collections.existing(on)
+        dataset = self._tenant.datasets.existing(on)
         file, asked = as_path(output or f"{on}-review.json"), as_list(questions)
-        return review(self._tenant, predictor, collection, n, file, asked, self._progress)
+        return review(self._tenant, predictor, dataset, n, file, asked, self._progress)
 
     def calibrate(self, model: str, on: str, *, version: int | None = None) -> Calibrated:
         stored = self._tenant.models.existing(model)
-        collection = self._tenant.collections.existing(on)
-        return calibrate(self._tenant, stored, version, collection, self._progress)
+        dataset = self._tenant.datasets.existing(on)
+        return calibrate(self._tenant, stored, version, dataset, self._progress)
 
     def diff(
         self, model: str, *versions: int, on: str | None = None, questions: Iterable[str] = ()
     ) -> VersionDiff:
         stored = self._tenant.models.existing(model)
-        collection = self._tenant.collections.existing(on) if on else None
-        return diff_versions(stored, versions, collection, as_list(questions), self._progress)
+        dataset = self._tenant.datasets.existing(on) if on else None
+        return diff_versions(stored, versions, dataset, as_list(questions), self._progress)
 
     def model(self, name: str, version: int | None = None) -> LoadedModel:
         """By default the version that serves."""

@@ -51,19 +51,19 @@ def compare(
 
     After an interruption or a failure, the same command goes on from the finished runs.
     """
+    from doctta_platform.admin.connecting import preset_for
     from doctta_platform.cli.display import progress_display
+    from doctta_platform.pipelines import registry
+    from doctta_platform.pipelines.compare import request_comparison
     from doctta_platform.reports.comparison import as_csv
     from doctta_platform.specs.comparison import load_comparison
     from doctta_platform.specs.connection import chosen_address
     from doctta_platform.store.tenant import Tenant
-    from doctta_platform.workflows import driver
-    from doctta_platform.workflows.compare import request_comparison
-    from doctta_platform.workflows.connecting import preset_for
 
     if as_json and output_format not in (None, "json"):
         raise UserError(f"both --json and --format {output_format} were given; give one")
     address = chosen_address(address)
-    contenders = load_comparison(
+    compared = load_comparison(
         job,
         preset or preset_for(address),
         overrides or [],
@@ -73,8 +73,8 @@ def compare(
         retrain_source=retrain_source,
     )
     with progress_display() as progress:
-        request = request_comparison(contenders, Tenant.open(store, tenant), progress)
-        result = driver.run(request, address, progress, detach)
+        request = request_comparison(compared, Tenant.open(store, tenant), progress)
+        result = registry.run(request, address, progress, detach)
     as_json = as_json or output_format == "json"
     if output_format == "csv" and not detach:
         print(as_csv(result.rows), end="")

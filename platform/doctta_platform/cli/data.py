@@ -22,7 +22,7 @@ from doctta_platform.cli.output import print_json, print_json_with_list, print_t
 from doctta_platform.cli.workspaces import open_workspace
 
 if TYPE_CHECKING:
-    from doctta_platform.workflows.ingest import Added
+    from doctta_platform.data.ingest import Added
 
 app = typer.Typer(help="Add documents to datasets, and see what is in them.")
 

@@ -9,7 +9,7 @@ from rich import progress as bars
 from rich.console import Console
 
 from doctta_platform.cli.output import printable
-from doctta_platform.workflows.progress import Progress
+from doctta_platform.progress import Progress
 
 _LINE_SECONDS = 30
 

@@ -21,7 +21,7 @@ from doctta_platform.cli.workspaces import open_workspace
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
-    from doctta_platform.workflows.jobs import JobDetails
+    from doctta_platform.jobs.status import JobDetails
 
 app = typer.Typer(help="List, follow, cancel and resume jobs.")
 
@@ -37,8 +37,8 @@ def list_jobs(
     as_json: JsonOption = False,
 ) -> None:
     """List jobs, oldest first."""
+    from doctta_platform.jobs import status as jobs
     from doctta_platform.store.tenant import open_store, tenants_in
-    from doctta_platform.workflows import jobs
 
     if everyone and url is None:
         views = [view for one in tenants_in(open_store(store)) for view in jobs.list_jobs(one)]
@@ -96,8 +96,8 @@ def logs(
     as_json: JsonOption = False,
 ) -> None:
     """Print what a job has said, in all its attempts."""
+    from doctta_platform.jobs.status import LogLine, find_job, ray_log
     from doctta_platform.store.tenant import Tenant
-    from doctta_platform.workflows.jobs import LogLine, find_job, ray_log
 
     if of_ray and (follow or url):
         raise UserError("Ray's log cannot be followed, nor read with --url")
@@ -188,14 +188,14 @@ def drive(
     tenant: TenantOption = DEFAULT_TENANT,
 ) -> None:
     """The process that Ray Jobs starts."""
+    from doctta_platform.pipelines.registry import drive_stored
     from doctta_platform.specs.connection import chosen_address
     from doctta_platform.store.tenant import Tenant
-    from doctta_platform.workflows.driver import drive_stored
 
     drive_stored(Tenant.open(store, tenant), job, token, chosen_address(address))
 
 
 def _print_its_result(details: "JobDetails") -> None:
-    from doctta_platform.workflows.driver import result_of
+    from doctta_platform.pipelines.registry import result_of
 
     print_result(result_of(details), as_json=False)

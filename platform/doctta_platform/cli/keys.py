@@ -27,9 +27,9 @@ def create(
     as_json: JsonOption = False,
 ) -> None:
     """Make a key, and show it this once. A tenant that has no quotas yet gets the usual ones."""
+    from doctta_platform.admin.tenants import create_tenant
     from doctta_platform.specs.names import as_text
     from doctta_platform.store.tenant import Tenant
-    from doctta_platform.workflows.tenants import create_tenant
 
     keys = _keys(store, tenant, operator)
     if not operator and not Tenant(keys.store, tenant).record():

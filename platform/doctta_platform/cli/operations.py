@@ -27,8 +27,8 @@ def connect(
     as_json: JsonOption = False,
 ) -> None:
     """Remember a cluster and its store. Later commands use them unless told otherwise."""
+    from doctta_platform.admin import connecting
     from doctta_platform.specs.connection import Connection
-    from doctta_platform.workflows import connecting
 
     if cluster is None and (store or head):
         raise UserError("name the cluster: connect cluster.yaml")
@@ -58,7 +58,7 @@ def doctor(
     address: AddressOption = None, store: StoreOption = None, as_json: JsonOption = False
 ) -> None:
     """Check the store, the cluster, the GPU and the extras. Fails if one is broken."""
-    from doctta_platform.workflows.doctor import examine
+    from doctta_platform.admin.doctor import examine
 
     checks = examine(store, address)
     if as_json:
@@ -94,9 +94,9 @@ def gc(
     as_json: JsonOption = False,
 ) -> None:
     """Remove leftovers: nothing that a dataset, a model or an unfinished job needs."""
+    from doctta_platform.admin.gc import collect
+    from doctta_platform.admin.tenants import existing_tenant
     from doctta_platform.store.tenant import open_store, tenants_in
-    from doctta_platform.workflows.leftovers import collect
-    from doctta_platform.workflows.tenants import existing_tenant
 
     if not math.isfinite(older_than + (abandoned or 0)):
         raise UserError("--older-than and --abandoned take a number")

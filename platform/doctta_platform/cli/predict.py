@@ -23,7 +23,7 @@ from doctta_platform.cli.workspaces import remote_workspace
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
-    from doctta_platform.reports.results import Result
+    from doctta_platform.inference.results import Result
 
 
 def predict(
@@ -150,7 +150,7 @@ def _print_result(result: "Result") -> None:
     print(printable(f"{result.document}: {count} in {len(result.words)} words ({by})"))
     review = result.needs_review
 
-    def sureness(confidence: float) -> str:
+    def confidence(confidence: float) -> str:
         return f"{confidence:.2f}" + " review" * bool(review and confidence < review.precision)
 
     if result.entities:
@@ -160,7 +160,7 @@ def _print_result(result: "Result") -> None:
         rows = (
             [
                 one.label,
-                sureness(one.confidence),
+                confidence(one.confidence),
                 one.text,
                 *["" if values.get(n) is None else values[n]] * bool(values),
             ]
@@ -172,5 +172,5 @@ def _print_result(result: "Result") -> None:
     if review and review.fields:
         print(printable(f"Fields to review: {', '.join(review.fields)}"))
     if result.answers:
-        answers = ((one.question, sureness(one.confidence), one.text) for one in result.answers)
+        answers = ((one.question, confidence(one.confidence), one.text) for one in result.answers)
         print_table(["question", "confidence", "answer"], answers)

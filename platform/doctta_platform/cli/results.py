@@ -7,20 +7,20 @@ from doctta_platform.cli.output import print_json, print_table
 
 def print_result(result: Any, as_json: bool) -> None:
     """Of `train`, `sweep` or `compare`, or the job itself where it was detached."""
+    from doctta_platform.jobs.status import JobView
+    from doctta_platform.pipelines.compare import ComparisonTable
+    from doctta_platform.pipelines.train import Trained
     from doctta_platform.reports.comparison import as_markdown
     from doctta_platform.reports.tables import findings, trial_table
-    from doctta_platform.workflows.compare import Comparison
-    from doctta_platform.workflows.jobs import JobView
-    from doctta_platform.workflows.train import Trained
 
     if as_json:
-        print_json(result.rows if isinstance(result, Comparison) else result)
+        print_json(result.rows if isinstance(result, ComparisonTable) else result)
     elif isinstance(result, JobView):
         print(f"Job {result.job} is {result.status}.")
         print(
             f"Follow it: doctta-platform jobs logs --follow {result.job} --tenant {result.tenant}"
         )
-    elif isinstance(result, Comparison):
+    elif isinstance(result, ComparisonTable):
         print(as_markdown(result.rows), end="")
     elif isinstance(result, Trained):
         print(f"{result.model}: {result.reason}")

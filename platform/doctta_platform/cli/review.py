@@ -17,7 +17,7 @@ from doctta_platform.cli.options import (
 from doctta_platform.cli.output import print_json, print_table, printable
 
 if TYPE_CHECKING:
-    from doctta_platform.workflows.version_diff import VersionDiff
+    from doctta_platform.model_ops.diff import VersionDiff
 
 _SHOWN_ENTITIES = 10
 

@@ -14,8 +14,8 @@ from doctta_platform.cli.output import print_json, printable
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
+    from doctta_platform.filesystem.paths import StorePath
     from doctta_platform.specs.serving import ServeSettings
-    from doctta_platform.storage.paths import StorePath
 
 
 def _option(words: str, default: str) -> Any:

@@ -55,10 +55,10 @@ def sweep(
     """
     import yaml
 
+    from doctta_platform.admin.connecting import preset_for
     from doctta_platform.cli.display import progress_display
     from doctta_platform.specs.connection import chosen_address
     from doctta_platform.specs.loading import load_job
-    from doctta_platform.workflows.connecting import preset_for
 
     overrides = _with_rule(overrides, select)
     if dry_run:

@@ -11,8 +11,8 @@ from doctta_platform.cli.output import fail_if_left_out, print_json, print_table
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
+    from doctta_platform.admin.tenants import TenantStatus, TenantView, Usage
     from doctta_platform.store.tenant import Tenant
-    from doctta_platform.workflows.tenants import TenantStatus, TenantView, Usage
 
 app = typer.Typer(help="Create and delete tenants, set their quotas, and see what they use.")
 
@@ -47,8 +47,8 @@ def create(
     as_json: JsonOption = False,
 ) -> None:
     """Create a tenant. By default it may run 2 jobs, 4 trials and 4 GPUs at once."""
+    from doctta_platform.admin.tenants import create_tenant
     from doctta_platform.store.tenant import open_store
-    from doctta_platform.workflows.tenants import create_tenant
 
     quotas = _quotas(jobs=jobs, trials=trials, gpus=gpus)
     _print_tenant(create_tenant(open_store(store), name, quotas, promotion or "automatic"), as_json)
@@ -65,7 +65,7 @@ def update(
     as_json: JsonOption = False,
 ) -> None:
     """Change a tenant's quotas or promotion. Its running jobs keep what they have."""
-    from doctta_platform.workflows.tenants import update_tenant
+    from doctta_platform.admin.tenants import update_tenant
 
     if not (quotas := _quotas(jobs=jobs, trials=trials, gpus=gpus)) and not promotion:
         raise UserError("give --max-jobs, --max-trials, --max-gpus or --promotion")
@@ -75,7 +75,7 @@ def update(
 @app.command("list")
 def list_tenants(store: StoreOption = None, as_json: JsonOption = False) -> None:
     """List the tenants and their quotas."""
-    from doctta_platform.workflows.tenants import view_of
+    from doctta_platform.admin.tenants import view_of
 
     views = list(map(view_of, _tenants(store)))
     if as_json:
@@ -95,7 +95,7 @@ def status(
     name: OnlyArgument = None, store: StoreOption = None, as_json: JsonOption = False
 ) -> None:
     """Show what every tenant is running against its quotas, and which versions serve."""
-    from doctta_platform.workflows.tenants import for_each, status_of
+    from doctta_platform.admin.tenants import for_each, status_of
 
     rows, problems = for_each(_tenants(store, name), status_of)
     if as_json:
@@ -125,7 +125,7 @@ def usage(
     name: OnlyArgument = None, store: StoreOption = None, as_json: JsonOption = False
 ) -> None:
     """Show what tenants have stored, and the hours that their workers have booked."""
-    from doctta_platform.workflows.tenants import for_each, usage_of
+    from doctta_platform.admin.tenants import for_each, usage_of
 
     rows, problems = for_each(_tenants(store, name), usage_of)
     if as_json:
@@ -156,8 +156,8 @@ def delete(
     as_json: JsonOption = False,
 ) -> None:
     """Stop a tenant's jobs, and remove its data, models, checkpoints and logs for good."""
+    from doctta_platform.admin.tenants import delete_tenant
     from doctta_platform.cli.display import progress_display
-    from doctta_platform.workflows.tenants import delete_tenant
 
     (tenant,) = _tenants(store, name)
     if not yes:
@@ -172,7 +172,7 @@ def delete(
 
 
 def _confirm_deletion(tenant: "Tenant") -> None:
-    from doctta_platform.workflows.tenants import shared_by
+    from doctta_platform.admin.tenants import shared_by
 
     shared = ", ".join(shared_by(tenant))
     print(
@@ -188,8 +188,8 @@ def _confirm_deletion(tenant: "Tenant") -> None:
 
 
 def _tenants(store: str | None, name: str | None = None) -> "list[Tenant]":
+    from doctta_platform.admin.tenants import existing_tenant
     from doctta_platform.store.tenant import open_store, tenants_in
-    from doctta_platform.workflows.tenants import existing_tenant
 
     root = open_store(store)
     return tenants_in(root) if name is None else [existing_tenant(root, name)]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from doctta_platform.api.remote import RemoteWorkspace
     from doctta_platform.api.workspace import Workspace
-    from doctta_platform.workflows.progress import Progress
+    from doctta_platform.progress import Progress
 
 
 def open_workspace(
@@ -27,7 +27,7 @@ def remote_workspace(url: str, tenant: str, progress: "Progress | None") -> "Rem
     from typer.main import get_current_context  # type: ignore[attr-defined]
 
     from doctta_platform.api.remote import RemoteWorkspace
-    from doctta_platform.workflows.progress import Progress
+    from doctta_platform.progress import Progress
 
     source = get_current_context().get_parameter_source("tenant")
     is_named = source is not None and source.name != "DEFAULT"

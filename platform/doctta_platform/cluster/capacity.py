@@ -18,7 +18,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Placement:
-    crews: int
+    groups: int
     """Trials that run at once, each on its own crew of workers."""
     workers: int
     """In each crew."""
@@ -33,7 +33,7 @@ class Placement:
 
     def __str__(self) -> str:
         each = f"{self.gpus:.2g} GPU" if self.gpus else _count(self.threads, "thread")
-        trials, workers = _count(self.crews, "trial"), _count(self.workers, "worker")
+        trials, workers = _count(self.groups, "trial"), _count(self.workers, "worker")
         return f"{trials} at once, on {workers} with {each} each"
 
 
@@ -71,20 +71,20 @@ def place(
         )
 
     at_once = wanted.concurrent_trials or (trials if use_gpus else 1)
-    crews = min(at_once, trials, sum(slots) // workers)
+    groups = min(at_once, trials, sum(slots) // workers)
 
     def usable(node: Node) -> int:
         return int(node.cpus if use_gpus else (node.cpus - node.busy_cpus) / (1 if alone else 2))
 
     def fits(threads: int) -> bool:
         room = (min(most, usable(node) // threads) for node, most in zip(nodes, slots, strict=True))
-        return sum(room) >= crews * workers
+        return sum(room) >= groups * workers
 
     most_useful = 4 if use_gpus else 16
     threads = max(filter(fits, range(1, most_useful + 1)), default=1)
     # Rounded down, or three thirds would not fit one GPU.
     share = int(1000 / wanted.trials_per_gpu) / 1000 if use_gpus else 0
-    return Placement(crews, workers, threads, share)
+    return Placement(groups, workers, threads, share)
 
 
 def _count(number: int, noun: str) -> str:

@@ -11,12 +11,14 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from doctta_platform.cluster.capacity import on_this_node
-from doctta_platform.cluster.crew import CrewPlan, run_crew
-from doctta_platform.cluster.dispatcher import Dispatcher, Snapshot
-from doctta_platform.cluster.feed import Feed
+from doctta_platform.cluster.dispatcher import Dispatcher, PoolStatus
+from doctta_platform.cluster.streaming import ShardStream
+from doctta_platform.cluster.worker_group import WorkerGroupConfig, run_worker_group
 from doctta_platform.errors import JobFailedError
-from doctta_platform.storage.paths import StorePath
-from doctta_platform.training.orders import Order, Outcome, Split
+from doctta_platform.filesystem.paths import StorePath
+from doctta_platform.specs.data import Split
+from doctta_platform.store.runs import RunResult
+from doctta_platform.training.work_items import WorkItem
 
 _POLL_SECONDS = 0.5
 
@@ -26,12 +28,12 @@ class Pool:
     """Can be sent to other Ray processes."""
 
     dispatcher: Any
-    crews: int
+    groups: int
 
-    def carry_out(self, order: Order) -> Outcome:
+    def run(self, item: WorkItem) -> RunResult:
         """Blocks until a crew has done it."""
         try:
-            outcome: Outcome = ray.get(self.dispatcher.submit.remote(order))
+            outcome: RunResult = ray.get(self.dispatcher.submit.remote(item))
         except RayError as error:
             cause = error.cause if isinstance(error, RayTaskError) else error
             raise JobFailedError(str(cause).strip().splitlines()[0]) from None
@@ -42,7 +44,7 @@ class Pool:
         self.dispatcher.fail.remote(reason)
 
     @contextmanager
-    def watched(self, look: Callable[[Snapshot], None]) -> Iterator[None]:
+    def watched(self, look: Callable[[PoolStatus], None]) -> Iterator[None]:
         """Call back twice a second, from another thread."""
         finished = threading.Event()
 
@@ -61,19 +63,23 @@ class Pool:
 
 
 @contextmanager
-def warm_pool(plan: CrewPlan, shards: dict[Split, list[StorePath]]) -> Iterator[Pool]:
+def warm_pool(plan: WorkerGroupConfig, shards: dict[Split, list[StorePath]]) -> Iterator[Pool]:
     actor = ray.remote(num_cpus=0, label_selector=on_this_node())(Dispatcher)
-    dispatcher: Any = actor.remote(partial(_start_crew, plan, Feed(shards)), plan.placement.crews)
+    dispatcher: Any = actor.remote(
+        partial(_start_group, plan, ShardStream(shards)), plan.placement.groups
+    )
     try:
         dispatcher.warm_up.remote()
-        yield Pool(dispatcher, plan.placement.crews)
+        yield Pool(dispatcher, plan.placement.groups)
     finally:
         # Its crews end with it. A private Ray ends with the job, and takes them all along.
         if not plan.private:
             ray.kill(dispatcher)
 
 
-def _start_crew(plan: CrewPlan, feed: Feed, name: str) -> Any:
+def _start_group(plan: WorkerGroupConfig, stream: ShardStream, name: str) -> Any:
     # A process of its own for each crew, which nothing later gets.
     start = ray.remote(num_cpus=0, max_retries=0, max_calls=1, label_selector=on_this_node())
-    return start(run_crew).remote(plan, feed, name, ray.get_runtime_context().current_actor)
+    return start(run_worker_group).remote(
+        plan, stream, name, ray.get_runtime_context().current_actor
+    )

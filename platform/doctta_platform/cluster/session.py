@@ -16,8 +16,8 @@ from huggingface_hub.constants import HF_HOME
 
 from doctta_platform.cluster.capacity import Node
 from doctta_platform.errors import UserError
-from doctta_platform.storage.scratch import scratch_folder
-from doctta_platform.training.hardware import local_gpus
+from doctta_platform.filesystem.scratch import scratch_folder
+from doctta_platform.hardware import local_gpus
 
 RAY_SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",

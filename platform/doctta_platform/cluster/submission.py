@@ -12,10 +12,10 @@ from typing import Any
 
 from doctta_platform.cluster.session import RAY_SETTINGS, environment, ray_session
 from doctta_platform.errors import JobFailedError, UserError
+from doctta_platform.filesystem.scratch import scratch_folder
 from doctta_platform.specs.connection import is_cluster_file
-from doctta_platform.storage.scratch import scratch_folder
 
-LastWords = Callable[[], str | None]
+ExitMessage = Callable[[], str | None]
 """What a driver printed last, once its process has ended. None until then."""
 
 
@@ -31,7 +31,7 @@ class RayJobs:
     client: Any
     address: str
 
-    def start(self, name: str, arguments: Sequence[str]) -> LastWords:
+    def start(self, name: str, arguments: Sequence[str]) -> ExitMessage:
         words = shlex.join([*arguments, "--address=auto"])
         # A cluster that was started by hand may not have its environment on the PATH.
         entrypoint = (
@@ -43,23 +43,23 @@ class RayJobs:
                 entrypoint=entrypoint, submission_id=name, runtime_env={"env_vars": RAY_SETTINGS}
             )
 
-        def last_words() -> str | None:
+        def exit_message() -> str | None:
             try:
                 info = self.client.get_job_info(name)
             except (OSError, RuntimeError):
                 return None  # The store will tell.
             return _last_line(info.message or "") if info.status.is_terminal() else None
 
-        return last_words
+        return exit_message
 
     def run(self, name: str, arguments: Sequence[str]) -> None:
         """Waits for the command, and fails with its last words if it does."""
-        last_words = self.start(name, arguments)
+        exit_message = self.start(name, arguments)
         with _as_user_error(self.address):
             while not (status := self.client.get_job_status(name)).is_terminal():
                 time.sleep(1)
         if status != "SUCCEEDED":
-            raise JobFailedError(last_words())
+            raise JobFailedError(exit_message())
 
     def nodes(self) -> list[dict[str, Any]]:
         """The resources of each node that is alive."""
@@ -76,7 +76,7 @@ class Background:
 
     address: str | None
 
-    def start(self, name: str, arguments: Sequence[str]) -> LastWords:
+    def start(self, name: str, arguments: Sequence[str]) -> ExitMessage:
         command = ["-m", "doctta_platform", *arguments, f"--address={self.address or 'local'}"]
         process = subprocess.Popen(
             [sys.executable, *command],

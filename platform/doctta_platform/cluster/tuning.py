@@ -11,13 +11,14 @@ from ray.tune.search import Searcher
 from doctta_platform.cluster.capacity import on_this_node
 from doctta_platform.cluster.pool import Pool
 from doctta_platform.errors import JobFailedError
+from doctta_platform.filesystem.paths import Layered, StorePath
 from doctta_platform.selection.evidence import Candidate, Comparison
 from doctta_platform.selection.trials import judge_trial
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.search import Params
-from doctta_platform.storage.paths import Layered, StorePath
 from doctta_platform.store.jobs import Job
-from doctta_platform.training.orders import Adapt, Evidence, Outcome, RunFolder
+from doctta_platform.store.runs import RunFolder, RunResult
+from doctta_platform.training.work_items import Adapt, Evidence
 
 # A relay only waits, so it books no CPU; but Tune insists that a trial book something.
 _RELAY_RESOURCES = {"memory": 2.0**20}
@@ -28,7 +29,7 @@ class Search:
     spec: JobSpec
     job: Job
     source_model: Layered
-    source: Outcome
+    source: RunResult
     encoder_files: StorePath | None
     source_run: RunFolder
     label: str = ""
@@ -55,9 +56,9 @@ def run_searches(searches: Sequence[Search], pool: Pool, scratch: Path) -> None:
     results = tune.Tuner(
         tune.with_resources(relay, resources),
         tune_config=tune.TuneConfig(
-            search_alg=_OptunaFromStore(searches, missing, pool.crews),
+            search_alg=_OptunaFromStore(searches, missing, pool.groups),
             num_samples=len(missing),
-            max_concurrent_trials=pool.crews,
+            max_concurrent_trials=pool.groups,
             reuse_actors=True,
         ),
         run_config=tune.RunConfig(
@@ -81,7 +82,7 @@ def _run_trial(search: Search, number: int, params: Params, pool: Pool) -> dict[
     floor = 0.0 if settings.starts_pretrained else floor
     # One seed for all trials: they then differ by their settings, not by their luck.
     run = search.job.trial_run(number)
-    order = Adapt(
+    item = Adapt(
         run,
         search.source_model,
         settings,
@@ -92,11 +93,13 @@ def _run_trial(search: Search, number: int, params: Params, pool: Pool) -> dict[
         Evidence.of(spec),
         with_reviewed=bool(getattr(spec.data, "reviewed", None)),
     )
-    outcome = pool.carry_out(order)
+    outcome = pool.run(item)
     trial = judge_trial(number, params, outcome, search.source, settings.total_epochs)
-    if order.evidence.disturbed and not outcome.failure:
-        rival = Candidate.of(search.source_run, search.source.validation_f1, search.source.checked)
-        comparison = Comparison.of(Candidate.of(run, trial.objective, trial.checked), rival)
+    if item.evidence.augmented and not outcome.failure:
+        baseline = Candidate.of(
+            search.source_run, search.source.validation_f1, search.source.checked
+        )
+        comparison = Comparison.of(Candidate.of(run, trial.objective, trial.checked), baseline)
         trial = replace(trial, lead=comparison.lead, objection=comparison.objection())
     search.job.record_trial(trial)
     return {"objective": trial.merit or 0.0, "status": trial.status}

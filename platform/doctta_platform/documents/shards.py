@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from doctta_platform.documents.document import Document, LabelledDocument, Page, Question, Span
-from doctta_platform.storage.paths import StorePath
+from doctta_platform.filesystem.paths import StorePath
 
 DOCUMENTS_A_SHARD = 256
 _DOCUMENTS_A_ROW_GROUP = 32

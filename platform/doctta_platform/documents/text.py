@@ -1,7 +1,7 @@
 """Plain text as a Document, and character spans as tags."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -9,27 +9,20 @@ import regex
 
 from doctta_platform.documents.document import Document, LabelledDocument, Span
 from doctta_platform.documents.tags import Entity, entities_of, tags_in_order
-from doctta_platform.specs.tasks import Task
 
 # Accents stay with their letters. Where a script has no spaces, each character is a word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_WORDS = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+|\S\p{{M}}*", regex.VERSION1)
-# Time expressions are labelled inside numbers: 19980216 is a year, a month and a day.
-_TIME_WORDS = regex.compile(r"[^\W\d_]+|(?:19|20)\d\d|\d\d?|\S")
+WORDS = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+|\S\p{{M}}*", regex.VERSION1)
 
 
-def text_document(name: str, text: str, task: Task) -> Document:
-    offsets = tuple(match.span() for match in _words_in(text, task))
+def text_document(name: str, text: str, pattern: regex.Pattern[str] = WORDS) -> Document:
+    offsets = tuple(match.span() for match in pattern.finditer(text))
     words = tuple(text[start:end] for start, end in offsets)
     return Document(name, words, (), (0,) * len(words), (), text=text, offsets=offsets)
 
 
-def count_words(text: str, task: Task, up_to: int) -> int:
-    return sum(1 for _ in islice(_words_in(text, task), up_to))
-
-
-def _words_in(text: str, task: Task) -> Iterator[regex.Match[str]]:
-    return (_TIME_WORDS if task == "time" else _WORDS).finditer(text)
+def count_words(text: str, pattern: regex.Pattern[str], up_to: int) -> int:
+    return sum(1 for _ in islice(pattern.finditer(text), up_to))
 
 
 def sentences_document(name: str, sentences: Iterable[Sequence[str]]) -> Document:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from doctta_platform.methods.losses import entropy
-from doctta_platform.methods.method import Lesson, Loss, Method, Total
+from doctta_platform.methods.method import Loss, Method, PreparedBatch, Total
 from doctta_platform.models.network import Logits
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.methods import DannSettings
@@ -50,19 +50,19 @@ class Dann(Method[DannSettings]):
         """What the discriminator sees of each word, and how much the word weighs."""
         return logits.features, logits.features.new_ones(len(logits.features))
 
-    def loss(self, logits: Logits, lesson: Lesson, total: Total) -> Loss:
+    def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
         shown, weights = self.shown(logits)
         # The paper's ramp keeps a discriminator that knows nothing yet from steering the features.
         scale = self.settings.domain_weight * math.tanh(5 * self.progress)
         guesses = self.extras["discriminator"](reverse_gradient(shown, scale)).squeeze(1).float()
-        from_source, owned = lesson.batch.words_from_source, lesson.batch.owned
+        from_source, owned = prepared.batch.words_from_source, prepared.batch.owned
         errors = binary_cross_entropy_with_logits(guesses, from_source.float(), reduction="none")
         # Each domain counts for half, however many words its pages have.
         of_source, of_target = (
             total((weights * errors)[words].sum()) / total(weights[words].sum()).clamp(min=1)
             for words in (owned & from_source, owned & ~from_source)
         )
-        source = self.source_loss(logits, lesson, total)
+        source = self.source_loss(logits, prepared, total)
         return Loss(source, {"source": source}).plus(domain=(of_source + of_target) / 2)
 
 

@@ -8,16 +8,16 @@ from numpy.random import Generator
 from torch import Tensor
 
 from doctta_platform.methods.losses import diversity_loss, entropy, mean_cross_entropy
-from doctta_platform.methods.masking import mask_tokens, unmasked_places
-from doctta_platform.methods.method import Lesson, Loss, Method, Total
-from doctta_platform.models.batch import pack
+from doctta_platform.methods.masking import mask_tokens, unmasked_positions
+from doctta_platform.methods.method import Loss, Method, PreparedBatch, Total
 from doctta_platform.models.network import Logits
-from doctta_platform.models.window import Window
 from doctta_platform.specs.methods import DocTTASettings
+from doctta_platform.windows.batch import pack
+from doctta_platform.windows.window import Window
 
 
 def pseudo_labels(logits: Tensor, settings: DocTTASettings) -> tuple[Tensor, Tensor]:
-    """Each place's likeliest label, and whether it is sure enough to keep."""
+    """Each position's likeliest label, and whether it is sure enough to keep."""
     confidence, labels = logits.softmax(dim=-1).max(dim=-1)
     certain = entropy(logits) <= settings.entropy_threshold
     confident = confidence >= settings.confidence_threshold
@@ -26,25 +26,25 @@ def pseudo_labels(logits: Tensor, settings: DocTTASettings) -> tuple[Tensor, Ten
 
 
 class DocTTA(Method[DocTTASettings]):
-    def prepare(self, windows: Sequence[Window], randoms: Sequence[Generator]) -> Lesson:
+    def prepare(self, windows: Sequence[Window], randoms: Sequence[Generator]) -> PreparedBatch:
         clean = pack(windows, self.network.device)
-        labels, sure = clean.places.labels.clone(), torch.zeros_like(clean.places.counted)
+        labels, sure = clean.positions.labels.clone(), torch.zeros_like(clean.positions.counted)
         # The current weights label the clean pages: labels from a masked pass are noisier.
         if of_target := [window for window in windows if not window.from_source]:
             alone = (
                 clean if len(of_target) == len(windows) else pack(of_target, self.network.device)
             )
-            there = ~clean.places.from_source
+            there = ~clean.positions.from_source
             labels[there], sure[there] = pseudo_labels(self.network(alone).tags, self.settings)
         batch, true_tokens = mask_tokens(clean, randoms, self.settings.mask_share, self.tagger)
         if self.settings.hide_masked:
             batch = replace(batch, hidden_tokens=batch.masked_tokens)
-        return Lesson(batch, labels, sure & unmasked_places(batch), true_tokens)
+        return PreparedBatch(batch, labels, sure & unmasked_positions(batch), true_tokens)
 
-    def loss(self, logits: Logits, lesson: Lesson, total: Total) -> Loss:
-        kept, unmasked = lesson.taught, unmasked_places(lesson.batch)
-        mvlm = mean_cross_entropy(logits.vocabulary, lesson.true_tokens, total)
-        pseudo_label = self.label_loss(logits.tags, lesson.tag_ids, kept, total)
+    def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
+        kept, unmasked = prepared.taught, unmasked_positions(prepared.batch)
+        mvlm = mean_cross_entropy(logits.vocabulary, prepared.true_tokens, total)
+        pseudo_label = self.label_loss(logits.tags, prepared.tag_ids, kept, total)
         diversity = diversity_loss(logits.tags[unmasked], total)
         return Loss(
             self.settings.mvlm_weight * mvlm
@@ -60,6 +60,6 @@ class DocTTA(Method[DocTTASettings]):
 
 
 class DocUDA(DocTTA):
-    def loss(self, logits: Logits, lesson: Lesson, total: Total) -> Loss:
-        on_target = super().loss(logits, lesson, total)
-        return on_target.plus(source=self.source_loss(logits, lesson, total))
+    def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
+        on_target = super().loss(logits, prepared, total)
+        return on_target.plus(source=self.source_loss(logits, prepared, total))

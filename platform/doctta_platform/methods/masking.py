@@ -8,9 +8,9 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from doctta_platform.methods.method import target_places
-from doctta_platform.models.batch import Batch
+from doctta_platform.methods.method import target_positions
 from doctta_platform.models.tagger import Tagger
+from doctta_platform.windows.batch import Batch
 
 _BECOME_MASK_TOKEN = 0.8
 
@@ -37,8 +37,8 @@ def mask_tokens(
     return replace(batch, token_ids=corrupted, masked_tokens=picked), batch.token_ids[picked]
 
 
-def unmasked_places(batch: Batch) -> Tensor:
-    """The target's places, less the words whose tag would be read from a masked token."""
+def unmasked_positions(batch: Batch) -> Tensor:
+    """The target's positions, less the words whose tag would be read from a masked token."""
     if batch.asks:
-        return target_places(batch)
-    return target_places(batch) & ~torch.isin(batch.first_tokens, batch.masked_tokens)
+        return target_positions(batch)
+    return target_positions(batch) & ~torch.isin(batch.first_tokens, batch.masked_tokens)

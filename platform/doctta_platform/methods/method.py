@@ -1,4 +1,4 @@
-"""What the training loop asks of a method. A method knows neither Ray nor the task."""
+"""What the training loop asks of a method. A method knows nothing of Ray."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from doctta_platform.models.batch import Batch, Places, pack
 from doctta_platform.models.network import Logits
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.models.window import NO_LABEL, Window
 from doctta_platform.specs.settings import LoopSettings, Settings
+from doctta_platform.windows.batch import Batch, Positions, pack
+from doctta_platform.windows.window import NO_LABEL, Window
 
 S = TypeVar("S", bound=Settings)
 T = TypeVar("T")
@@ -26,17 +26,17 @@ A loss written with it is the loss of the whole batch, however the batch is divi
 and accumulation rounds. Its argument must not depend on an earlier total.
 """
 
-Reading = list[tuple[Window, NDArray[np.float32]]]
+ScoredWindows = list[tuple[Window, NDArray[np.float32]]]
 """An example's windows, each with its logits."""
 
 
 @dataclass(frozen=True)
-class Lesson:
+class PreparedBatch:
     """Part of a batch as the network will see it, and what the network should say."""
 
     batch: Batch
-    tag_ids: Tensor  # [places]
-    taught: Tensor  # [places]: those whose labels count
+    tag_ids: Tensor  # [positions]
+    taught: Tensor  # [positions]: those whose labels count
     true_tokens: Tensor  # [masked]
 
 
@@ -55,7 +55,7 @@ class Stage:
     epochs: int
     begin: Callable[[], None] = lambda: None
     """Runs before the first epoch, and may renew memories or reset the weights."""
-    taught_by: tuple[str, ...] = ()
+    label_buffers: tuple[str, ...] = ()
     """Memories. The stage sees only what they label, once for each, with their labels."""
     new_optimiser: bool = False
 
@@ -64,12 +64,12 @@ class Target(Protocol):
     """The unlabelled pages, which the workers share."""
 
     @property
-    def places(self) -> int: ...
+    def positions(self) -> int: ...
 
-    def read(self) -> Iterator[tuple[Places, Logits]]:
+    def read(self) -> Iterator[tuple[Positions, Logits]]:
         """What the network now says of this worker's share: no dropout, no gradients."""
 
-    def read_examples(self) -> Iterator[Reading]:
+    def read_examples(self) -> Iterator[ScoredWindows]:
         """The same, a page, sentence or question at a time."""
 
     def keep(self, items: Iterable[T]) -> Iterable[T]:
@@ -91,8 +91,8 @@ class Method(Generic[S]):
         self.tagger, self.network, self.settings = tagger, tagger.network, settings
         self.extras = nn.ModuleDict()
         """Modules of the method's own. They are trained and checkpointed, but not published."""
-        self.memory: dict[str, Tensor] = {}
-        """Checkpointed. A memory of labels has one for each place of the target, or NO_LABEL."""
+        self.buffers: dict[str, Tensor] = {}
+        """Checkpointed. A memory of labels has one for each position of the target, or NO_LABEL."""
         self.progress = 0.0
         """The share of the run that is done."""
 
@@ -107,53 +107,53 @@ class Method(Generic[S]):
         """The network's other weights stay fixed."""
         return self.network.parameters()
 
-    def prepare(self, windows: Sequence[Window], randoms: Sequence[Generator]) -> Lesson:
+    def prepare(self, windows: Sequence[Window], randoms: Sequence[Generator]) -> PreparedBatch:
         """Runs without gradients or dropout. Each window brings its own random numbers."""
-        return lesson_of(pack(windows, self.network.device))
+        return with_own_labels(pack(windows, self.network.device))
 
-    def loss(self, logits: Logits, lesson: Lesson, total: Total) -> Loss:
+    def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
         raise NotImplementedError
 
-    def after_step(self, lessons: Sequence[Lesson]) -> None:
+    def after_step(self, prepared_batches: Sequence[PreparedBatch]) -> None:
         """Given this worker's lessons, without gradients."""
 
     def finish(self) -> None:
         """After the last epoch, without gradients."""
 
     def label_loss(self, logits: Tensor, labels: Tensor, where: Tensor, total: Total) -> Tensor:
-        """The task's mean loss over the whole batch. With no place it is zero."""
-        summed = total(self.network.label_loss(logits[where], labels[where]))
+        """The task's mean loss over the whole batch. With no position it is zero."""
+        summed = total(self.network.head.loss(logits[where], labels[where]))
         return summed / total(where.sum()).clamp(min=1)
 
-    def source_loss(self, logits: Logits, lesson: Lesson, total: Total) -> Tensor:
-        places = lesson.batch.places
+    def source_loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Tensor:
+        positions = prepared.batch.positions
         return self.label_loss(
-            logits.tags, places.labels, places.counted & places.from_source, total
+            logits.tags, positions.labels, positions.counted & positions.from_source, total
         )
 
     def labels_of_target(self, labelled: Iterable[tuple[Tensor, Tensor]]) -> Tensor:
-        """A memory, from every worker's pairs of place numbers and labels."""
-        memory = torch.zeros(self.target.places, dtype=torch.int32, device=self.network.device)
+        """A memory, from every worker's pairs of position numbers and labels."""
+        buffer = torch.zeros(self.target.positions, dtype=torch.int32, device=self.network.device)
         for numbers, labels in labelled:
-            memory[numbers] = (labels - NO_LABEL).int()
-        return self.target.sum(memory).cpu() + NO_LABEL
+            buffer[numbers] = (labels - NO_LABEL).int()
+        return self.target.sum(buffer).cpu() + NO_LABEL
 
 
-class PlaceMethod(Method[S]):
-    """A method whose batches are single places of its stage's memory, not windows."""
+class PositionMethod(Method[S]):
+    """A method whose batches are single positions of its stage's memory, not windows."""
 
     def loss_at(self, numbers: Tensor, total: Total) -> Loss:
         raise NotImplementedError
 
 
-def lesson_of(batch: Batch, true_tokens: Tensor | None = None) -> Lesson:
+def with_own_labels(batch: Batch, true_tokens: Tensor | None = None) -> PreparedBatch:
     """Teaches the labels that the windows carry, other than the source's in a mixed batch."""
-    places = batch.places
-    taught = target_places(batch) & (places.labels != NO_LABEL)
-    return Lesson(
-        batch, places.labels, taught, batch.masked_tokens if true_tokens is None else true_tokens
+    positions = batch.positions
+    taught = target_positions(batch) & (positions.labels != NO_LABEL)
+    return PreparedBatch(
+        batch, positions.labels, taught, batch.masked_tokens if true_tokens is None else true_tokens
     )
 
 
-def target_places(batch: Batch) -> Tensor:
-    return batch.places.counted & ~batch.places.from_source
+def target_positions(batch: Batch) -> Tensor:
+    return batch.positions.counted & ~batch.positions.from_source

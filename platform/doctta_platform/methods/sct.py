@@ -7,25 +7,25 @@ import torch
 from torch import Tensor, nn
 
 from doctta_platform.methods.losses import mean_cross_entropy
-from doctta_platform.methods.method import Loss, PlaceMethod, Stage, Target, Total
+from doctta_platform.methods.method import Loss, PositionMethod, Stage, Target, Total
 from doctta_platform.methods.self_adapter import entropy_share
-from doctta_platform.models.window import NO_LABEL
 from doctta_platform.specs.methods import SctSettings
+from doctta_platform.windows.window import NO_LABEL
 
 
-class Sct(PlaceMethod[SctSettings]):
+class Sct(PositionMethod[SctSettings]):
     """The network's classifier is the target head. Every word's features are held in memory."""
 
     def start(self, target: Target) -> None:
         super().start(target)
         head = self.network.classifier
         self.extras["source_side"] = copy.deepcopy(head)
-        features = head.weight.new_zeros(target.places, head.in_features)
-        counted = head.weight.new_zeros(target.places)
-        for places, logits in target.read():
-            features[places.numbers], counted[places.numbers] = (
+        features = head.weight.new_zeros(target.positions, head.in_features)
+        counted = head.weight.new_zeros(target.positions)
+        for positions, logits in target.read():
+            features[positions.numbers], counted[positions.numbers] = (
                 logits.features,
-                places.counted.float(),
+                positions.counted.float(),
             )
         self._features, self._counted = target.sum(features), target.sum(counted) > 0
         self._source_labels = head(self._features).argmax(dim=-1)
@@ -38,7 +38,7 @@ class Sct(PlaceMethod[SctSettings]):
 
     def loss_at(self, numbers: Tensor, total: Total) -> Loss:
         features, alpha = self._features[numbers], self.progress
-        labels = self.memory["by_target_head"][numbers].to(features.device).long()
+        labels = self.buffers["by_target_head"][numbers].to(features.device).long()
         source_logits = self.extras["source_side"](features)
         source_side = mean_cross_entropy(source_logits, self._source_labels[numbers], total)
         target_side = mean_cross_entropy(self.network.classifier(features), labels, total)
@@ -50,4 +50,4 @@ class Sct(PlaceMethod[SctSettings]):
     def _renew(self) -> None:
         logits = self.network.classifier(self._features)
         reliable = self._counted & (entropy_share(logits) <= self.settings.reliable_under)
-        self.memory["by_target_head"] = torch.where(reliable, logits.argmax(-1), NO_LABEL).cpu()
+        self.buffers["by_target_head"] = torch.where(reliable, logits.argmax(-1), NO_LABEL).cpu()

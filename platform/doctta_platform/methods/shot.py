@@ -8,11 +8,18 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot, pad
 
 from doctta_platform.methods.losses import diversity_loss, entropy, mean_of
-from doctta_platform.methods.method import Lesson, Loss, Method, Stage, Total, target_places
+from doctta_platform.methods.method import (
+    Loss,
+    Method,
+    PreparedBatch,
+    Stage,
+    Total,
+    target_positions,
+)
 from doctta_platform.models.network import Logits
 from doctta_platform.specs.methods import ShotSettings
 
-_MEMORY = "centroid_labels"
+_BUFFER = "centroid_labels"
 
 
 @dataclass(frozen=True)
@@ -24,16 +31,16 @@ class _Words:
 
 class Shot(Method[ShotSettings]):
     def stages(self) -> list[Stage]:
-        return [Stage(1, self.label_by_centroids, (_MEMORY,))] * self.settings.epochs
+        return [Stage(1, self.label_by_centroids, (_BUFFER,))] * self.settings.epochs
 
     def trains(self) -> Iterable[nn.Parameter]:
         head = set(self.network.classifier.parameters())
         return (weight for weight in self.network.parameters() if weight not in head)
 
-    def loss(self, logits: Logits, lesson: Lesson, total: Total) -> Loss:
-        on_target = logits.tags[target_places(lesson.batch)]
+    def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
+        on_target = logits.tags[target_positions(prepared.batch)]
         certainty, diversity = mean_of(entropy(on_target), total), diversity_loss(on_target, total)
-        pseudo_label = self.label_loss(logits.tags, lesson.tag_ids, lesson.taught, total)
+        pseudo_label = self.label_loss(logits.tags, prepared.tag_ids, prepared.taught, total)
         return Loss(
             certainty
             + self.settings.diversity_weight * diversity
@@ -45,16 +52,18 @@ class Shot(Method[ShotSettings]):
         """Centroids weighted by the predictions, then once more from the labels that they give."""
         words = self.target.keep(
             _Words(
-                places.numbers[places.counted],
-                normalize(pad(logits.features[places.counted], (0, 1), value=1.0)),
-                logits.tags[places.counted].softmax(dim=-1),
+                positions.numbers[positions.counted],
+                normalize(pad(logits.features[positions.counted], (0, 1), value=1.0)),
+                logits.tags[positions.counted].softmax(dim=-1),
             )
-            for places, logits in self.target.read()
+            for positions, logits in self.target.read()
         )
         first = self._nearest_centroid(words, lambda part: part.probabilities)
         classes = self.network.classifier.out_features
         second = self._nearest_centroid(words, lambda part: one_hot(first(part), classes).float())
-        self.memory[_MEMORY] = self.labels_of_target((part.numbers, second(part)) for part in words)
+        self.buffers[_BUFFER] = self.labels_of_target(
+            (part.numbers, second(part)) for part in words
+        )
 
     def _nearest_centroid(
         self, words: Iterable[_Words], weights: Callable[[_Words], Tensor]
@@ -70,6 +79,6 @@ class Shot(Method[ShotSettings]):
 
 
 class ShotUda(Shot):
-    def loss(self, logits: Logits, lesson: Lesson, total: Total) -> Loss:
-        on_target = super().loss(logits, lesson, total)
-        return on_target.plus(source=self.source_loss(logits, lesson, total))
+    def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
+        on_target = super().loss(logits, prepared, total)
+        return on_target.plus(source=self.source_loss(logits, prepared, total))

@@ -11,34 +11,34 @@ from torch import Tensor
 
 from doctta_platform.methods.masking import mask_tokens
 from doctta_platform.methods.method import (
-    Lesson,
     Loss,
     Method,
-    Reading,
+    PreparedBatch,
+    ScoredWindows,
     Stage,
     Target,
     Total,
-    lesson_of,
+    with_own_labels,
 )
-from doctta_platform.models.batch import pack
+from doctta_platform.models.augmentation import jittered, misread
 from doctta_platform.models.config import ModelConfig
-from doctta_platform.models.disturbance import jittered, misread
 from doctta_platform.models.network import Logits
-from doctta_platform.models.window import NO_LABEL, Window
 from doctta_platform.specs.methods import SteadySettings
 from doctta_platform.tasks.answers import NO_ANSWER, best_answer
+from doctta_platform.windows.batch import pack
+from doctta_platform.windows.window import NO_LABEL, Window
 
 _BALANCING_PASSES = 20
 _RAREST = 1e-6
 
 
 @dataclass(frozen=True)
-class Guesses:
-    """One example's. All are [places]."""
+class PseudoLabels:
+    """One example's. All are [positions]."""
 
     numbers: Tensor
     labels: Tensor
-    sureness: Tensor
+    confidence: Tensor
     groups: Tensor
     """Those of one group are held to the same threshold."""
 
@@ -52,28 +52,28 @@ class Steady(Method[SteadySettings]):
             for name, weight in self.network.named_parameters()
             if weight.requires_grad and weight is not fixed
         }
-        self.memory |= {name: weight.detach().clone() for name, weight in self._averaged.items()}
-        self.memory["steps"] = torch.zeros((), dtype=torch.long)
-        self.memory["labels"] = torch.full((target.places,), NO_LABEL, dtype=torch.int32)
+        self.buffers |= {name: weight.detach().clone() for name, weight in self._averaged.items()}
+        self.buffers["steps"] = torch.zeros((), dtype=torch.long)
+        self.buffers["labels"] = torch.full((target.positions,), NO_LABEL, dtype=torch.int32)
 
     def stages(self) -> list[Stage]:
-        return [Stage(1, self.relabel, taught_by=("labels",))] * self.settings.epochs
+        return [Stage(1, self.relabel, label_buffers=("labels",))] * self.settings.epochs
 
-    def prepare(self, windows: Sequence[Window], randoms: Sequence[Generator]) -> Lesson:
-        batch = pack(list(map(self.disturb, windows, randoms)), self.network.device)
+    def prepare(self, windows: Sequence[Window], randoms: Sequence[Generator]) -> PreparedBatch:
+        batch = pack(list(map(self.augment, windows, randoms)), self.network.device)
         masked, _ = mask_tokens(batch, randoms, self.settings.mask_share, self.tagger)
-        return lesson_of(masked.without_mvlm())
+        return with_own_labels(masked.without_mvlm())
 
-    def loss(self, logits: Logits, lesson: Lesson, total: Total) -> Loss:
-        pseudo_label = self.label_loss(logits.tags, lesson.tag_ids, lesson.taught, total)
-        reviewed = self.source_loss(logits, lesson, total)
+    def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
+        pseudo_label = self.label_loss(logits.tags, prepared.tag_ids, prepared.taught, total)
+        reviewed = self.source_loss(logits, prepared, total)
         return Loss(pseudo_label + reviewed, {"pseudo_label": pseudo_label, "reviewed": reviewed})
 
-    def after_step(self, lessons: Sequence[Lesson]) -> None:
+    def after_step(self, prepared_batches: Sequence[PreparedBatch]) -> None:
         """A mean in which step n counts n times, so it suits a run of any length."""
-        self.memory["steps"] += 1
+        self.buffers["steps"] += 1
         for name, weight in self._averaged.items():
-            self.memory[name].lerp_(weight, 2 / (int(self.memory["steps"]) + 1))
+            self.buffers[name].lerp_(weight, 2 / (int(self.buffers["steps"]) + 1))
 
     def finish(self) -> None:
         self.swap_with_teacher()
@@ -81,11 +81,11 @@ class Steady(Method[SteadySettings]):
     def swap_with_teacher(self) -> None:
         for name, weight in self._averaged.items():
             student = weight.detach().clone()
-            weight.copy_(self.memory[name])
-            self.memory[name] = student
+            weight.copy_(self.buffers[name])
+            self.buffers[name] = student
 
-    def disturb(self, window: Window, random: Generator) -> Window:
-        window = misread(window, self.settings.misread_share, random, self.tagger.encoder)
+    def augment(self, window: Window, random: Generator) -> Window:
+        window = misread(window, self.settings.misread_share, random, self.tagger.processor)
         return jittered(window, self.settings.box_jitter, random)
 
     def relabel(self) -> None:
@@ -94,15 +94,15 @@ class Steady(Method[SteadySettings]):
         self.swap_with_teacher()
         least, device = self.thresholds(guesses), self.network.device
         kept = (
-            (one.numbers, one.labels.where(one.sureness >= least[one.groups], NO_LABEL))
+            (one.numbers, one.labels.where(one.confidence >= least[one.groups], NO_LABEL))
             for one in guesses
         )
-        self.memory["labels"] = self.labels_of_target(
+        self.buffers["labels"] = self.labels_of_target(
             (numbers.to(device), labels.to(device)) for numbers, labels in kept
         )
 
-    def guess(self) -> Iterator[Guesses]:
-        if self.tagger.config.task == "qa":
+    def guess(self) -> Iterator[PseudoLabels]:
+        if self.tagger.config.task.takes_questions:
             return map(_answer, self.target.read_examples())
         pages = self.target.keep(map(owned_rows, self.target.read_examples()))
         offsets = self.offsets(pages)
@@ -123,14 +123,14 @@ class Steady(Method[SteadySettings]):
             offsets += (prior / (mass / mass.sum()).clamp(min=1e-12)).log()
         return (offsets - offsets @ prior).clamp(-reach, reach)
 
-    def tags(self, numbers: Tensor, probabilities: Tensor) -> Guesses:
-        sureness, labels = probabilities.max(dim=-1)
-        return Guesses(numbers, labels, sureness, labels)
+    def tags(self, numbers: Tensor, probabilities: Tensor) -> PseudoLabels:
+        confidence, labels = probabilities.max(dim=-1)
+        return PseudoLabels(numbers, labels, confidence, labels)
 
-    def thresholds(self, guesses: Iterable[Guesses]) -> Tensor:
+    def thresholds(self, guesses: Iterable[PseudoLabels]) -> Tensor:
         """Relative to each tag's own mean, so that a hard tag is not starved of examples."""
         zeros = torch.zeros(max(len(self.tagger.config.tags), 1))
-        sums = self._summed((zeros.index_add(0, g.groups, g.sureness) for g in guesses), zeros)
+        sums = self._summed((zeros.index_add(0, g.groups, g.confidence) for g in guesses), zeros)
         counts = self._summed((g.groups.bincount(minlength=len(zeros)) for g in guesses), zeros)
         return self.settings.keep_above * sums / counts.clamp(min=1)
 
@@ -150,20 +150,20 @@ def _prior_of(config: ModelConfig) -> Tensor:
     return prior / prior.sum()
 
 
-def owned_rows(reading: Reading) -> tuple[Tensor, Tensor]:
-    """An example's place numbers and logits, with each word once."""
-    numbers = [np.flatnonzero(window.owned) + window.first_place for window, _ in reading]
-    logits = [scores[window.owned] for window, scores in reading]
+def owned_rows(scored: ScoredWindows) -> tuple[Tensor, Tensor]:
+    """An example's position numbers and logits, with each word once."""
+    numbers = [np.flatnonzero(window.owned) + window.first_position for window, _ in scored]
+    logits = [scores[window.owned] for window, scores in scored]
     return torch.from_numpy(np.concatenate(numbers)), torch.from_numpy(np.concatenate(logits))
 
 
-def _answer(reading: Reading) -> Guesses:
+def _answer(scored: ScoredWindows) -> PseudoLabels:
     """The best answer of all a question's windows. Left to itself, each would say it has none."""
-    found = [best_answer(scores, len(window.words)) for window, scores in reading]
+    found = [best_answer(scores, len(window.words)) for window, scores in scored]
     best = max(found, key=lambda one: one.score)
     slots = [
         [best.words.start + 1, best.words.stop] if one is best else [NO_ANSWER] * 2 for one in found
     ]
     labels = torch.tensor(slots).flatten()
-    numbers = torch.arange(len(labels)) + reading[0][0].first_place
-    return Guesses(numbers, labels, torch.full(labels.shape, best.confidence), labels * 0)
+    numbers = torch.arange(len(labels)) + scored[0][0].first_position
+    return PseudoLabels(numbers, labels, torch.full(labels.shape, best.confidence), labels * 0)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from torch import nn
 
 from doctta_platform.methods.losses import entropy, mean_of
-from doctta_platform.methods.method import Lesson, Loss, Method, Total, target_places
-from doctta_platform.models.heads import SharedBatchNorm
+from doctta_platform.methods.method import Loss, Method, PreparedBatch, Total, target_positions
+from doctta_platform.models.layers import SharedBatchNorm
 from doctta_platform.models.network import Logits
 from doctta_platform.specs.methods import TentSettings
 
@@ -17,6 +17,6 @@ class Tent(Method[TentSettings]):
             if isinstance(module, nn.LayerNorm | SharedBatchNorm):
                 yield from module.parameters()
 
-    def loss(self, logits: Logits, lesson: Lesson, total: Total) -> Loss:
-        mean = mean_of(entropy(logits.tags[target_places(lesson.batch)]), total)
+    def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
+        mean = mean_of(entropy(logits.tags[target_positions(prepared.batch)]), total)
         return Loss(mean, parts={"entropy": mean})

@@ -90,11 +90,11 @@ class Adapter:
         network.load_state_dict(weights | self.whole)
 
     @contextmanager
-    def worn_by(self, network: Network) -> Iterator[None]:
+    def applied_to(self, network: Network) -> Iterator[None]:
         """Leaves the source's matrices as they are. Only one may be worn at a time."""
         modules = dict(network.named_modules())
-        places = (name.rpartition(".") for name in self.whole)
-        tensors = [getattr(modules[module], attribute) for module, _, attribute in places]
+        owners = (name.rpartition(".") for name in self.whole)
+        tensors = [getattr(modules[module], attribute) for module, _, attribute in owners]
         before = [tensor.data for tensor in tensors]
         hooks = [
             modules[name].register_forward_hook(partial(_with_difference, *pair))

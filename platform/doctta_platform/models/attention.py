@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from doctta_platform.models.batch import Batch
+from doctta_platform.windows.batch import Batch
 
 # What each head pays for (horizontal distance, vertical distance, being in another phrase).
 _HEAD_PENALTIES = (
@@ -30,7 +30,7 @@ _HEAD_PENALTIES = (
 _UNSEEN = -1e4
 
 
-def token_places(batch: Batch) -> Tensor:
+def token_geometry(batch: Batch) -> Tensor:
     """For each token: its word's box, its phrase, whether it is text, and whether it is seen."""
     seen = batch.seen_tokens()[:, None].float()
     if batch.layout is None:
@@ -40,11 +40,11 @@ def token_places(batch: Batch) -> Tensor:
     return torch.cat([layout.boxes[words], columns, seen], dim=1)  # [tokens, 7]
 
 
-def layout_bias(places: Tensor, heads: int) -> Tensor:
+def layout_bias(geometry: Tensor, heads: int) -> Tensor:
     """[windows, tokens, 7] to [windows, heads, query, key]. A row of zeros is padding."""
-    if places.shape[-1] == 1:
-        return _UNSEEN * (1 - places.mT[:, None])
-    left, top, right, bottom, phrase, is_text, seen = places.unbind(-1)
+    if geometry.shape[-1] == 1:
+        return _UNSEEN * (1 - geometry.mT[:, None])
+    left, top, right, bottom, phrase, is_text, seen = geometry.unbind(-1)
 
     def difference(query: Tensor, key: Tensor) -> Tensor:
         return query[:, :, None] - key[:, None, :]
@@ -59,7 +59,7 @@ def layout_bias(places: Tensor, heads: int) -> Tensor:
         (1 - seen)[:, None, :].expand_as(gap),
     ]
     rows = islice(cycle(_HEAD_PENALTIES), heads)
-    weights = places.new_tensor([[-cost for cost in row] + [_UNSEEN] for row in rows])
+    weights = geometry.new_tensor([[-cost for cost in row] + [_UNSEEN] for row in rows])
     return torch.unflatten(weights @ torch.stack(costs, dim=1).flatten(2), 2, gap.shape[1:])
 
 
@@ -73,8 +73,8 @@ class OneWindowAtATime:
 
     def __init__(self, batch: Batch, heads: int) -> None:
         self._lengths = batch.window_lengths
-        windows = torch.split(token_places(batch), list(self._lengths))
-        self._biases = [layout_bias(places[None], heads) for places in windows]
+        windows = torch.split(token_geometry(batch), list(self._lengths))
+        self._biases = [layout_bias(geometry[None], heads) for geometry in windows]
 
     def __call__(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         by_window = (torch.split(part, list(self._lengths)) for part in (query, key, value))
@@ -92,8 +92,8 @@ class AllWindowsAtOnce:
     def __init__(self, batch: Batch, heads: int) -> None:
         tokens = torch.arange(len(batch.token_ids), device=batch.token_ids.device)
         self._padded = batch.padded(tokens)
-        self._unpadded = (batch.token_windows, batch.positions)
-        self._bias = layout_bias(batch.padded(token_places(batch)), heads)
+        self._unpadded = (batch.token_windows, batch.position_ids)
+        self._bias = layout_bias(batch.padded(token_geometry(batch)), heads)
 
     def __call__(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         queries, keys, values = (part[self._padded].transpose(1, 2) for part in (query, key, value))

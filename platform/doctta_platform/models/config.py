@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any, Final, Literal
 
 from doctta_platform.documents.tags import labels_of
+from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.models.kinds import KINDS, Kind
 from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.settings import BackboneSettings, Settings
-from doctta_platform.specs.tasks import Task
-from doctta_platform.storage.paths import StorePath
 from doctta_platform.tasks.calibration import Calibration
+from doctta_platform.tasks.registry import StoredTask
+from doctta_platform.tasks.tagging import Tagging
 
 CONFIG_FILE = "model.json"
 WEIGHTS_FILE = "model.safetensors"
@@ -29,7 +30,7 @@ class SpecialTokens(Settings):
 class ModelConfig(Settings):
     architecture: Architecture = GRAFT
     """A stored graft depends on the layout features and attention penalties of its name."""
-    task: Task = "entities"
+    task: StoredTask = Tagging()
     tags: tuple[str, ...]
     """Empty for question answering."""
     backbone: BackboneSettings

@@ -4,13 +4,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import nn
 from transformers import (
     AutoConfig,
-    AutoModelForQuestionAnswering,
-    AutoModelForTokenClassification,
     PreTrainedTokenizerFast,
 )
 
@@ -18,11 +17,11 @@ from doctta_platform.documents.tags import OUTSIDE, as_bio
 from doctta_platform.errors import UserError
 from doctta_platform.models.backbones import build_network
 from doctta_platform.models.config import STOCK, ModelConfig
-from doctta_platform.models.encoding import DocumentEncoder
 from doctta_platform.models.hub import Checkpoint
 from doctta_platform.models.kinds import KINDS
 from doctta_platform.models.network import Network
 from doctta_platform.models.pretrained_heads import take_heads
+from doctta_platform.models.processor import DocumentProcessor
 from doctta_platform.models.tagger import (
     TOKENIZER_FILE,
     Tagger,
@@ -31,6 +30,9 @@ from doctta_platform.models.tagger import (
     load_tokenizer,
 )
 from doctta_platform.specs.settings import BackboneSettings
+from doctta_platform.tasks.question_answering import QuestionAnswering
+from doctta_platform.tasks.tagging import Tagging
+from doctta_platform.tasks.task import Task
 
 _THEIR_CONFIG_FILE = "config.json"
 # Apart from the other weights, since transformers would complain of it.
@@ -44,7 +46,8 @@ def import_checkpoint(checkpoint: Checkpoint, name: str) -> Tagger:
     try:
         described = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
         asks = any("QuestionAnswering" in one for one in described.architectures or ())
-        theirs, loading = _auto_class(asks).from_pretrained(
+        task = QuestionAnswering() if asks else Tagging()
+        theirs, loading = _auto_class(task).from_pretrained(
             checkpoint.folder, output_loading_info=True, dtype=torch.float32
         )
         tokenizer, special_tokens = load_tokenizer(checkpoint.folder)
@@ -62,7 +65,7 @@ def import_checkpoint(checkpoint: Checkpoint, name: str) -> Tagger:
     window = min(described.max_position_embeddings - 2 * like_roberta, _LONGEST_WINDOW)
     config = ModelConfig(
         architecture=STOCK,
-        task="qa" if asks else "entities",
+        task=task,
         tags=_tags_of(labels),
         backbone=BackboneSettings(
             encoder=name, graft=False, window_tokens=window, window_overlap=window // 8
@@ -78,7 +81,7 @@ def import_checkpoint(checkpoint: Checkpoint, name: str) -> Tagger:
     )
     for their_part, our_part in _same_parts(theirs, network):
         copy_weights(their_part, our_part)
-    return Tagger(config, DocumentEncoder(config, tokenizer), network.eval())
+    return Tagger(config, DocumentProcessor(config, tokenizer), network.eval())
 
 
 def write_export(tagger: Tagger, folder: Path) -> bool:
@@ -102,12 +105,12 @@ def load_export(folder: Path) -> Tagger:
         return Tagger.load(folder)
     config = ModelConfig.load(folder)
     network = build_network(config)
-    theirs = _auto_class(config.task == "qa").from_pretrained(folder, dtype=torch.float32)
+    theirs = _auto_class(config.task).from_pretrained(folder, dtype=torch.float32)
     for their_part, our_part in _same_parts(theirs, network):
         copy_weights(their_part, our_part)
     network.mvlm_head.load_state_dict(load_file(folder / _MVLM_FILE))
     tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
-    return Tagger(config, DocumentEncoder(config, tokenizer), network.eval())
+    return Tagger(config, DocumentProcessor(config, tokenizer), network.eval())
 
 
 def _tags_of(labels: tuple[str, ...]) -> tuple[str, ...]:
@@ -115,8 +118,8 @@ def _tags_of(labels: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(OUTSIDE if label == "LABEL_0" else as_bio(label) for label in labels)
 
 
-def _auto_class(asks: bool) -> Any:
-    return AutoModelForQuestionAnswering if asks else AutoModelForTokenClassification
+def _auto_class(task: Task) -> Any:
+    return getattr(transformers, task.transformers_class)
 
 
 def _head_of(theirs: Any) -> tuple[nn.Module | None, nn.Module]:
@@ -139,14 +142,14 @@ def _as_theirs(config: ModelConfig) -> Any:
     if labels := config.imported_labels or config.tags:
         numbers = {label: number for number, label in enumerate(labels)}
         settings |= {"id2label": dict(enumerate(labels)), "label2id": numbers}
-    theirs = _auto_class(config.task == "qa").from_config(
+    theirs = _auto_class(config.task).from_config(
         AutoConfig.for_model(**settings), dtype=torch.float32
     )
     return theirs if (_head_of(theirs)[0] is not None) == config.two_layer_head else None
 
 
 def _their_tokenizer(tagger: Tagger, described: Any) -> Any:
-    tokenizer, special = tagger.encoder.tokenizer, tagger.config.special_tokens
+    tokenizer, special = tagger.processor.tokenizer, tagger.config.special_tokens
     has_types = getattr(described, "type_vocab_size", 1) > 1
     return PreTrainedTokenizerFast(
         tokenizer_object=Tokenizer.from_str(tokenizer.to_str()),

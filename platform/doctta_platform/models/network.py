@@ -5,20 +5,16 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from transformers import AutoConfig, AutoModel
 
-from doctta_platform.models.batch import Batch
 from doctta_platform.models.config import ModelConfig
-from doctta_platform.models.heads import Bottleneck, MVLMHead, slot_logits
-
-# Nearly every token is neither a start nor an end, and a new head may as well know it.
-_ANSWER_PRIOR = -5.0
+from doctta_platform.models.layers import Bottleneck, MVLMHead
+from doctta_platform.windows.batch import Batch
 
 
 @dataclass
 class Logits:
-    tags: Tensor  # [places, choices]: a word's tags, or the slots of an answer's start or end
+    tags: Tensor  # [positions, choices]: a word's tags, or the slots of an answer's start or end
     vocabulary: Tensor  # [masked, vocabulary]
     features: Tensor  # [words, width]: what the classifier reads
 
@@ -35,7 +31,7 @@ class Network(nn.Module):
 
     def __init__(self, config: ModelConfig, **options: Any) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.head = config, config.task.head()
         dropout = config.backbone.dropout
         rates: dict[str, Any] = {
             "hidden_dropout_prob": dropout,
@@ -49,13 +45,11 @@ class Network(nn.Module):
         self.width: int = encoder_config.hidden_size
 
     def add_heads(self, word_width: int) -> None:
-        asks, bottleneck = self.config.task == "qa", self.config.backbone.bottleneck
-        width = self.width if asks else word_width
+        bottleneck = self.config.backbone.bottleneck
+        width = self.width if self.head.reads_tokens else word_width
         self.bottleneck = Bottleneck(width, bottleneck) if bottleneck else None
         self.head_layer = nn.Linear(width, width) if self.config.two_layer_head else None
-        self.classifier = nn.Linear(bottleneck or width, 2 if asks else len(self.config.tags))
-        if asks:
-            nn.init.constant_(self.classifier.bias, _ANSWER_PRIOR)
+        self.classifier = self.head.classifier(bottleneck or width, self.config.tags)
         self.mvlm_head = MVLMHead(self.width, self.encoder.config.vocab_size)
 
     def read(self, batch: Batch) -> States:
@@ -76,23 +70,14 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> Logits:
         states = self.read(batch)
-        features, counted = states.words, batch.owned
-        if batch.asks:
-            features, counted = states.tokens, batch.places.counted[2 * batch.token_windows]
+        features = states.tokens if self.head.reads_tokens else states.words
         if self.bottleneck:
-            features = self.bottleneck(features, counted)
+            features = self.bottleneck(features, self.head.counted_rows(batch))
         if self.head_layer:
             features = self.head_layer(features).tanh()
-        logits = self.classifier(features).float()
-        if batch.asks:
-            logits = slot_logits(logits, batch, self.config.backbone.window_tokens)
+        scores = self.classifier(features).float()
+        logits = self.head.logits(scores, batch, self.config.backbone.window_tokens)
+        if self.head.reads_tokens:
             features = features[batch.first_tokens]
         vocabulary = self.mvlm_head(states.tokens[batch.masked_tokens], states.table)
         return Logits(logits, vocabulary.float(), features.float())
-
-    def label_loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """The task's loss, summed over places: for answers, binary cross-entropy on each slot."""
-        if self.config.task != "qa":
-            return cross_entropy(logits, labels, reduction="sum")
-        chosen = torch.zeros_like(logits).scatter(1, labels[:, None], 1.0)
-        return binary_cross_entropy_with_logits(logits, chosen, reduction="sum")

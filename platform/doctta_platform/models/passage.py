@@ -10,7 +10,7 @@ from PIL import Image
 
 from doctta_platform.documents.document import Document
 from doctta_platform.models.config import GRAFT, ModelConfig
-from doctta_platform.models.layout import (
+from doctta_platform.windows.layout import (
     Floats,
     Indices,
     Layout,

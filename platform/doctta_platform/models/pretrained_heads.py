@@ -31,7 +31,7 @@ def take_heads(network: Network, weights: Path) -> bool:
         else torch.load(weights, map_location="cpu", weights_only=True)
     )
     ours, taken = network.state_dict(), {}
-    answers_fit = network.config.task == "qa" and not network.bottleneck
+    answers_fit = network.config.task.takes_questions and not network.bottleneck
     for their_name, value in theirs.items():
         start, _, ending = their_name.rpartition(".")
         name = _OUR_PREFIXES.get(f"{start}.", "") + _OUR_ENDINGS.get(ending, ending)

@@ -22,13 +22,14 @@ from doctta_platform.models.config import (
     SpecialTokens,
     architecture_of,
 )
-from doctta_platform.models.encoding import DocumentEncoder
 from doctta_platform.models.hub import fetch_encoder, require_libraries
 from doctta_platform.models.kinds import KINDS
 from doctta_platform.models.network import Network
 from doctta_platform.models.pretrained_heads import take_heads
+from doctta_platform.models.processor import DocumentProcessor
 from doctta_platform.specs.settings import BackboneSettings
-from doctta_platform.specs.tasks import Task
+from doctta_platform.tasks.registry import TASKS
+from doctta_platform.tasks.task import Task
 
 TOKENIZER_FILE = "tokenizer.json"
 _RENAMED_SINCE_FORMAT_1 = {
@@ -40,7 +41,7 @@ _RENAMED_SINCE_FORMAT_1 = {
 @dataclass(frozen=True)
 class Tagger:
     config: ModelConfig
-    encoder: DocumentEncoder
+    processor: DocumentProcessor
     network: Network
 
     @classmethod
@@ -50,7 +51,7 @@ class Tagger:
         tags: Sequence[str],
         seed: int,
         files: Path | None = None,
-        task: Task = "entities",
+        task: Task = TASKS["entities"],
     ) -> "Tagger":
         """A pretrained encoder, with whatever layers the task adds to it untrained.
 
@@ -75,7 +76,7 @@ class Tagger:
         network = build_network(config)
         copy_weights(pretrained, network.encoder)
         take_heads(network, checkpoint.weights)
-        return cls(config, DocumentEncoder(config, tokenizer), network.eval())
+        return cls(config, DocumentProcessor(config, tokenizer), network.eval())
 
     @classmethod
     def load(cls, folder: Path) -> "Tagger":
@@ -87,11 +88,11 @@ class Tagger:
         if (folder / ADAPTER_FILE).exists():
             Adapter.load(folder / ADAPTER_FILE, network.device).merge_into(network)
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
-        return cls(config, DocumentEncoder(config, tokenizer), network.eval())
+        return cls(config, DocumentProcessor(config, tokenizer), network.eval())
 
     def save(self, folder: Path) -> None:
         self.config.save(folder)
-        (folder / TOKENIZER_FILE).write_text(self.encoder.tokenizer.to_str(), encoding="utf-8")
+        (folder / TOKENIZER_FILE).write_text(self.processor.tokenizer.to_str(), encoding="utf-8")
         save_tensors(self.network.state_dict(), folder / WEIGHTS_FILE)
 
     def save_adapter(self, folder: Path) -> None:
@@ -100,7 +101,7 @@ class Tagger:
         save_tensors(adapter_tensors(self.network), folder / ADAPTER_FILE)
 
     def configured(self, **changes: Any) -> "Tagger":
-        """For what neither the network nor the encoder reads, such as `fields`."""
+        """For what neither the network nor the processor reads, such as `fields`."""
         return replace(self, config=self.config.model_copy(update=changes))
 
     def to_train_on(self, tags: Sequence[str], seed: int) -> "Tagger":
@@ -118,7 +119,7 @@ class Tagger:
             merged[list(rows)] = weights[name][list(rows.values())]
             weights[name] = merged
         network.load_state_dict(weights)
-        return Tagger(config, DocumentEncoder(config, self.encoder.tokenizer), network.eval())
+        return Tagger(config, DocumentProcessor(config, self.processor.tokenizer), network.eval())
 
     def copy_to(self, device: torch.device) -> "Tagger":
         """A copy that can be trained without changing this one."""

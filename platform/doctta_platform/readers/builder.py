@@ -61,8 +61,8 @@ class DocumentBuilder:
         number, source = len(self._pages), self._source
         refuse_too_many_pages(number + 1, self._where)
         refuse_too_many(pieces, self._where)
-        if source.allowance:
-            source.allowance.check(number + 1, len(self._words) + len(pieces))
+        if source.limits:
+            source.limits.check(number + 1, len(self._words) + len(pieces))
         turns = turns_of(pieces) if source.options.upright else 0
         # A PDF is measured in points, which says nothing of the pixels that an engine saw.
         fits = size or units or not (self._picture and self._picture.suffix.lower() == ".pdf")

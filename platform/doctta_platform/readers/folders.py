@@ -10,9 +10,9 @@ from pathlib import Path
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.errors import UserError
-from doctta_platform.readers.allowance import Allowance
 from doctta_platform.readers.images import SCAN_SUFFIXES
 from doctta_platform.readers.registry import FORMATS, format_named, format_of, unknown_format
+from doctta_platform.readers.request_limits import RequestLimits
 from doctta_platform.readers.scans.sandbox import Sandbox
 from doctta_platform.readers.source import ReadOptions, Source
 from doctta_platform.specs.names import as_text
@@ -51,7 +51,7 @@ class Reading:
     pictures: set[Path] = field(default_factory=set)
     sandbox: Sandbox | None = None
     """One that outlives the pass."""
-    allowance: Allowance | None = None
+    limits: RequestLimits | None = None
 
     def __post_init__(self) -> None:
         if self.options.format:
@@ -78,7 +78,7 @@ class Reading:
                 self.on_file(done, len(files))
                 if listed.in_folder and listed.file.resolve() in self.pictures:
                     continue
-                source = Source(listed.file, self.options, sandbox, allowance=self.allowance)
+                source = Source(listed.file, self.options, sandbox, limits=self.limits)
                 try:
                     name = format_of(source)
                     if name == "text" and has_pages and listed.in_folder:

@@ -14,8 +14,8 @@ from pydantic_core import from_json
 
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.errors import UserError
-from doctta_platform.readers.allowance import Allowance
 from doctta_platform.readers.files import MAX_NESTING, read_bytes
+from doctta_platform.readers.request_limits import RequestLimits
 from doctta_platform.readers.scans.sandbox import Sandbox
 from doctta_platform.readers.scans.scan import OcrMode, Scan, Wanted
 
@@ -54,7 +54,7 @@ class Source:
     pictures: dict[str, Path] = field(default_factory=dict)
     """For each of its documents that has one, the image or PDF that shows it."""
     pages_by_ocr: int = 0
-    allowance: Allowance | None = None
+    limits: RequestLimits | None = None
 
     @cached_property
     def content(self) -> bytes:

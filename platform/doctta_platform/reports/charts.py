@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
-from doctta_platform.selection.trials import Trial
 from doctta_platform.specs.search import Interval, Value
+from doctta_platform.store.trials import Trial
 from doctta_platform.tasks.grading import BINS, Grades
 
 Curve = Sequence[Mapping[str, float]]

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
 from doctta_platform.documents.document import Document
-from doctta_platform.reports.results import Result, marked_entities
+from doctta_platform.inference.results import Result, marked_entities
 from doctta_platform.reports.sheets import Mark, Sheet, colours_for, marks_on, sheets_of
 
 _LABEL_SIZE = 13

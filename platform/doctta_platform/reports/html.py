@@ -7,15 +7,15 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from doctta_platform.filesystem.paths import whole_file
 from doctta_platform.reports import charts
 from doctta_platform.reports.changes import ChangedPage, LabelCount
 from doctta_platform.reports.sheets import colours_for
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.reports.tables import findings, trial_table
-from doctta_platform.selection.trials import Trial
 from doctta_platform.specs.search import Space
 from doctta_platform.specs.tasks import unit_of
-from doctta_platform.storage.paths import whole_file
+from doctta_platform.store.trials import Trial
 from doctta_platform.tasks.grading import Grades
 
 _CURVES = {

@@ -6,10 +6,10 @@ from typing import Any
 
 from doctta_platform.documents.document import Box, Document
 from doctta_platform.documents.identity import content_key
+from doctta_platform.inference.results import Result, marked_entities
 from doctta_platform.readers.formats.label_studio import BETWEEN_LINES, PERCENT
 from doctta_platform.readers.scans.scan import as_preview
 from doctta_platform.reports.drawing import picture_of
-from doctta_platform.reports.results import Result, marked_entities
 from doctta_platform.reports.sheets import Sheet, marks_on, sheets_of
 
 

@@ -11,7 +11,7 @@ from doctta_platform.store.models import ModelVersion
 
 
 def model_card(name: str, version: ModelVersion, config: ModelConfig, is_stock: bool) -> str:
-    made, asks = version.provenance, config.task == "qa"
+    made = version.provenance
     facts: dict[str, Any] = {
         "labels": config.labels,
         "fields": {field: settings.model_dump() for field, settings in config.fields.items()},
@@ -36,8 +36,8 @@ def model_card(name: str, version: ModelVersion, config: ModelConfig, is_stock: 
         version=version,
         config=config,
         is_stock=is_stock,
-        pipeline="question-answering" if asks else "token-classification",
-        auto_class=f"AutoModelFor{'QuestionAnswering' if asks else 'TokenClassification'}",
+        pipeline=config.task.transformers_pipeline,
+        auto_class=config.task.transformers_class,
         details=details,
         # Labels are users' text, and a longer fence than any in them keeps them text.
         fence="`" * max(map(len, re.findall("`+", f"{details} ``"))) + "`",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from doctta_platform.documents.document import Document
-from doctta_platform.reports.results import Result, marked_entities
+from doctta_platform.inference.results import Result, marked_entities
 from doctta_platform.reports.sheets import colours_for, marks_on, sheets_of
 
 

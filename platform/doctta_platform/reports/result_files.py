@@ -15,8 +15,9 @@ from doctta_platform.documents.document import Document
 from doctta_platform.documents.field_tags import BETWEEN_VALUES
 from doctta_platform.documents.shards import row_groups
 from doctta_platform.errors import UserError
+from doctta_platform.inference.results import Result
 from doctta_platform.reports.label_studio import tasks_of
-from doctta_platform.reports.results import Answer, FoundEntity, Result
+from doctta_platform.tasks.findings import Answer, FoundEntity
 
 Results = Iterable[tuple[Document, Result]]
 

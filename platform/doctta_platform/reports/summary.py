@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from doctta_platform.selection.trials import Trial
 from doctta_platform.specs.rules import Rule
 from doctta_platform.specs.search import Params
 from doctta_platform.specs.tasks import Metric
+from doctta_platform.store.trials import Trial
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from doctta_platform.store.runs import RunFolder
 from doctta_platform.tasks.intervals import Gain, paired_gain
-from doctta_platform.tasks.metrics import Tally
+from doctta_platform.tasks.metrics import Counts
 from doctta_platform.tasks.predictions import Prediction, PredictionsById, labels_found
-from doctta_platform.training.orders import RunFolder
 
 FEWEST_PAGES = 10
 FEWEST_ENTITIES = 30
@@ -17,42 +17,42 @@ MOST_LOST = 0.1
 FEWEST_FOUND, MOST_FOUND = 0.9, 1.35
 MOST_VALIDATION_DROP = 5.0
 VALIDATION_WEIGHT = 0.5
-LEAST_STEADINESS_GAIN = 2.0
+LEAST_CONSISTENCY_GAIN = 2.0
 # Its interval's low end is then passed in nine resamples of ten.
-STEADINESS_LEVEL = 80
+CONSISTENCY_LEVEL = 80
 # A label's count may change by this factor, and by this many entities besides.
 _LABEL_FACTOR, _LABEL_SLACK = 1.5, 15
 _COLLAPSE_FACTOR = 3
 # One wrong entity is two mistakes: a false one and a missed one. On a page or two, it looks clear.
 _FEWEST_NEW_MISTAKES = 3
 
-Checked = Sequence[Mapping[str, Tally]]
+Checked = Sequence[Mapping[str, Counts]]
 
 
 @dataclass(frozen=True)
 class Candidate:
     clean: Mapping[str, Prediction]
-    disturbed: Mapping[str, Prediction]
+    augmented: Mapping[str, Prediction]
     validation: float | None
     checked: Checked = ()
 
     @classmethod
     def of(cls, run: RunFolder, validation: float | None, checked: Checked) -> "Candidate":
-        clean, disturbed = run.predictions(), run.predictions("disturbed")
-        return cls(PredictionsById(clean), PredictionsById(disturbed), validation, checked)
+        clean, augmented = run.predictions(), run.predictions("disturbed")
+        return cls(PredictionsById(clean), PredictionsById(augmented), validation, checked)
 
-    def steadiness(self, rival: "Candidate") -> list[Tally]:
+    def consistency(self, baseline: "Candidate") -> list[Counts]:
         """For each page that both read, the entities that disturbing it leaves as they were."""
         pages = []
-        for name in sorted(self.clean.keys() & rival.clean.keys()):
-            clean, disturbed = self.clean[name], self.disturbed[name]
+        for name in sorted(self.clean.keys() & baseline.clean.keys()):
+            clean, augmented = self.clean[name], self.augmented[name]
             # A long document counts as several pages.
             count = clean.words_read // WORDS_A_PAGE + 1
             parts = [(set[object](), set[object]()) for _ in range(count)]
-            for view, found in enumerate((clean, disturbed)):
+            for view, found in enumerate((clean, augmented)):
                 for entity in found.entities:
                     parts[min(entity.words[0] // WORDS_A_PAGE, count - 1)][view].add(entity)
-            pages += [Tally.compare(*part) for part in parts]
+            pages += [Counts.compare(*part) for part in parts]
         return pages
 
 
@@ -61,7 +61,7 @@ class Comparison:
     """Of a new model with a rival. Changes are the new one's less the rival's."""
 
     pages: int
-    steadiness: Gain
+    consistency: Gain
     found: tuple[Counter[str], Counter[str]]
     """The rival's entities by label, and the new one's."""
     lost: float
@@ -72,23 +72,23 @@ class Comparison:
     checked_harm: str
 
     @classmethod
-    def of(cls, new: Candidate, rival: Candidate) -> "Comparison":
-        steadiness = rival.steadiness(new), new.steadiness(rival)
-        checked = _whole_pages(rival.checked), _whole_pages(new.checked)
+    def of(cls, new: Candidate, baseline: Candidate) -> "Comparison":
+        consistency = baseline.consistency(new), new.consistency(baseline)
+        checked = _whole_pages(baseline.checked), _whole_pages(new.checked)
         return cls(
-            pages=len(steadiness[0]),
-            steadiness=paired_gain(*steadiness, level=STEADINESS_LEVEL),
-            found=(labels_found(rival.clean), labels_found(new.clean)),
-            lost=_lost(rival.clean, new.clean),
-            validation=(new.validation or 0) - (rival.validation or 0),
+            pages=len(consistency[0]),
+            consistency=paired_gain(*consistency, level=CONSISTENCY_LEVEL),
+            found=(labels_found(baseline.clean), labels_found(new.clean)),
+            lost=_lost(baseline.clean, new.clean),
+            validation=(new.validation or 0) - (baseline.validation or 0),
             on_check_set=paired_gain(*checked) if len(new.checked) >= FEWEST_PAGES / 2 else None,
-            checked_harm=checked_harm(rival.checked, new.checked),
+            checked_harm=checked_harm(baseline.checked, new.checked),
         )
 
     @property
     def lead(self) -> float:
         """What trials are ranked by."""
-        return self.steadiness.value + VALIDATION_WEIGHT * self.validation
+        return self.consistency.value + VALIDATION_WEIGHT * self.validation
 
     def objection(self) -> str:
         """Why the new one should not replace its rival, or nothing. Labels outrank the rest."""
@@ -97,8 +97,8 @@ class Comparison:
         if self._wins_on_labels:
             # The labelled pages may be unlike the target, so they cannot excuse a collapse there.
             return self._runaway(*self.found, _COLLAPSE_FACTOR)
-        gain = self.steadiness
-        is_better = gain.value >= LEAST_STEADINESS_GAIN and gain.low > 0 and self.lead > 0
+        gain = self.consistency
+        is_better = gain.value >= LEAST_CONSISTENCY_GAIN and gain.low > 0 and self.lead > 0
         return self.fault() or ("" if is_better else f"it is not clearly better: {self.support()}")
 
     def fault(self) -> str:
@@ -122,10 +122,10 @@ class Comparison:
     def support(self) -> str:
         if self._wins_on_labels:
             return f"its score on the check set changes by {self.on_check_set}"
-        if self.steadiness.low == self.steadiness.high == 0:
+        if self.consistency.low == self.consistency.high == 0:
             return "it reads these pages exactly as steadily"
         validation = f", and its validation score by {self.validation:+z.1f}"
-        return f"its steadiness on these pages changes by {self.steadiness}" + validation * bool(
+        return f"its steadiness on these pages changes by {self.consistency}" + validation * bool(
             self.validation
         )
 
@@ -146,29 +146,29 @@ class Comparison:
 def checked_harm(before: Checked, after: Checked) -> str:
     """Names the first label that got clearly worse on the check set, or else the whole, if any."""
     for label in sorted({label for page in (*before, *after) for label in page}):
-        tallies = ([page.get(label, Tally()) for page in one] for one in (before, after))
-        if drop := _clear_drop(*tallies):
+        counts = ([page.get(label, Counts()) for page in one] for one in (before, after))
+        if drop := _clear_drop(*counts):
             return f"{label} gets worse on the check set, by {drop:.1f} points"
     if drop := _clear_drop(_whole_pages(before), _whole_pages(after)):
         return f"the score gets worse on the check set, by {drop:.1f} points"
     return ""
 
 
-def _clear_drop(before: Sequence[Tally], after: Sequence[Tally]) -> float:
+def _clear_drop(before: Sequence[Counts], after: Sequence[Counts]) -> float:
     """Pages without the label are left out, or a resample of only those would hide any loss."""
-    pairs = [pair for pair in zip(before, after, strict=True) if pair != (Tally(), Tally())]
+    pairs = [pair for pair in zip(before, after, strict=True) if pair != (Counts(), Counts())]
     if sum(_mistakes(new) - _mistakes(old) for old, new in pairs) < _FEWEST_NEW_MISTAKES:
         return 0
     gain = paired_gain(*zip(*pairs, strict=True))
     return -gain.value if gain.high < 0 else 0
 
 
-def _mistakes(tally: Tally) -> float:
+def _mistakes(tally: Counts) -> float:
     return tally.predicted + tally.true - 2 * tally.correct
 
 
-def _whole_pages(checked: Checked) -> list[Tally]:
-    return [sum(page.values(), Tally()) for page in checked]
+def _whole_pages(checked: Checked) -> list[Counts]:
+    return [sum(page.values(), Counts()) for page in checked]
 
 
 def _lost(before: Mapping[str, Prediction], after: Mapping[str, Prediction]) -> float:

@@ -20,14 +20,14 @@ class Doubt:
     vocabulary: frozenset[str]
 
 
-def doubts_of(document: Document, clean: Prediction, disturbed: Prediction) -> Iterator[Doubt]:
+def doubts_of(document: Document, clean: Prediction, augmented: Prediction) -> Iterator[Doubt]:
     """One for each written page. An entity that only a disturbed reading finds may be missed."""
     words, amounts = defaultdict[int, set[str]](set), defaultdict[int, float](float)
     for word in document.written_words():
         words[document.word_pages[word]].add(document.words[word].lower())
     for entity, confidence in zip(clean.entities, clean.confidences, strict=True):
         amounts[document.word_pages[entity.words[0]]] += 1 - confidence
-    changed = set(clean.entities) ^ set(disturbed.entities)
+    changed = set(clean.entities) ^ set(augmented.entities)
     changes = Counter(document.word_pages[entity.words[0]] for entity in changed)
     for page, vocabulary in sorted(words.items()):
         yield Doubt(document.id, page, amounts[page] + changes[page] / 2, frozenset(vocabulary))

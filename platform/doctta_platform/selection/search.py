@@ -13,9 +13,9 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from doctta_platform.selection.trials import Trial
 from doctta_platform.specs.methods import AdaptSettings, DocTTASettings
 from doctta_platform.specs.search import Interval, Params, SearchSettings, Space, Value
+from doctta_platform.store.trials import Trial
 
 _TRIALS_TO_RANK = 4
 _FAILED = -150.0

@@ -13,7 +13,7 @@ from doctta_platform.specs.rules import Rule
 
 
 @dataclass(frozen=True)
-class Rival:
+class Baseline:
     version: int
     candidate: Candidate
     pages_seen: int = 0
@@ -45,7 +45,11 @@ ORACLE = Decision(
 
 
 def decide(
-    best: tuple[int, Candidate] | None, source: Rival, serving: Rival, rule: Rule, unit: str = "F1"
+    best: tuple[int, Candidate] | None,
+    source: Baseline,
+    serving: Baseline,
+    rule: Rule,
+    unit: str = "F1",
 ) -> Decision:
     """`best` is a trial's number, and what is known of its model."""
     if best is None:
@@ -56,7 +60,9 @@ def decide(
     return _by_evidence(trial, best[1], source, serving)
 
 
-def judge_training(new: Rival, old: Rival | None, unit: str, checked: bool) -> tuple[str, bool]:
+def judge_training(
+    new: Baseline, old: Baseline | None, unit: str, checked: bool
+) -> tuple[str, bool]:
     """A sentence without its full stop, and whether a newly trained version may serve."""
     reason = f"Version {new.version} scores {new.f1:.1f} {unit} on the validation split"
     if old is None:
@@ -70,7 +76,7 @@ def judge_training(new: Rival, old: Rival | None, unit: str, checked: bool) -> t
     return reason, True
 
 
-def _by_evidence(trial: str, new: Candidate, source: Rival, serving: Rival) -> Decision:
+def _by_evidence(trial: str, new: Candidate, source: Baseline, serving: Baseline) -> Decision:
     against_source = Comparison.of(new, source.candidate)
     if objection := against_source.objection():
         reason = f"{trial} is not trusted over the source model: {objection}."
@@ -85,7 +91,7 @@ def _by_evidence(trial: str, new: Candidate, source: Rival, serving: Rival) -> D
     return Decision("trial", True, f"{reason} It also beat version {serving.version}.")
 
 
-def _without_trial(reason: str, source: Rival, serving: Rival, rule: Rule) -> Decision:
+def _without_trial(reason: str, source: Baseline, serving: Baseline, rule: Rule) -> Decision:
     harm = checked_harm(serving.candidate.checked, source.candidate.checked)
     takes_over = source.f1 > serving.f1 and not harm
     if takes_over and rule == "label-free":
@@ -99,7 +105,7 @@ def _without_trial(reason: str, source: Rival, serving: Rival, rule: Rule) -> De
 
 
 def _by_validation(
-    trial: str, new: Candidate, source: Rival, serving: Rival, unit: str
+    trial: str, new: Candidate, source: Baseline, serving: Baseline, unit: str
 ) -> Decision:
     """The papers' rule: the highest score serves, and a tie leaves things as they are."""
     if new.validation is None:
@@ -117,13 +123,13 @@ def _by_validation(
     if new.validation <= serving.f1:
         reason += f"; version {serving.version} scores {serving.f1:.2f}, and keeps serving."
         return Decision("unchanged", True, reason + _flattery(serving))
-    for rival in (source, serving):
-        if harm := checked_harm(rival.candidate.checked, new.checked):
+    for baseline in (source, serving):
+        if harm := checked_harm(baseline.candidate.checked, new.checked):
             return Decision("unchanged", True, f"{reason}, but {harm}.")
     return Decision("trial", True, f"{reason}.")
 
 
-def _flattery(serving: Rival) -> str:
+def _flattery(serving: Baseline) -> str:
     return (
         f" It was trained on {serving.pages_seen} of these validation pages, which flatters"
         " it: use `models promote` to replace it all the same."

@@ -12,13 +12,13 @@ from ray.serve.exceptions import RayServeException
 
 from doctta_platform.cluster.capacity import on_this_node
 from doctta_platform.errors import DamagedError
-from doctta_platform.serving.gateway import Gateway, Site
-from doctta_platform.serving.messages import Answered, Asked, Upload
+from doctta_platform.inference.predictor import Input
+from doctta_platform.serving.http.gateway import Gateway, Site
+from doctta_platform.serving.messages import PredictRequest, PredictResponse, Upload
 from doctta_platform.serving.problems import RefusedError, busy
+from doctta_platform.serving.replica.reader import UploadReader
 from doctta_platform.serving.sizing import Sizing
-from doctta_platform.serving.uploads import UploadReader
 from doctta_platform.specs.serving import ServeSettings, is_loopback
-from doctta_platform.workflows.predict import Input
 
 APPLICATION = "doctta"
 
@@ -42,13 +42,15 @@ def _keep_to_loopback() -> None:
 class Models:
     def __init__(self, settings: ServeSettings, threads: int) -> None:
         # Torch is loaded by the replicas alone.
-        from doctta_platform.serving.engine import Engine
+        from doctta_platform.serving.replica.engine import Engine
 
         _keep_to_loopback()
         self._engine = Engine(settings, threads)
 
-    async def answer(self, asked: Asked) -> Answered | RefusedError | DamagedError:
-        return await self._engine.answer(asked)
+    async def answer(
+        self, request: PredictRequest
+    ) -> PredictResponse | RefusedError | DamagedError:
+        return await self._engine.answer(request)
 
     async def check_health(self) -> None:
         self._engine.cache.evict()
@@ -71,8 +73,10 @@ class _Handles:
     async def read(self, upload: Upload) -> list[Input] | RefusedError:
         return await _call(self.readers.read, upload)  # type: ignore[no-any-return]
 
-    async def answer(self, asked: Asked) -> Answered | RefusedError | DamagedError:
-        return await _call(self.models.answer, asked)  # type: ignore[no-any-return]
+    async def answer(
+        self, request: PredictRequest
+    ) -> PredictResponse | RefusedError | DamagedError:
+        return await _call(self.models.answer, request)  # type: ignore[no-any-return]
 
     async def are_ready(self) -> bool:
         try:
@@ -95,7 +99,7 @@ class Front:
         self._gateway = Gateway(site, _Handles(models, readers))
 
     def __serve_build_asgi_app__(self) -> Any:
-        from doctta_platform.serving.app import build_app
+        from doctta_platform.serving.http.app import build_app
 
         return build_app(self._gateway)
 
@@ -120,7 +124,7 @@ def deploy(site: Site, sizing: Sizing) -> None:
         ray_actor_options={"num_cpus": sizing.cpus, "num_gpus": sizing.gpus},
         autoscaling_config=scaling(settings.min_replicas, sizing.usual_requests),
         # Requests then wait in a replica, where tenants take turns, and not in Serve's one line.
-        max_ongoing_requests=site.places + 1,
+        max_ongoing_requests=site.capacity + 1,
         health_check_period_s=2,
     )
     readers: Any = serve.deployment(
@@ -133,7 +137,7 @@ def deploy(site: Site, sizing: Sizing) -> None:
     front: Any = serve.deployment(
         Front,
         ray_actor_options=beside_the_proxy,
-        max_ongoing_requests=site.places + _REFUSALS_AT_ONCE,
+        max_ongoing_requests=site.capacity + _REFUSALS_AT_ONCE,
         max_queued_requests=_REFUSALS_AT_ONCE,
         health_check_period_s=2,
     )

@@ -10,11 +10,11 @@ from pathlib import Path
 from doctta_platform.cluster.session import Session, environment, local_node, ray_session
 from doctta_platform.cluster.submission import is_jobs_address, ray_jobs
 from doctta_platform.errors import JobFailedError, UserError
-from doctta_platform.serving.gateway import Site
+from doctta_platform.filesystem.paths import StorePath
+from doctta_platform.filesystem.scratch import scratch_folder
+from doctta_platform.serving.http.gateway import Site
 from doctta_platform.serving.sizing import size
 from doctta_platform.specs.serving import ServeSettings
-from doctta_platform.storage.paths import StorePath
-from doctta_platform.storage.scratch import scratch_folder
 
 # Each request is then handed between fewer threads. Our handlers never block their loop.
 _QUICKER = {
@@ -62,7 +62,7 @@ def _deploy(
     preset = "gpu" if any(node.gpus for node in nodes) else "laptop"
     jobs_address = None if private else session.jobs_api or "auto"
     try:
-        deploy(Site(store, settings, sizing.places, preset, jobs_address, operators), sizing)
+        deploy(Site(store, settings, sizing.capacity, preset, jobs_address, operators), sizing)
     except RuntimeError as error:
         cause = str(error).strip().rpartition("\n")[2]
         raise JobFailedError(f"the server could not start: {cause}") from None

@@ -7,13 +7,13 @@ from functools import partial
 from typing import Protocol
 
 from doctta_platform.errors import DamagedError
+from doctta_platform.inference.predictor import Input, Predictor
 from doctta_platform.models.config import CONFIG_FILE, ModelConfig
 from doctta_platform.readers.source import ReadOptions
 from doctta_platform.serving.problems import RefusedError
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.store.files import key_of
 from doctta_platform.store.models import Model
-from doctta_platform.workflows.predict import Input, Predictor
 
 Files = list[tuple[str, bytes]]
 """Each one's name and content."""
@@ -71,7 +71,7 @@ class Upload:
 
 
 @dataclass(frozen=True)
-class Asked:
+class PredictRequest:
     served: Served
     inputs: list[Input]
     word_order: WordOrder | None = None
@@ -80,7 +80,7 @@ class Asked:
 
 
 @dataclass(frozen=True)
-class Answered:
+class PredictResponse:
     results: list[bytes]
     """As JSON."""
     mixes: list[Counter[str]]
@@ -94,6 +94,8 @@ class Replicas(Protocol):
 
     async def read(self, upload: Upload) -> list[Input] | RefusedError: ...
 
-    async def answer(self, asked: Asked) -> Answered | RefusedError | DamagedError: ...
+    async def answer(
+        self, request: PredictRequest
+    ) -> PredictResponse | RefusedError | DamagedError: ...
 
     async def are_ready(self) -> bool: ...

@@ -24,7 +24,7 @@ class Sizing:
         return 32 if self.gpus else 8
 
     @property
-    def places(self) -> int:
+    def capacity(self) -> int:
         return 96 + 4 * self.usual_requests * self.most_replicas
 
 

@@ -21,7 +21,7 @@ from doctta_platform.specs.search import SearchSettings
 
 
 @dataclass(frozen=True)
-class Contender:
+class ComparedMethod:
     label: str
     """A method, and any settings of its own: `doctta:mask_share=0`."""
     seeds: tuple[JobSpec, ...]
@@ -36,7 +36,7 @@ def load_comparison(
     *,
     search: bool = False,
     retrain_source: bool = False,
-) -> list[Contender]:
+) -> list[ComparedMethod]:
     """An override of a method setting holds for the methods that have that setting."""
     file, shared = JobFile.read(job), list(map(parse_override, overrides))
     own_settings = dict(map(_parse_label, filter(None, re.split(r"[,\s]+", methods))))
@@ -51,7 +51,7 @@ def load_comparison(
         refuse_unknown_keys(section(layer, "search", "space"), known, "--set", "search.space.")
     search = search or any("search" in layer for layer in shared)
 
-    contenders = []
+    compared = []
     for label, own in own_settings.items():
         # The papers' rule, as it is their methods that are being compared.
         layers = [
@@ -68,16 +68,16 @@ def load_comparison(
             settings = spec.search if search else SearchSettings()
             unstopped = settings.model_copy(update={"stop_below": 100.0})
             specs.append(spec.model_copy(update={"search": unstopped}))
-        contenders.append(Contender(label, tuple(specs)))
-    _refuse_different_grounds(contenders, job)
-    return contenders
+        compared.append(ComparedMethod(label, tuple(specs)))
+    _refuse_different_grounds(compared, job)
+    return compared
 
 
-def _refuse_different_grounds(contenders: Sequence[Contender], job: str) -> None:
-    first = contenders[0]
+def _refuse_different_grounds(compared: Sequence[ComparedMethod], job: str) -> None:
+    first = compared[0]
     for section_name in ("data", "backbone.encoder", "resources", "seed"):
         of = attrgetter(section_name)
-        for other in contenders:
+        for other in compared:
             if of(other.seeds[0]) != of(first.seeds[0]):
                 raise UserError(
                     f"{job}: {first.label} and {other.label} differ in {section_name},"

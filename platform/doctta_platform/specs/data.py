@@ -6,8 +6,10 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from doctta_platform.specs.names import Name
 from doctta_platform.specs.settings import AnyCase, Real, Settings, Whole
-from doctta_platform.specs.tasks import Task
+from doctta_platform.specs.tasks import TaskName
 
+Split = Literal["train", "validation", "target", "labelled-target", "check", "reviewed"]
+"""`target` has no labels. Only train-on-target is given the same documents with them."""
 Domain = Annotated[
     Literal["E", "F", "T", "L"],
     BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value),
@@ -23,7 +25,7 @@ class SplitFiles(Settings):
 
 
 class DataSettings(Settings):
-    task: ClassVar[Task]
+    task: ClassVar[TaskName]
 
     benchmark: str
     folder: str | None = None
@@ -106,7 +108,7 @@ class OwnData(Settings):
     """Labelled documents like the target's. No label may get clearly worse on them."""
     reviewed: Name | None = None
     """Labelled documents like the target's, which join the adaptation."""
-    task: Annotated[Task, AnyCase] = "entities"
+    task: Annotated[TaskName, AnyCase] = "entities"
     """By default that of `from_model`, or `qa` if the source has answers."""
     questions: tuple[Annotated[str, Field(min_length=1)], ...] = ()
     """Asked of each target document that has no questions of its own."""

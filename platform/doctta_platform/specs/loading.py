@@ -27,7 +27,8 @@ from doctta_platform.specs.yaml_text import MAX_JOB_BYTES, parse_yaml
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # The wheel carries jobs/ inside the package; a checkout has it at the top.
-SHIPPED_JOBS = _PACKAGE / "jobs" if (_PACKAGE / "jobs").is_dir() else _PACKAGE.parents[1] / "jobs"
+_IN_WHEEL = _PACKAGE / "shipped_jobs"
+SHIPPED_JOBS = _IN_WHEEL if _IN_WHEEL.is_dir() else _PACKAGE.parents[1] / "jobs"
 _CONDITIONS: dict[str, Collection[str]] = {
     "preset": PRESETS,
     "method": METHODS,

@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from doctta_platform.errors import NotFoundError, UserError
+from doctta_platform.filesystem.paths import StorePath, children
 from doctta_platform.specs.names import checked_name
-from doctta_platform.storage.paths import StorePath, children
 from doctta_platform.store.models import Model
 from doctta_platform.store.shares import SharedModel, Shares
 

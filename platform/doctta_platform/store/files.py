@@ -17,8 +17,8 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from doctta_platform.errors import DamagedError, UserError
+from doctta_platform.filesystem.paths import StorePath, children, read_tagged, swap, whole_file
 from doctta_platform.specs.validation import describe_mistake
-from doctta_platform.storage.paths import StorePath, children, read_tagged, swap, whole_file
 
 FORMAT_VERSION = 5
 

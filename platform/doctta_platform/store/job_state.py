@@ -11,7 +11,7 @@ from typing import Literal
 import psutil
 
 from doctta_platform.errors import JobFailedError
-from doctta_platform.storage.paths import StorePath
+from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.store.files import change_record, find_record, key_of
 
 LEASE_SECONDS = 60

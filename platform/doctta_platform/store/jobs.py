@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from doctta_platform.errors import UserError
-from doctta_platform.selection.trials import Trial, best_trial
+from doctta_platform.filesystem.paths import StorePath, children, remove_tree
 from doctta_platform.specs.search import Params
-from doctta_platform.storage.paths import StorePath, children, remove_tree
 from doctta_platform.store.files import (
     change_record,
     create_record,
@@ -19,7 +18,8 @@ from doctta_platform.store.files import (
     who,
 )
 from doctta_platform.store.job_state import Command, Driver, Fence, JobState
-from doctta_platform.training.orders import Outcome, RunFolder
+from doctta_platform.store.runs import RunFolder, RunResult
+from doctta_platform.store.trials import Trial, best_trial
 
 
 @dataclass(frozen=True)
@@ -136,10 +136,10 @@ class Job:
     def trial_run(self, number: int) -> RunFolder:
         return self.run(f"trial-{number:03d}")
 
-    def outcome(self, run: RunFolder) -> Outcome | None:
-        return find_record(run.path / "outcome.json", Outcome)
+    def outcome(self, run: RunFolder) -> RunResult | None:
+        return find_record(run.path / "outcome.json", RunResult)
 
-    def record_outcome(self, run: RunFolder, outcome: Outcome) -> None:
+    def record_outcome(self, run: RunFolder, outcome: RunResult) -> None:
         self._create(run.path / "outcome.json", outcome)
 
     def settle_params(self, number: int, proposed: Params) -> Params:

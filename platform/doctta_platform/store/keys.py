@@ -6,8 +6,8 @@ import secrets
 from dataclasses import dataclass, field
 
 from doctta_platform.errors import NotFoundError
+from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.specs.names import checked_name, is_name
-from doctta_platform.storage.paths import StorePath
 from doctta_platform.store.files import change_record, find_record, now, who
 
 OPERATOR = "_operator"

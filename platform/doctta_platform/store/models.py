@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from doctta_platform.errors import DamagedError, NotFoundError, UserError
-from doctta_platform.models.config import ADAPTER_FILE, WEIGHTS_FILE
-from doctta_platform.storage.paths import (
+from doctta_platform.filesystem.paths import (
     Layered,
     StorePath,
     local_folder,
@@ -21,6 +20,7 @@ from doctta_platform.storage.paths import (
     whole_file,
     writing_folder,
 )
+from doctta_platform.models.config import ADAPTER_FILE, WEIGHTS_FILE
 from doctta_platform.store.files import (
     change_record,
     checksums_of,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from doctta_platform.errors import UserError
-from doctta_platform.storage.paths import StorePath
+from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.store.files import change_record, find_record
 from doctta_platform.store.jobs import Job
 

@@ -4,8 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from doctta_platform.errors import UserError
+from doctta_platform.filesystem.paths import StorePath, children
 from doctta_platform.specs.names import checked_name
-from doctta_platform.storage.paths import StorePath, children
 from doctta_platform.store.files import change_record, find_record, now, who
 from doctta_platform.store.models import Model, Promotion
 

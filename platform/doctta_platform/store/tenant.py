@@ -9,16 +9,16 @@ from typing import Literal
 from platformdirs import user_data_path
 
 from doctta_platform.errors import UserError
+from doctta_platform.filesystem.paths import StorePath, children, parse_path, walk
 from doctta_platform.specs.connection import Connection
 from doctta_platform.specs.names import checked_name, is_name
-from doctta_platform.storage.paths import StorePath, children, parse_path, walk
 from doctta_platform.store.catalogue import Models
-from doctta_platform.store.collections import Collections
-from doctta_platform.store.datasets import Dataset, Datasets
+from doctta_platform.store.datasets import Datasets
 from doctta_platform.store.files import change_record, find_record, key_of, now
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import ModelVersion
 from doctta_platform.store.queue import Queue, Quotas
+from doctta_platform.store.shard_sets import ShardSet, ShardSets
 from doctta_platform.store.shares import Shares
 
 _JOB_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
@@ -87,12 +87,12 @@ class Tenant:
         return self.folder / "tenant.json"
 
     @property
-    def datasets(self) -> Datasets:
-        return Datasets(self.folder / "datasets")
+    def shard_sets(self) -> ShardSets:
+        return ShardSets(self.folder / "datasets")
 
     @property
-    def collections(self) -> Collections:
-        return Collections(self.datasets)
+    def datasets(self) -> Datasets:
+        return Datasets(self.shard_sets)
 
     @property
     def models(self) -> Models:
@@ -147,16 +147,18 @@ class Tenant:
 
     def data_of(
         self, version: ModelVersion, split: Literal["train", "validation", "reviewed"]
-    ) -> Dataset | None:
+    ) -> ShardSet | None:
         """What a version was trained or validated on, if this tenant's jobs may read it.
 
         A shared model lends its validation split, without which no adaptation could be judged.
         """
         if not (fingerprint := version.provenance.data.get(split)):
             return None
-        if (own := self.datasets.with_fingerprint(fingerprint)) or split != "validation":
+        if (own := self.shard_sets.with_fingerprint(fingerprint)) or split != "validation":
             return own
         for model in self.models.shared():
             if model.version(model.share.version).provenance.data.get(split) == fingerprint:
-                return Tenant(self.store, model.share.tenant).datasets.with_fingerprint(fingerprint)
+                return Tenant(self.store, model.share.tenant).shard_sets.with_fingerprint(
+                    fingerprint
+                )
         return None

@@ -1,1 +1,1 @@
-"""The tasks: windows in, entities or answers out, and how they are scored."""
+"""The tasks: what a network is taught, how its scores are decoded, and how they are scored."""

@@ -16,7 +16,7 @@ MAX_ANSWER_WORDS = 40
 
 
 @dataclass(frozen=True)
-class Candidate:
+class AnswerSpan:
     words: range
     """Of the window."""
     score: float
@@ -32,7 +32,7 @@ def answer_slots(window: range, places: Iterable[range]) -> tuple[int, int]:
     return NO_ANSWER, NO_ANSWER
 
 
-def best_answer(logits: NDArray[np.float32], words: int) -> Candidate:
+def best_answer(logits: NDArray[np.float32], words: int) -> AnswerSpan:
     """`logits` is [start and end, slots]. Every question has an answer, so slot 0 cannot win."""
     starts, ends = logits[:, 1 : words + 1]
     lengths = np.arange(words) - np.arange(words)[:, None]
@@ -40,7 +40,7 @@ def best_answer(logits: NDArray[np.float32], words: int) -> Candidate:
     scores = np.where(allowed, starts[:, None] + ends, -np.inf)  # [start, end]
     first, last = divmod(int(scores.argmax()), words)
     confidence = np.exp(scores[first, last] - np.logaddexp.reduce(logits, axis=1).sum())
-    return Candidate(range(first, last + 1), float(scores[first, last]), float(confidence))
+    return AnswerSpan(range(first, last + 1), float(scores[first, last]), float(confidence))
 
 
 def answer_text(document: Document, words: Sequence[int]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from doctta_platform.tasks.metrics import Tally
+from doctta_platform.tasks.metrics import Counts
 
 _RESAMPLES = 1000
 
@@ -22,7 +22,7 @@ class Gain:
         return f"{self.value:+z.1f}, between {self.low:+z.1f} and {self.high:+z.1f}"
 
 
-def paired_gain(before: Sequence[Tally], after: Sequence[Tally], *, level: float = 95) -> Gain:
+def paired_gain(before: Sequence[Counts], after: Sequence[Counts], *, level: float = 95) -> Gain:
     """A seeded bootstrap. Each resample takes the same pages for both models."""
     pairs = zip(before, after, strict=True)
     counts = np.array(

@@ -16,22 +16,22 @@ _ANLS_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True)
-class Tally:
+class Counts:
     correct: float = 0
     predicted: int = 0
     true: int = 0
 
     @classmethod
-    def compare(cls, predicted: Collection[Hashable], true: Collection[Hashable]) -> "Tally":
+    def compare(cls, predicted: Collection[Hashable], true: Collection[Hashable]) -> "Counts":
         return cls(len(set(predicted) & set(true)), len(predicted), len(true))
 
     @classmethod
-    def of_marks(cls, marks: Sequence[float]) -> "Tally":
+    def of_marks(cls, marks: Sequence[float]) -> "Counts":
         """Marks from 0 to 1, whose score is their mean."""
         return cls(sum(marks), len(marks), len(marks))
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(
             self.correct + other.correct, self.predicted + other.predicted, self.true + other.true
         )
 
@@ -58,33 +58,33 @@ def as_span(document: Document, entity: Entity) -> Span:
     return Span(entity.label, (document.characters_of(entity.words),))
 
 
-def _entity_f1(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Tally:
-    return Tally.compare(found, true_entities(labelled, rule))
+def _entity_f1(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Counts:
+    return Counts.compare(found, true_entities(labelled, rule))
 
 
-def _exact_match(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Tally:
+def _exact_match(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Counts:
     """The share of true values that were extracted to the letter. Spaces do not count."""
     texts = {entity.label: labelled.document.text_of(entity.words) for entity in found}
     pairs = ((texts.get(key, ""), value) for key, value in labelled.fields.items())
-    return Tally.of_marks(["".join(ours.split()) == "".join(true.split()) for ours, true in pairs])
+    return Counts.of_marks(["".join(ours.split()) == "".join(true.split()) for ours, true in pairs])
 
 
-def _anls(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Tally:
+def _anls(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Counts:
     document = labelled.document
     answers = {entity.label: answer_text(document, entity.words) for entity in found}
     pairs = zip(document.questions, labelled.answers, strict=True)
-    return Tally.of_marks([similarity(answers.get(q.id, ""), true) for q, true in pairs if true])
+    return Counts.of_marks([similarity(answers.get(q.id, ""), true) for q, true in pairs if true])
 
 
-def _span_f1(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Tally:
+def _span_f1(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Counts:
     """Type and characters must both match, as in anaforatools."""
     if labelled.spans is None:
-        return Tally()
+        return Counts()
     spans = {as_span(labelled.document, one) for one in found}
-    return Tally.compare(spans, set(labelled.spans))
+    return Counts.compare(spans, set(labelled.spans))
 
 
-METRICS: dict[Metric, Callable[[LabelledDocument, Sequence[Entity], WordOrder], Tally]] = {
+METRICS: dict[Metric, Callable[[LabelledDocument, Sequence[Entity], WordOrder], Counts]] = {
     "entity_f1": _entity_f1,
     "exact_match": _exact_match,
     "anls": _anls,

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from doctta_platform.documents.shards import read_rows, row_groups
 from doctta_platform.documents.spool import Spool
 from doctta_platform.documents.tags import OUTSIDE, Entity
-from doctta_platform.storage.paths import StorePath
+from doctta_platform.filesystem.paths import StorePath
 
 _ENTITY = pa.struct([("label", pa.string()), ("words", pa.list_(pa.int32()))])
 _SCHEMA = pa.schema(
@@ -95,3 +95,8 @@ class PredictionsById(Mapping[str, Prediction]):
 
     def __len__(self) -> int:
         return len(self._places)
+
+
+def total_variation(one: Mapping[str, float], other: Mapping[str, float]) -> float:
+    """The least share that must change to turn one mix into the other."""
+    return sum(abs(one.get(kind, 0) - other.get(kind, 0)) for kind in {**one, **other}) / 2

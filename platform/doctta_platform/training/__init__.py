@@ -1,1 +1,1 @@
-"""The one training loop, and prediction. Nothing here needs Ray."""
+"""The one training loop, and the worker that runs it. Nothing here needs Ray."""

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from doctta_platform.models.layout import Indices
-from doctta_platform.models.window import Window
-from doctta_platform.training.courses import Course
+from doctta_platform.training.datasets import TrainingSet
+from doctta_platform.windows.layout import Indices
+from doctta_platform.windows.window import Window
 
 
 @dataclass(frozen=True)
@@ -27,18 +27,20 @@ def even_batches(order: Indices, batch_size: int) -> list[Indices]:
     return np.array_split(order, math.ceil(len(order) / batch_size)) if len(order) else []
 
 
-def batches(course: Course, batch_size: int, seed: int, epoch: int) -> Iterator[list[SeededWindow]]:
+def batches(
+    examples: TrainingSet, batch_size: int, seed: int, epoch: int
+) -> Iterator[list[SeededWindow]]:
     random = np.random.default_rng([seed, epoch])
-    order, draws = random.permutation(len(course)), random.random(len(course))
+    order, draws = random.permutation(len(examples)), random.random(len(examples))
     for indices in even_batches(order, batch_size):
         yield [
             SeededWindow(window, (seed, epoch, index, number, 1))
             for index in indices.tolist()
-            for number, window in enumerate(course.windows(index, epoch, draws[index]))
+            for number, window in enumerate(examples.windows(index, epoch, draws[index]))
         ]
 
 
-def deal(
+def split_batch(
     batch: Sequence[SeededWindow], workers: int, token_budget: int
 ) -> list[list[list[SeededWindow]]]:
     """Divide a batch into [worker][round] parts of about `token_budget` tokens at most.
@@ -50,9 +52,9 @@ def deal(
     def tokens(item: SeededWindow) -> int:
         return len(item.window.token_ids)
 
-    rounds = math.ceil(sum(map(tokens, batch)) / (workers * token_budget))
-    rounds = min(rounds, math.ceil(len(batch) / workers))
-    parts: list[list[SeededWindow]] = [[] for _ in range(workers * rounds)]
+    microbatches = math.ceil(sum(map(tokens, batch)) / (workers * token_budget))
+    microbatches = min(microbatches, math.ceil(len(batch) / workers))
+    parts: list[list[SeededWindow]] = [[] for _ in range(workers * microbatches)]
     loads = np.zeros(len(parts))
     for item in sorted(batch, key=tokens, reverse=True):
         lightest = int(loads.argmin())

@@ -23,11 +23,11 @@ class History:
 class RunState:
     learner: nn.Module
     optimiser: torch.optim.Optimizer
-    memory: dict[str, torch.Tensor]
+    buffers: dict[str, torch.Tensor]
     recipe: str
 
     def save(self, file: Path, history: History) -> None:
-        owners = {"learner": self.learner.state_dict(), "memory": self.memory}
+        owners = {"learner": self.learner.state_dict(), "memory": self.buffers}
         owners |= self.optimiser.state_dict()["state"]
         tensors = {
             f"{owner}/{name}": value.contiguous()
@@ -49,7 +49,7 @@ class RunState:
                 owners.setdefault(owner, {})[name] = saved.get_tensor(key).clone()
         self.learner.load_state_dict(owners.pop("learner"))
         for name, value in owners.pop("memory", {}).items():
-            self.memory[name] = value.to(self.memory.get(name, value).device)
+            self.buffers[name] = value.to(self.buffers.get(name, value).device)
         moments = {int(index): state for index, state in owners.items()}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         return History(*logs)

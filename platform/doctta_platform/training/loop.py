@@ -14,22 +14,27 @@ import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
-from doctta_platform.methods.method import Lesson, Loss, Method, PlaceMethod, Stage, Total
-from doctta_platform.models.window import NO_LABEL
+from doctta_platform.methods.method import Loss, Method, PositionMethod, PreparedBatch, Stage, Total
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.specs.settings import LoopSettings
-from doctta_platform.training.batching import SeededWindow, batches, deal, even_batches
+from doctta_platform.training.batching import SeededWindow, batches, even_batches, split_batch
 from doctta_platform.training.checkpoints import Epochs, History, RunState
-from doctta_platform.training.courses import BothDomains, Course, Examples, Remembered
-from doctta_platform.training.gradients import Learner, Round, accumulate_gradients
+from doctta_platform.training.datasets import (
+    BothDomains,
+    Examples,
+    PseudoLabelledExamples,
+    TrainingSet,
+)
+from doctta_platform.training.gradients import Microbatch, TrainedModules, accumulate_gradients
 from doctta_platform.training.optimiser import make_optimiser, set_learning_rate
-from doctta_platform.training.team import Team
+from doctta_platform.windows.window import NO_LABEL
 
 _MAX_GRADIENT_NORM = 1.0
 # Guessing at random costs about 12 nats, even over a large vocabulary.
 _HOPELESS_LOSS = 1000.0
 _CURVE_POINTS = 40
 
-Step = tuple[list[Round], list[Lesson]]
+Step = tuple[list[Microbatch], list[PreparedBatch]]
 
 
 class DivergedError(Exception):
@@ -40,18 +45,18 @@ class Trainer:
     def __init__(
         self,
         method: Method[Any],
-        course: Course,
+        examples: TrainingSet,
         *,
         seed: int,
-        team: Team,
+        context: DistributedContext,
         token_budget: int,
-        source: Course | None = None,
+        source: TrainingSet | None = None,
     ) -> None:
         """Labelled `source` examples are mixed into every batch."""
         network, settings = method.network, method.settings
-        self._method, self._course, self._source = method, course, source
+        self._method, self._examples, self._source = method, examples, source
         self._settings: LoopSettings = settings
-        self._seed, self._team = seed, team
+        self._seed, self._context = seed, context
         # A batch norm needs the whole batch at once.
         self._token_budget = sys.maxsize if network.bottleneck else token_budget
         self._plan = [(stage, n == 0) for stage in method.stages() for n in range(stage.epochs)]
@@ -62,15 +67,15 @@ class Trainer:
             trained.discard(network.word_embeddings.weight)
         for weight in network.parameters():
             weight.requires_grad_(weight.requires_grad and weight in trained)
-        self._learner = Learner(network, method.extras.to(team.device))
+        self._learner = TrainedModules(network, method.extras.to(context.device))
         self._weights = [weight for weight in self._learner.parameters() if weight.requires_grad]
         self._optimiser = make_optimiser(self._learner, settings)
         # Left out where it is not used, so that checkpoints of format 3 still fit.
         unused = set() if getattr(settings, "adapter_rank", 0) else {"adapter_rank"}
         recipe = f"{seed} {type(method).__name__} {settings.model_dump_json(exclude=unused)}"
-        self._state = RunState(self._learner, self._optimiser, method.memory, recipe)
+        self._state = RunState(self._learner, self._optimiser, method.buffers, recipe)
         self._parallel: nn.Module = self._learner
-        if team.size > 1:
+        if context.size > 1:
             self._parallel = DistributedDataParallel(
                 self._learner, broadcast_buffers=False, find_unused_parameters=True
             )
@@ -121,54 +126,58 @@ class Trainer:
         return borders[following - 1], borders[following]
 
     def _steps(self, stage: Stage, epoch: int) -> tuple[int, Iterator[Step]]:
-        method, size, course = self._method, self._settings.batch_size, self._course
-        memories = [method.memory[name].numpy() for name in stage.taught_by]
-        if isinstance(method, PlaceMethod):
+        method, size, examples = self._method, self._settings.batch_size, self._examples
+        buffers = [method.buffers[name].numpy() for name in stage.label_buffers]
+        if isinstance(method, PositionMethod):
             # A few words are not worth dividing: every worker computes them all.
-            kept = np.flatnonzero(memories[0] != NO_LABEL)
+            kept = np.flatnonzero(buffers[0] != NO_LABEL)
             parts = even_batches(np.random.default_rng([self._seed, epoch]).permutation(kept), size)
             return len(parts), (([partial(method.loss_at, torch.tensor(p))], []) for p in parts)
-        if memories:
-            assert isinstance(course, Examples)
-            course = Remembered(course, memories)
+        if buffers:
+            assert isinstance(examples, Examples)
+            examples = PseudoLabelledExamples(examples, buffers)
         if self._source is not None:
-            course = BothDomains(course, self._source)
-        steps = map(self._prepare, batches(course, size, self._seed, epoch))
-        return math.ceil(len(course) / size), steps
+            examples = BothDomains(examples, self._source)
+        steps = map(self._prepare, batches(examples, size, self._seed, epoch))
+        return math.ceil(len(examples) / size), steps
 
     def _prepare(self, batch: list[SeededWindow]) -> Step:
-        method, lessons = self._method, []
+        method, prepared_batches = self._method, []
         self._learner.eval()
-        with torch.no_grad(), self._team.autocast():
-            for part in deal(batch, self._team.size, self._token_budget)[self._team.rank]:
+        with torch.no_grad(), self._context.autocast():
+            for part in split_batch(batch, self._context.size, self._token_budget)[
+                self._context.rank
+            ]:
                 randoms = [np.random.default_rng(item.seed) for item in part]
-                lessons.append(method.prepare([item.window for item in part], randoms))
+                prepared_batches.append(method.prepare([item.window for item in part], randoms))
         self._learner.train()
 
-        def loss_of(lesson: Lesson, total: Total) -> Loss:
-            return method.loss(method.network(lesson.batch), lesson, total)
+        def loss_of(prepared: PreparedBatch, total: Total) -> Loss:
+            return method.loss(method.network(prepared.batch), prepared, total)
 
-        return [partial(loss_of, lesson) for lesson in lessons], lessons
+        return [partial(loss_of, prepared) for prepared in prepared_batches], prepared_batches
 
     def _take(self, step: Step, number: int) -> dict[str, float]:
-        rounds, lessons = step
+        microbatches, prepared_batches = step
         self._optimiser.zero_grad()
-        loss = accumulate_gradients(self._parallel, rounds, self._team, hash((self._seed, number)))
+        loss = accumulate_gradients(
+            self._parallel, microbatches, self._context, hash((self._seed, number))
+        )
         norm = nn.utils.clip_grad_norm_(self._weights, _MAX_GRADIENT_NORM)
         logged = {name: value.item() for name, value in loss.parts.items()}
         if not (norm.isfinite() and all(value < _HOPELESS_LOSS for value in logged.values())):
             raise DivergedError(f"training diverged at step {number + 1}; lower the learning rate")
         self._optimiser.step()
         with torch.no_grad():
-            self._method.after_step(lessons)
+            self._method.after_step(prepared_batches)
         return {"loss": loss.value.item(), **logged}
 
     def _kept_share(self, stage: Stage) -> dict[str, float]:
-        if not stage.taught_by:
+        if not stage.label_buffers:
             return {}
-        assert isinstance(self._course, Examples)
-        kept = (self._method.memory[stage.taught_by[-1]] != NO_LABEL).sum().item()
-        return {"kept_share": kept / self._course.counted_places}
+        assert isinstance(self._examples, Examples)
+        kept = (self._method.buffers[stage.label_buffers[-1]] != NO_LABEL).sum().item()
+        return {"kept_share": kept / self._examples.counted_positions}
 
     def save(self, file: Path) -> None:
         self._state.save(file, self.history)

@@ -4,12 +4,12 @@ import torch
 from torch import nn
 
 from doctta_platform.specs.settings import LoopSettings
-from doctta_platform.training.gradients import Learner
+from doctta_platform.training.gradients import TrainedModules
 
 _WARM_UP_SHARE = 0.1
 
 
-def make_optimiser(learner: Learner, settings: LoopSettings) -> torch.optim.AdamW:
+def make_optimiser(learner: TrainedModules, settings: LoopSettings) -> torch.optim.AdamW:
     groups: dict[tuple[float, float], list[nn.Parameter]] = {}
     for name, weight in learner.named_parameters():
         if weight.requires_grad:

@@ -8,12 +8,12 @@ from typing import TypeVar
 from torch import Tensor
 
 from doctta_platform.documents.spool import Spool
-from doctta_platform.methods.method import Reading
-from doctta_platform.models.batch import Places
+from doctta_platform.inference.forward import passes, window_scores
+from doctta_platform.methods.method import ScoredWindows
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.network import Logits, Network
-from doctta_platform.training.courses import Examples
-from doctta_platform.training.inference import passes, window_scores
-from doctta_platform.training.team import Team
+from doctta_platform.training.datasets import Examples
+from doctta_platform.windows.batch import Positions
 
 T = TypeVar("T")
 
@@ -22,28 +22,28 @@ T = TypeVar("T")
 class SharedTarget:
     examples: Examples
     network: Network
-    team: Team
+    context: DistributedContext
 
     @property
-    def places(self) -> int:
-        return int(self.examples.first_places[-1])
+    def positions(self) -> int:
+        return int(self.examples.first_positions[-1])
 
-    def read(self) -> Iterator[tuple[Places, Logits]]:
-        share = self.examples.spool.share(self.team.rank, self.team.size)
+    def read(self) -> Iterator[tuple[Positions, Logits]]:
+        share = self.examples.spool.share(self.context.rank, self.context.size)
         windows = (window for example in share for window in example)
-        for _, batch, logits in passes(self.network, windows, self.team):
-            yield batch.places, logits
+        for _, batch, logits in passes(self.network, windows, self.context):
+            yield batch.positions, logits
 
-    def read_examples(self) -> Iterator[Reading]:
-        share, ahead = tee(self.examples.spool.share(self.team.rank, self.team.size))
-        scores = window_scores(self.network, chain.from_iterable(ahead), self.team)
+    def read_examples(self) -> Iterator[ScoredWindows]:
+        share, ahead = tee(self.examples.spool.share(self.context.rank, self.context.size))
+        scores = window_scores(self.network, chain.from_iterable(ahead), self.context)
         return ([(window, next(scores)) for window in example] for example in share)
 
     def keep(self, items: Iterable[T]) -> Iterable[T]:
         return Spool(enumerate(items))
 
     def sum(self, local: Tensor) -> Tensor:
-        return self.team.sum(local)
+        return self.context.sum(local)
 
     def gather(self, local: T) -> list[T]:
-        return self.team.gather(local)
+        return self.context.gather(local)

@@ -10,36 +10,28 @@ from typing import Any
 import torch
 
 from doctta_platform.documents.shards import Row
-from doctta_platform.methods.method import Method
-from doctta_platform.methods.registry import make_method
-from doctta_platform.models.adapters import attach_adapter
-from doctta_platform.models.tagger import Tagger
-from doctta_platform.specs.settings import BackboneSettings
-from doctta_platform.specs.tasks import Task
-from doctta_platform.storage.paths import (
+from doctta_platform.filesystem.paths import (
     Layered,
     local_file,
     local_folder,
     writing,
     writing_folder,
 )
+from doctta_platform.methods.method import Method
+from doctta_platform.methods.registry import make_method
+from doctta_platform.models.adapters import attach_adapter
+from doctta_platform.models.distributed import DistributedContext
+from doctta_platform.models.tagger import Tagger
+from doctta_platform.specs.data import Split
+from doctta_platform.specs.settings import BackboneSettings
+from doctta_platform.store.runs import OUT_OF_HOST_MEMORY, OUT_OF_MEMORY, RunFolder, RunResult
+from doctta_platform.tasks.task import Task
 from doctta_platform.training.checkpoints import History
-from doctta_platform.training.courses import Course, InTwoOrders
-from doctta_platform.training.examiner import Examiner
+from doctta_platform.training.datasets import InTwoOrders, TrainingSet
+from doctta_platform.training.evaluator import Evaluator
 from doctta_platform.training.loop import DivergedError, Trainer
-from doctta_platform.training.orders import (
-    OUT_OF_HOST_MEMORY,
-    OUT_OF_MEMORY,
-    Adapt,
-    Assess,
-    Order,
-    Outcome,
-    RunFolder,
-    Split,
-    TrainSource,
-)
 from doctta_platform.training.shared_target import SharedTarget
-from doctta_platform.training.team import Team
+from doctta_platform.training.work_items import Adapt, Evaluate, TrainSource, WorkItem
 from doctta_platform.training.worker_data import WorkerData
 
 OnProgress = Callable[[float], None]
@@ -63,124 +55,123 @@ class Worker:
     def __init__(
         self,
         rows: Callable[[Split], Iterable[Row]],
-        team: Team,
+        context: DistributedContext,
         token_budget: int,
         checkpoint_seconds: float = 20.0,
     ) -> None:
-        self._data, self._team = WorkerData(rows), team
-        self._examiner = Examiner(self._data, team)
+        self._data, self._context = WorkerData(rows), context
+        self._evaluator = Evaluator(self._data, context)
         self._token_budget, self._checkpoint_seconds = token_budget, checkpoint_seconds
         self._loaded: tuple[Layered, Tagger] | None = None
 
-    def carry_out(self, order: Order, on_progress: OnProgress = lambda done: None) -> Outcome:
+    def run(self, item: WorkItem, on_progress: OnProgress = lambda done: None) -> RunResult:
         started = time.monotonic()
-        order.run.check_fence()
+        item.run.check_fence()
         try:
-            match order:
+            match item:
                 case TrainSource():
-                    outcome = self._train_source(order, on_progress)
+                    outcome = self._train_source(item, on_progress)
                 case Adapt():
-                    outcome = self._adapt(order, on_progress)
-                case Assess():
-                    outcome = self._assess(order)
+                    outcome = self._adapt(item, on_progress)
+                case Evaluate():
+                    outcome = self._evaluate(item)
         except DivergedError as error:
-            outcome = Outcome(failure=str(error))
+            outcome = RunResult(failure=str(error))
         except (RuntimeError, MemoryError) as error:
             # In a team, the others are waiting for this worker's gradients.
-            if self._team.size > 1 or not (shortage := memory_shortage(error)):
+            if self._context.size > 1 or not (shortage := memory_shortage(error)):
                 raise
-            outcome = Outcome(failure=shortage)
+            outcome = RunResult(failure=shortage)
         return replace(outcome, seconds=time.monotonic() - started)
 
-    def _train_source(self, order: TrainSource, on_progress: OnProgress) -> Outcome:
-        if order.model:
-            tagger = _load(order.model).to_train_on(order.tags, order.seed)
+    def _train_source(self, item: TrainSource, on_progress: OnProgress) -> RunResult:
+        if item.model:
+            tagger = _load(item.model).to_train_on(item.tags, item.seed)
         else:
-            tagger = _pretrained(order, order.backbone, order.tags, order.task)
-        tagger = tagger.configured(fields=order.fields, tag_shares=self._data.tag_shares("train"))
-        tagger.network.to(self._team.device)
-        course: Course = (given := self._data.examples(tagger, "train"))
-        share = order.settings.geometric_share
-        # In another order an answer's words may no longer follow each other.
-        if share and order.task in ("entities", "key-value"):
-            course = InTwoOrders(given, self._data.examples(tagger, "train", "geometric"), share)
-        if not len(course):
-            return Outcome(failure=_NOTHING_TO_LEARN)
-        history = self._train(make_method(tagger, order.settings), course, None, order, on_progress)
-        judged = self._examiner.on_labels(tagger)
-        self._save(tagger.configured(calibration=judged.calibration).save, order.run)
+            tagger = _pretrained(item, item.backbone, item.tags, item.task)
+        tagger = tagger.configured(fields=item.fields, tag_shares=self._data.tag_shares("train"))
+        tagger.network.to(self._context.device)
+        examples: TrainingSet = (given := self._data.examples(tagger, "train"))
+        share = item.settings.geometric_share
+        if share and item.task.survives_reordering:
+            examples = InTwoOrders(given, self._data.examples(tagger, "train", "geometric"), share)
+        if not len(examples):
+            return RunResult(failure=_NOTHING_TO_LEARN)
+        history = self._train(make_method(tagger, item.settings), examples, None, item, on_progress)
+        judged = self._evaluator.on_labels(tagger)
+        self._save(tagger.configured(calibration=judged.calibration).save, item.run)
         return replace(judged, **vars(history))
 
-    def _adapt(self, order: Adapt, on_progress: OnProgress) -> Outcome:
-        tagger, settings = self._fresh(order.model), order.settings
+    def _adapt(self, item: Adapt, on_progress: OnProgress) -> RunResult:
+        tagger, settings = self._fresh(item.model), item.settings
         if settings.starts_pretrained:
             config = tagger.config
-            tagger = _pretrained(order, config.backbone, config.tags, config.task)
+            tagger = _pretrained(item, config.backbone, config.tags, config.task)
             tagger = tagger.configured(fields=config.fields, tag_shares=config.tag_shares)
-            tagger.network.to(self._team.device)
+            tagger.network.to(self._context.device)
         split: Split = "labelled-target" if settings.sees_target_labels else "target"
         target = self._data.examples(tagger, split)
         if not len(target):
-            return Outcome(failure=_NOTHING_TO_LEARN)
+            return RunResult(failure=_NOTHING_TO_LEARN)
         source = self._data.examples(tagger, "train") if settings.sees_source else None
-        if order.with_reviewed:
+        if item.with_reviewed:
             source = self._data.examples(tagger, "reviewed") or None
         if not tagger.config.tag_shares:
             tagger = tagger.configured(tag_shares=self._data.tag_shares("validation"))
-        torch.manual_seed(order.seed)
+        torch.manual_seed(item.seed)
         if settings.rank:
             attach_adapter(tagger.network, settings.rank)
         method = make_method(tagger, settings)
         with torch.no_grad():
-            method.start(SharedTarget(target, tagger.network, self._team))
+            method.start(SharedTarget(target, tagger.network, self._context))
         history = History()
         if method.stages():
-            history = self._train(method, target, source, order, on_progress)
-        outcome = self._examiner.examine(tagger, order.run, order.evidence)
-        if order.saves_model:
+            history = self._train(method, target, source, item, on_progress)
+        outcome = self._evaluator.evaluate(tagger, item.run, item.evidence)
+        if item.saves_model:
             tagger = tagger.configured(calibration=outcome.calibration)
-            self._save(tagger.save_adapter if settings.rank else tagger.save, order.run)
+            self._save(tagger.save_adapter if settings.rank else tagger.save, item.run)
         return replace(outcome, **vars(history))
 
-    def _assess(self, order: Assess) -> Outcome:
-        tagger = self._fresh(order.model)
-        outcome = self._examiner.examine(tagger, order.run, order.evidence, order.word_order)
+    def _evaluate(self, item: Evaluate) -> RunResult:
+        tagger = self._fresh(item.model)
+        outcome = self._evaluator.evaluate(tagger, item.run, item.evidence, item.word_order)
         return replace(outcome, calibration=tagger.config.calibration)
 
     def _train(
         self,
         method: Method[Any],
-        course: Course,
-        source: Course | None,
-        order: TrainSource | Adapt,
+        examples: TrainingSet,
+        source: TrainingSet | None,
+        item: TrainSource | Adapt,
         on_progress: OnProgress,
     ) -> History:
         trainer = Trainer(
             method,
-            course,
-            seed=order.seed,
-            team=self._team,
+            examples,
+            seed=item.seed,
+            context=self._context,
             token_budget=self._token_budget,
             source=source,
         )
-        if order.run.checkpoint.is_file():
-            with local_file(order.run.checkpoint) as file:
+        if item.run.checkpoint.is_file():
+            with local_file(item.run.checkpoint) as file:
                 trainer.resume(file)
-        floor = order.give_up_under if isinstance(order, Adapt) else 0.0
+        floor = item.give_up_under if isinstance(item, Adapt) else 0.0
         saved_at = time.monotonic()
         while not trainer.finished:
             trainer.train_epoch(on_progress)
             if trainer.finished:
                 break
-            if floor > 0 and (self._examiner.on_labels(method.tagger).validation_f1 or 0) < floor:
+            if floor > 0 and (self._evaluator.on_labels(method.tagger).validation_f1 or 0) < floor:
                 break
-            if self._team.leads and time.monotonic() - saved_at >= self._checkpoint_seconds:
-                _checkpoint(trainer, order.run)
+            if self._context.is_main and time.monotonic() - saved_at >= self._checkpoint_seconds:
+                _checkpoint(trainer, item.run)
                 saved_at = time.monotonic()
         return trainer.history
 
     def _save(self, save: Callable[[Path], None], run: RunFolder) -> None:
-        if self._team.leads:
+        if self._context.is_main:
             run.check_fence()
             with writing_folder(run.model) as folder:
                 save(folder)
@@ -189,7 +180,7 @@ class Worker:
         """A copy of the stored model, so that nothing passes from one order to the next."""
         if self._loaded is None or self._loaded[0] != model:
             self._loaded = (model, _load(model))
-        return self._loaded[1].copy_to(self._team.device)
+        return self._loaded[1].copy_to(self._context.device)
 
 
 def _load(model: Layered) -> Tagger:
@@ -198,10 +189,10 @@ def _load(model: Layered) -> Tagger:
 
 
 def _pretrained(
-    order: TrainSource | Adapt, backbone: BackboneSettings, tags: Sequence[str], task: Task
+    item: TrainSource | Adapt, backbone: BackboneSettings, tags: Sequence[str], task: Task
 ) -> Tagger:
-    with local_folder(order.encoder_files) if order.encoder_files else nullcontext() as files:
-        return Tagger.from_pretrained(backbone, tags, order.seed, files, task)
+    with local_folder(item.encoder_files) if item.encoder_files else nullcontext() as files:
+        return Tagger.from_pretrained(backbone, tags, item.seed, files, task)
 
 
 def _checkpoint(trainer: Trainer, run: RunFolder) -> None:

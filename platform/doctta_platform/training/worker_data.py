@@ -7,11 +7,11 @@ from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.shards import Row, document_from, labelled_from
 from doctta_platform.documents.spool import Spool
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.models.window import EncodedDocument
+from doctta_platform.specs.data import Split
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.tasks.predictions import shares_of
-from doctta_platform.training.courses import Examples
-from doctta_platform.training.orders import Split
+from doctta_platform.training.datasets import Examples
+from doctta_platform.windows.window import EncodedDocument
 
 _Key = tuple[str, Split, WordOrder]
 
@@ -30,7 +30,7 @@ class WorkerData:
         key = _key(tagger, split, rule)
         if key not in self._labelled:
             self._labelled[key] = Spool(
-                (one.document.id, (one, tagger.encoder.encode(one.document, rule)))
+                (one.document.id, (one, tagger.processor.encode(one.document, rule)))
                 for one in map(labelled_from, self._rows_of(split))
             )
         return self._labelled[key]
@@ -44,7 +44,7 @@ class WorkerData:
         if key not in self._targets:
             documents = map(document_from, self._rows_of("target"))
             self._targets[key] = spool_documents(
-                tagger.encoder.encode(one, rule) for one in documents
+                tagger.processor.encode(one, rule) for one in documents
             )
         return self._targets[key]
 
@@ -56,7 +56,7 @@ class WorkerData:
                 encoded = self.target(tagger, rule)
             else:
                 labelled = map(labelled_from, self._rows_of(split))
-                encoded = (tagger.encoder.encode_labelled(one, rule) for one in labelled)
+                encoded = (tagger.processor.encode_labelled(one, rule) for one in labelled)
             self._examples[key] = Examples.of(encoded)
         return self._examples[key]
 
@@ -72,4 +72,4 @@ def spool_documents(documents: Iterable[EncodedDocument]) -> Spool[EncodedDocume
 
 
 def _key(tagger: Tagger, split: Split, rule: WordOrder | None) -> _Key:
-    return tagger.encoder.key, split, rule or tagger.config.backbone.word_order
+    return tagger.processor.key, split, rule or tagger.config.backbone.word_order

@@ -9,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from doctta_platform.models.backbones.text import PackedEncoder
-from doctta_platform.models.batch import Batch
 from doctta_platform.models.config import ModelConfig
-from doctta_platform.models.layout import FLAGS, MEASURES, NEIGHBOURS
 from doctta_platform.models.network import States
+from doctta_platform.windows.batch import Batch
+from doctta_platform.windows.layout import FLAGS, MEASURES, NEIGHBOURS
 
 _FREQUENCIES = (1.0, 2.0, 4.0)
 
@@ -25,7 +25,7 @@ class LayoutGraft(PackedEncoder):
         self.layout_to_tokens = nn.Linear(head_width, self.width, bias=False)
         # Training starts from exactly the pretrained embeddings.
         nn.init.zeros_(self.layout_to_tokens.weight)
-        self.tag_head = None if config.task == "qa" else TagHead(self.width, head_width)
+        self.tag_head = None if self.head.reads_tokens else TagHead(self.width, head_width)
         self.add_heads(head_width)
 
     def read(self, batch: Batch) -> States:

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from doctta_platform.documents.document import BOX_SCALE
-from doctta_platform.models.batch import Batch
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.models.network import Network, States
+from doctta_platform.windows.batch import Batch
 
 
 class LayoutModel(Network):
@@ -34,7 +34,7 @@ class LayoutModel(Network):
 
     def read(self, batch: Batch) -> States:
         padded = self.encoder(**self.inputs(batch)).last_hidden_state
-        states = padded[batch.token_windows, batch.positions]
+        states = padded[batch.token_windows, batch.position_ids]
         return States(states, states[batch.first_tokens], self.word_embeddings.weight)
 
 

@@ -7,9 +7,9 @@ from torch import Tensor
 from transformers import AttentionInterface
 
 from doctta_platform.models.attention import AllWindowsAtOnce, OneWindowAtATime, packed_attention
-from doctta_platform.models.batch import Batch
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.models.network import Network, States
+from doctta_platform.windows.batch import Batch
 
 _ATTENTION = "doctta_packed"
 
@@ -31,7 +31,7 @@ class PackedEncoder(Network):
         text, table = _TiedLookup.apply(self.word_embeddings.weight, batch.token_ids)  # type: ignore[no-untyped-call]
         states = self.encoder(
             inputs_embeds=(text + added)[None],
-            position_ids=(batch.positions + self.first_position)[None],
+            position_ids=(batch.position_ids + self.first_position)[None],
             token_type_ids=self.token_types(batch)[None],
             window_attention=attention(batch, self.heads),
         ).last_hidden_state.squeeze(0)  # [tokens, width]

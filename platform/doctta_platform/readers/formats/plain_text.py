@@ -45,15 +45,15 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[LabelledDocument]:
     text = read_source_text(source.file) if source.file.suffix.lower() == ".tml" else source.text
-    if source.allowance:
-        source.allowance.check_text(text)
+    if source.limits:
+        source.limits.check_text(text)
     yield LabelledDocument.without_labels(bounded_text(source.file.stem, text, source.file))
 
 
 def bounded_text(name: str, text: str, where: Path | str) -> Document:
     if len(text) > _MOST_CHARACTERS:
         raise UserError(f"{where}: over the limit of {_MOST_CHARACTERS:,} characters a text")
-    document = text_document(name, text, "entities")
+    document = text_document(name, text)
     refuse_too_long(len(document.words), where)
     return document
 

@@ -1,0 +1,1 @@
+"""An operator's commands: tenants, `gc`, `doctor` and `connect`."""

@@ -1,0 +1,99 @@
+"""A crew: one long-lived Ray Train run, whose workers take orders until told to stop.
+
+A new Train run for each trial costs more than the training that it carries. A crew's processes
+belong to one job and end with it, so they carry nothing from one tenant to another.
+"""
+
+import os
+import time
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from doctta_platform.cluster.capacity import Placement
+from doctta_platform.cluster.streaming import ShardStream
+from doctta_platform.errors import JobFailedError, UserError
+
+_PROGRESS_SECONDS = 0.5
+_A_WEEK = 7 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class WorkerGroupConfig:
+    placement: Placement
+    token_budget: int
+    scratch: Path
+    private: bool
+    """On our own local Ray, where nothing should listen beyond loopback."""
+
+
+def run_worker_group(
+    plan: WorkerGroupConfig, stream: ShardStream, name: str, dispatcher: Any
+) -> None:
+    """Runs as a Ray task, so the driver loads no torch, and ending the task ends the crew."""
+    # After its usual minute Train asks anew, and so goes to the back of the cluster's queue.
+    os.environ["RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S"] = str(_A_WEEK)
+    from ray.train import RunConfig, ScalingConfig
+    from ray.train.torch import TorchConfig, TorchTrainer
+
+    from doctta_platform.cluster.loopback import LoopbackTorchConfig
+
+    placement = plan.placement
+    TorchTrainer(
+        partial(_work_loop, plan, stream, name, dispatcher),
+        torch_config=LoopbackTorchConfig(rendezvous=plan.scratch / f"{name}.rendezvous")
+        if plan.private
+        else TorchConfig(),
+        scaling_config=ScalingConfig(
+            num_workers=placement.workers,
+            use_gpu=placement.gpus > 0,
+            resources_per_worker={"CPU": placement.threads}
+            | ({"GPU": placement.gpus} if placement.gpus else {}),
+        ),
+        run_config=RunConfig(name=name, storage_path=str(plan.scratch)),
+    ).fit()
+
+
+def _work_loop(plan: WorkerGroupConfig, stream: ShardStream, name: str, dispatcher: Any) -> None:
+    import ray.train.torch
+
+    from doctta_platform.hardware import tune_process
+    from doctta_platform.models.distributed import DistributedContext
+    from doctta_platform.store.runs import RunResult
+    from doctta_platform.training.worker import Worker, memory_shortage
+
+    tune_process(plan.placement.threads)
+    train = ray.train.get_context()
+    context = DistributedContext(
+        train.get_world_rank(), train.get_world_size(), ray.train.torch.get_device()
+    )
+    worker = Worker(stream.rows, context, plan.token_budget)
+    reported_at = 0.0
+
+    def report(done: float) -> None:
+        nonlocal reported_at
+        if context.is_main and time.monotonic() - reported_at > _PROGRESS_SECONDS:
+            reported_at = time.monotonic()
+            dispatcher.note_progress.remote(name, done)
+
+    while True:
+        item: Any = context.gather(
+            ray.get(dispatcher.take.remote(name)) if context.is_main else None
+        )[0]
+        if item == "stop":
+            return
+        if item == "idle":
+            continue
+        try:
+            outcome = worker.run(item, report)
+        except (OSError, UserError, JobFailedError) as error:
+            # No fault of the trial's, so it must not go down as a failed one.
+            ray.get(dispatcher.fail.remote(str(error)))
+            raise
+        except Exception as error:
+            if shortage := memory_shortage(error):
+                ray.get(dispatcher.answer.remote(name, RunResult(failure=shortage)))
+            raise
+        if context.is_main:
+            ray.get(dispatcher.answer.remote(name, outcome))

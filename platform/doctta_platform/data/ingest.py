@@ -1,0 +1,173 @@
+"""`data add`: everything is read and checked first, and then stored in one step."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from doctta_platform.data.field_values import FieldValues, Row
+from doctta_platform.data.merging import Arrival, merge
+from doctta_platform.data.summary import summarise
+from doctta_platform.data.view import with_field_tags
+from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.documents.field_tags import Missing, values_in
+from doctta_platform.documents.identity import content_key
+from doctta_platform.documents.spool import Spool
+from doctta_platform.errors import UserError
+from doctta_platform.filesystem.fetching import fetching
+from doctta_platform.filesystem.paths import StorePath
+from doctta_platform.progress import Progress
+from doctta_platform.readers.folders import BadFile, Listed, Reading, is_table, list_files
+from doctta_platform.readers.formats import scanned
+from doctta_platform.readers.source import ReadOptions, Source
+from doctta_platform.specs.fields import Fields
+from doctta_platform.specs.names import as_text
+from doctta_platform.store.datasets import Dataset, Entry
+from doctta_platform.store.tenant import Tenant
+
+
+@dataclass(frozen=True)
+class Added:
+    """Its fields are the keys of `data add --json`."""
+
+    name: str
+    added: int
+    duplicates: int
+    relabelled: int
+    """Documents that were there already, and came with other labels."""
+    pages_by_ocr: int
+    skipped: list[BadFile]
+    values: int
+    """Of fields, from a CSV."""
+    values_not_found: int
+    not_found: list[Missing]
+    rows_without_document: list[str]
+    documents: int
+    """This and the next two count the whole dataset."""
+    pages: int
+    words: int
+
+
+def add_data(
+    tenant: Tenant,
+    name: str,
+    paths: Sequence[StorePath],
+    options: ReadOptions,
+    progress: Progress,
+    *,
+    tables: Sequence[StorePath] = (),
+    fields: Fields | None = None,
+    locale: str | None = None,
+    skip_bad: bool = False,
+    under: Path | None = None,
+) -> Added:
+    before = tenant.datasets.named(name)
+    reading = Reading(replace(options, keep_images=True), skip_bad, progress.count_files)
+    with fetching(progress.count_files, under) as fetched:
+        paths_here, tables_here = fetched.local(paths), fetched.local(tables)
+        named = {table.resolve() for table in tables_here}
+        # A shell's `scans/*` should read as `scans` does.
+        listed = [
+            Listed(one.file, one.in_folder or len(paths) > 1)
+            for one in list_files(paths_here)
+            if one.file.resolve() not in named
+        ]
+        found_tables = {one: None for one in listed if is_table(one, options)}
+        files = [one for one in listed if one not in found_tables]
+        known = [str(one.file) for one in files] or [
+            name for entry in before.entries for name in (entry.id, entry.file)
+        ]
+        values = FieldValues.read([*list_files(tables_here), *found_tables], known, reading)
+        declared = values.declarations(before.contents.fields, fields or {}, locale)
+
+        progress.stage("Reading")
+        intake = _Intake(before, values, declared, fetched.shown)
+        arrivals = Spool(enumerate(intake.arrivals(files, reading)))
+        for line in reading.describe():
+            progress.note(fetched.shown(line))
+        if not (len(arrivals) or intake.known_scans) and not (
+            before.entries and (fields or locale)
+        ):
+            raise UserError(_why_nothing(values, reading))
+    after = None
+    while after is None:
+        tenant.check_not_deleted()
+        after, outcomes = merge(tenant.datasets.named(name), arrivals, declared)
+    whole = summarise(after)
+    return Added(
+        name=name,
+        added=outcomes["added"],
+        duplicates=outcomes["duplicate"] + intake.known_scans,
+        relabelled=outcomes["relabelled"],
+        pages_by_ocr=reading.pages_by_ocr,
+        skipped=[BadFile(fetched.shown(one.file), fetched.shown(one.error)) for one in reading.bad],
+        values=intake.value_count,
+        values_not_found=len(intake.missing),
+        not_found=intake.missing,
+        rows_without_document=values.unused(),
+        documents=whole.documents,
+        pages=whole.pages,
+        words=whole.words,
+    )
+
+
+@dataclass
+class _Intake:
+    before: Dataset
+    values: FieldValues
+    fields: Fields
+    shown: Callable[[str], str]
+    missing: list[Missing] = field(default_factory=list)
+    value_count: int = 0
+    known_scans: int = 0
+    """Those sent again with nothing new, which are not read at all."""
+
+    def arrivals(self, files: Sequence[Listed], reading: Reading) -> Iterator[Arrival]:
+        by_checksum = {one.scan_checksum: one for one in self.before.entries if one.scan_checksum}
+        rows: dict[str, list[tuple[Entry, Row]]] = {}
+
+        def is_known(source: Source) -> bool:
+            entry = by_checksum.get(_scan_checksum(source) or "")
+            if entry is None or source.options.ocr != "auto":
+                return False
+            if row := self.values.take(source.file.stem, str(source.file), entry.content_key):
+                rows.setdefault(entry.id, []).append((entry, row))
+            else:
+                self.known_scans += 1
+            return True
+
+        for source, labelled in reading.documents(files, is_known):
+            document, file = labelled.document, self.shown(as_text(source.file))
+            row = self.values.take(
+                document.id, file, content_key(document), source.pictures.get(document.id)
+            )
+            yield Arrival(self._with_row(labelled, row), file, _scan_checksum(source))
+        # A CSV that comes alone is for documents that were added earlier.
+        for entry in () if files else self.before.entries:
+            if row := self.values.take(entry.id, entry.file, entry.content_key):
+                rows[entry.id] = [(entry, row)]
+        for stored in self.before.documents(rows):
+            for entry, row in rows[stored.document.id]:
+                bare = LabelledDocument.without_labels(stored.document)
+                yield Arrival(self._with_row(bare, row), entry.file)
+
+    def _with_row(self, labelled: LabelledDocument, row: Row | None) -> LabelledDocument:
+        if not row:
+            return labelled
+        labelled, missing = with_field_tags(replace(labelled, fields=row), self.fields)
+        self.missing += missing
+        self.value_count += sum(len(values_in(cell)) for cell in row.values())
+        return labelled
+
+
+def _scan_checksum(source: Source) -> str | None:
+    read_whole = scanned.recognises(source) and source.options.ocr != "never"
+    return hashlib.sha256(source.content).hexdigest() if read_whole else None
+
+
+def _why_nothing(values: FieldValues, reading: Reading) -> str:
+    if reading.bad:
+        return f"none of the files could be read; the first: {reading.bad[0].error}"
+    if values.unused():
+        return "the CSV names no document that is in the dataset; add the pages with it"
+    return "there is nothing to add; give files or folders"

@@ -1,0 +1,140 @@
+"""What a model found in a document, in the form that users get."""
+
+import uuid
+from dataclasses import dataclass, field, replace
+
+from doctta_platform.documents.document import Document, Page
+from doctta_platform.documents.tags import Entity
+from doctta_platform.documents.values import as_json, normalise, readings
+from doctta_platform.models.config import ModelConfig
+from doctta_platform.specs.fields import FieldSettings
+from doctta_platform.tasks.calibration import calibrated
+from doctta_platform.tasks.findings import Answer, FoundEntity
+from doctta_platform.tasks.predictions import Prediction
+
+
+@dataclass(frozen=True)
+class FieldValue:
+    raw: str
+    normalised: str | float | None
+    """None if the text is not of the field's type, or is ambiguous without a locale."""
+    entity: int
+    """Its index among the result's entities, which has its page and box."""
+    confidence: float
+
+
+@dataclass(frozen=True)
+class NeedsReview:
+    """What is less likely to be right than `precision`."""
+
+    precision: float
+    entities: list[int]
+    answers: list[int]
+    """These two are indices into the result's."""
+    fields: list[str]
+    """Also those that could not be normalised or were not found: nothing vouches for them."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """Its fields are the keys of `predict --json`."""
+
+    request_id: str
+    model: str
+    version: int | None
+    """None for an exported folder."""
+    document: str
+    words: list[str]
+    tags: list[str]
+    entities: list[FoundEntity]
+    fields: dict[str, FieldValue | list[FieldValue] | str | None] = field(default_factory=dict)
+    """None where nothing was found. A key-value model's undeclared keys are plain text."""
+    answers: list[Answer] = field(default_factory=list)
+    file: str | None = None
+    pages: list[Page] = field(default_factory=list)
+    """Their sizes, in the boxes' units."""
+    calibrated: bool = False
+    needs_review: NeedsReview | None = None
+    """None unless a precision was asked for."""
+
+    def values_of(self, name: str) -> list[FieldValue]:
+        match self.fields[name]:
+            case list(values):
+                return values
+            case FieldValue() as value:
+                return [value]
+            case str(text):
+                index = next(n for n, one in enumerate(self.entities) if one.label == name)
+                return [FieldValue(text, text, index, self.entities[index].confidence)]
+        return []
+
+
+def describe(
+    document: Document,
+    prediction: Prediction,
+    config: ModelConfig,
+    model: str,
+    version: int | None,
+    file: str | None,
+) -> Result:
+    prediction = calibrated(prediction, config.calibration)
+    findings = config.task.result(document, prediction, config.labels)
+    found = findings.entities
+    fields: dict[str, FieldValue | list[FieldValue] | str | None] = dict(findings.values)
+    for name, settings in config.fields.items():
+        values = [
+            FieldValue(
+                found[n].text, as_json(normalise(found[n].text, settings)), n, found[n].confidence
+            )
+            for n in field_entities(name, settings, document, prediction)
+        ]
+        fields[name] = None if not values else values if settings.repeated else values[0]
+    return Result(
+        request_id=uuid.uuid4().hex,
+        model=model,
+        version=version,
+        document=document.id,
+        words=list(document.words),
+        tags=findings.tags,
+        entities=found,
+        fields=fields,
+        answers=findings.answers,
+        file=file,
+        pages=list(document.pages),
+        calibrated=config.calibration is not None,
+    )
+
+
+def routed(result: Result, precision: float | None) -> Result:
+    """`precision` is a share or, above 1, a percentage."""
+    if precision is None:
+        return result
+    least = precision / 100 if precision > 1 else precision
+    entities = [n for n, one in enumerate(result.entities) if one.confidence < least]
+    answers = [n for n, one in enumerate(result.answers) if one.confidence < least]
+    fields = [
+        name
+        for name in result.fields
+        if not (values := result.values_of(name))
+        or any(one.confidence < least or one.normalised is None for one in values)
+    ]
+    return replace(result, needs_review=NeedsReview(least, entities, answers, fields))
+
+
+def field_entities(
+    name: str, settings: FieldSettings, document: Document, prediction: Prediction
+) -> list[int]:
+    """Of a single field, the surest entity that can be read as its type; else all of them."""
+    indices = [n for n, entity in enumerate(prediction.entities) if entity.label == name]
+
+    def merit(index: int) -> tuple[bool, float]:
+        text = document.text_of(prediction.entities[index].words)
+        return bool(readings(text, settings)), prediction.confidences[index]
+
+    return indices if settings.repeated or not indices else [max(indices, key=merit)]
+
+
+def marked_entities(result: Result) -> list[Entity]:
+    """What to show on a page. An answer is labelled by its question."""
+    answers = [Entity(one.question, tuple(one.words)) for one in result.answers if one.words]
+    return [Entity(one.label, tuple(one.words)) for one in result.entities] + answers

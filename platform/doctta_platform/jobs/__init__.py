@@ -1,0 +1,1 @@
+"""Running any kind of job: its attempts, its workers and its status."""

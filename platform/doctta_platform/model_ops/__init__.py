@@ -1,0 +1,1 @@
+"""Commands on a stored model: evaluate, review, calibrate, compare, import and export."""

@@ -1,0 +1,47 @@
+"""A model's versions: as `models list` and `models show` give them, and copied."""
+
+import shutil
+from dataclasses import asdict
+from typing import Any
+
+from doctta_platform.filesystem.scratch import scratch_folder
+from doctta_platform.models.config import ModelConfig
+from doctta_platform.store.catalogue import Models
+from doctta_platform.store.models import Model, ModelVersion, Provenance
+from doctta_platform.store.shares import SharedModel
+
+
+def list_versions(models: Models, name: str | None) -> list[dict[str, Any]]:
+    chosen = [models.existing(name)] if name else models.all()
+    return [_describe(model, version) for model in chosen for version in model.versions()]
+
+
+def show_version(model: Model, number: int | None) -> dict[str, Any]:
+    """By default the one that serves, or else the newest."""
+    if number is None:
+        number = model.serving() or model.versions()[-1].version
+    return _describe(model, model.version(number))
+
+
+def publish_with_config(
+    model: Model, owner: Model, number: int, config: ModelConfig, provenance: Provenance
+) -> int:
+    """The owner's weights as a version of their own, since a version never changes."""
+    stays_adapter = model == owner and provenance.parent == owner.version(number).base
+    with scratch_folder() as staged, owner.local_copy(number, not stays_adapter) as files:
+        shutil.copytree(files, staged, dirs_exist_ok=True)
+        config.save(staged)
+        return model.publish(staged, provenance).version
+
+
+def _describe(model: Model, version: ModelVersion) -> dict[str, Any]:
+    details: dict[str, Any] = asdict(version)
+    del details["upload"], details["pooled"]
+    provenance: dict[str, Any] = details.pop("provenance")
+    serving = model.serving() == version.version
+    return (
+        {"model": model.name, "version": version.version, "serving": serving}
+        | provenance
+        | details
+        | {"shared": isinstance(model, SharedModel), "adapter": version.base is not None}
+    )

@@ -1,0 +1,1 @@
+"""What each kind of job does: `train`, `sweep` (which `adapt` is too) and `compare`."""

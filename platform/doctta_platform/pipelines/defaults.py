@@ -1,0 +1,76 @@
+"""Settings that follow from a tenant's own data and model, where the job does not give them."""
+
+import math
+from typing import Any, TypeVar
+
+from doctta_platform.data.splits import Splits
+from doctta_platform.errors import UserError
+from doctta_platform.models.config import ADAPTER_FILE, STOCK
+from doctta_platform.specs.job import JobSpec
+from doctta_platform.specs.settings import Settings
+
+S = TypeVar("S", bound=Settings)
+
+# What the defaults take on FUNSD. A few dozen pages need more epochs to get as far.
+_SOURCE_STEPS = 400
+_MOST_EPOCHS = 30
+_SENTENCES_A_BATCH = 16
+
+
+def fitted(spec: JobSpec, splits: Splits) -> JobSpec:
+    source: dict[str, Any] = {}
+    adapt: dict[str, Any] = {}
+    if not splits.has_boxes and not splits.task.takes_questions:
+        source["batch_size"] = adapt["batch_size"] = _SENTENCES_A_BATCH
+    elif pages := splits.train.summary.documents:
+        epochs = math.ceil(_SOURCE_STEPS * spec.source.batch_size / pages)
+        source["epochs"] = max(min(epochs, _MOST_EPOCHS), spec.source.epochs)
+    backbone = spec.backbone
+    if start := splits.start:
+        backbone = start.config.backbone
+        if start.config.architecture == STOCK:
+            # The default rate is for a small encoder that has a graft to learn.
+            source |= {"learning_rate": 5e-5, "new_layer_boost": 20}
+        if not (start.config.knows_masked_words or splits.trains or spec.method == "steady"):
+            # A random head's loss would only shake the encoder. Without that loss to hold it,
+            # the published methods soon drift: see docs/results.md.
+            adapt |= {"mvlm_weight": 0, "learning_rate": 1e-5, "epochs": 1}
+    changed = spec.model_copy(
+        update={
+            "data": spec.data.model_copy(
+                update={"task": splits.task.name, "check": splits.check_name}
+            ),
+            "backbone": backbone,
+            "source": _with_defaults(spec.source, source),
+            "adapt": _with_defaults(spec.adapt, adapt),
+        }
+    )
+    _check(changed, splits)
+    return changed
+
+
+def _with_defaults(settings: S, defaults: dict[str, Any]) -> S:
+    unset = type(settings).model_fields.keys() - settings.model_fields_set
+    return settings.model_copy(update={key: defaults[key] for key in defaults.keys() & unset})
+
+
+def _check(spec: JobSpec, splits: Splits) -> None:
+    if problem := spec.misfit():
+        raise UserError(problem)
+    wants_adapter = spec.adapt.rank or "adapter_rank" in spec.search.space
+    start = None if splits.trains else splits.start
+    if wants_adapter and start and ADAPTER_FILE in start.version.files:
+        raise UserError(
+            f"{start.model.name} version {start.version.version} is an adapter, and cannot carry"
+            " another; adapt its source"
+        )
+    if spec.adapt.sees_source and not splits.train.summary.documents:
+        raise UserError(
+            f"{spec.method} also trains on labelled documents; name them in data.source"
+        )
+    by_labels = spec.search.trials > 1 and spec.select == "source-val"
+    if by_labels and not splits.validation.summary.documents:
+        raise UserError(
+            "a search by source-val needs labelled documents, and this model came without any;"
+            " name a dataset of them in data.validation, or leave out --select"
+        )

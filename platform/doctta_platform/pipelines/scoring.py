@@ -1,0 +1,45 @@
+"""Final scoring: the only code that reads the target's labels, after every choice is made."""
+
+from collections.abc import Iterator
+
+from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.documents.tags import Entity
+from doctta_platform.filesystem.paths import StorePath, writing_folder
+from doctta_platform.reports.anafora import write_anafora
+from doctta_platform.specs.settings import WordOrder
+from doctta_platform.specs.tasks import Metric
+from doctta_platform.store.runs import RunFolder
+from doctta_platform.store.shard_sets import ShardSet
+from doctta_platform.tasks.metrics import METRICS, Counts
+from doctta_platform.tasks.predictions import PredictionsById
+
+
+def has_labels(target: ShardSet, metric: Metric) -> bool:
+    return any(
+        METRICS[metric](one, (), "given").true for one in target.labelled_documents(images=False)
+    )
+
+
+def target_score(
+    run: RunFolder | None, target: ShardSet, metric: Metric, rule: WordOrder
+) -> float | None:
+    """None if the run made no predictions. A page that it missed counts as all wrong."""
+    if run is None or not run.predictions():
+        return None
+    pairs = (pair for pair in _found(run, target) if pair[0].has_labels)
+    return sum((METRICS[metric](*pair, rule) for pair in pairs), Counts()).score
+
+
+def write_time_expressions(run: RunFolder, target: ShardSet, folder: StorePath) -> None:
+    with writing_folder(folder) as staged:
+        for labelled, entities in _found(run, target):
+            write_anafora(labelled.document, entities, staged)
+
+
+def _found(
+    run: RunFolder, target: ShardSet
+) -> Iterator[tuple[LabelledDocument, tuple[Entity, ...]]]:
+    predictions = PredictionsById(run.predictions())
+    for labelled in target.labelled_documents(images=False):
+        found = predictions.get(labelled.document.id)
+        yield labelled, found.entities if found else ()

@@ -1,0 +1,1 @@
+"""The gateway: routes, keys and limits. It loads no model."""

@@ -1,0 +1,107 @@
+"""The FastAPI application. It knows nothing of Ray."""
+
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
+from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import TypeAdapter
+from starlette.exceptions import HTTPException
+
+from doctta_platform.errors import DamagedError, JobFailedError, NotFoundError, UserError
+from doctta_platform.serving.http import management_routes, predict_routes
+from doctta_platform.serving.http.gateway import Gateway, TheGateway
+from doctta_platform.serving.http.guard import Guard
+from doctta_platform.serving.problems import MEDIA_TYPE, Problem, RefusedError, busy
+
+_PAGE_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'"
+_PAGE_FILES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
+# The guard checks the key. This only tells OpenAPI of it.
+_KEY = [Depends(HTTPBearer(auto_error=False))]
+_PROBLEM = {
+    "description": "Why not",
+    "content": {MEDIA_TYPE: {"schema": TypeAdapter(Problem).json_schema()}},
+}
+_PROBLEMS: dict[int | str, dict[str, Any]] = {"4XX": _PROBLEM, "503": _PROBLEM}
+
+_site = APIRouter()
+
+
+def build_app(gateway: Gateway) -> FastAPI:
+    app = FastAPI(
+        title="doctta-platform",
+        version=version("doctta-platform"),
+        redoc_url=None,
+        redirect_slashes=False,
+        responses=_PROBLEMS,
+    )
+    app.state.gateway = gateway
+    for router in (predict_routes.router, management_routes.router):
+        app.include_router(router, prefix="/v1/tenants/{tenant}", dependencies=_KEY)
+    app.include_router(_site)
+    kinds = (
+        RefusedError,
+        UserError,
+        JobFailedError,
+        OSError,
+        HTTPException,
+        RequestValidationError,
+    )
+    for kind in kinds:
+        app.add_exception_handler(kind, _as_problem)
+    app.add_middleware(Guard, gateway=gateway)
+    return app
+
+
+@_site.get("/healthz")
+async def healthz() -> dict[str, str]:
+    return {"status": "ok"}
+
+
+@_site.get("/readyz")
+async def readyz(gateway: TheGateway) -> dict[str, str]:
+    if not await gateway.replicas.are_ready():
+        raise busy("no replica answers")
+    return {"status": "ready"}
+
+
+@_site.get("/metrics", dependencies=_KEY, response_class=PlainTextResponse)
+async def metrics(gateway: TheGateway) -> Response:
+    """For an operator's key."""
+    return Response(gateway.metrics.text(), media_type=CONTENT_TYPE_LATEST)
+
+
+@_site.get("/", include_in_schema=False)
+@_site.get("/page.{suffix}", include_in_schema=False)
+def page(suffix: str = "html") -> Response:
+    if suffix not in _PAGE_FILES:
+        raise HTTPException(404)
+    content = files(__package__).joinpath("page", f"page.{suffix}").read_bytes()
+    return Response(content, 200, {"Content-Security-Policy": _PAGE_POLICY}, _PAGE_FILES[suffix])
+
+
+async def _as_problem(request: Request, error: Exception) -> Response:
+    words, headers = request.app.state.gateway.without_store(str(error)), None
+    match error:
+        case RefusedError():
+            refusal = error
+        case HTTPException():
+            refusal, headers = RefusedError(error.status_code, error.detail), error.headers
+        case RequestValidationError():
+            mistake = error.errors()[0]
+            refusal = RefusedError(422, f"{mistake['loc'][-1]}: {mistake['msg']}")
+        case NotFoundError():
+            refusal = RefusedError(404, words)
+        case DamagedError() | JobFailedError():
+            refusal = RefusedError(409, words)
+        case UserError():
+            refusal = RefusedError(422, words)
+        case _:
+            refusal = busy("the store or the server's disk cannot be used just now")
+    response = refusal.response()
+    response.headers.update(headers or {})
+    return response

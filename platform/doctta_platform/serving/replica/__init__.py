@@ -1,0 +1,1 @@
+"""The processes that read uploads and run models."""

@@ -1,0 +1,59 @@
+"""One piece of a job's work in the store: its folder, and its result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from doctta_platform.filesystem.paths import StorePath, children
+from doctta_platform.tasks.calibration import Calibration
+from doctta_platform.tasks.metrics import Counts
+
+OUT_OF_MEMORY = "out of GPU memory"
+OUT_OF_HOST_MEMORY = "out of memory"
+WORKER_LOST = "its worker died"
+View = Literal["predictions", "disturbed"]
+"""Of the target as it is, or as `models.disturbance` makes it."""
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """Where one order leaves its files."""
+
+    path: StorePath
+    check_fence: Callable[[], None] = field(default=lambda: None, compare=False)
+    """Raises if the order is no longer wanted. Called before each write."""
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @property
+    def model(self) -> StorePath:
+        return self.path / "model"
+
+    @property
+    def checkpoint(self) -> StorePath:
+        return self.path / "checkpoint.safetensors"
+
+    def predictions_part(self, rank: int, view: View = "predictions") -> StorePath:
+        return self.path / f"{view}-{rank:03d}.parquet"
+
+    def predictions(self, view: View = "predictions") -> list[StorePath]:
+        return [self.path / name for name in children(self.path) if name.startswith(f"{view}-")]
+
+
+@dataclass(frozen=True)
+class RunResult:
+    validation_f1: float | None = None
+    """The task's main metric, which for question answering is ANLS. None with no such split."""
+    tag_shares: dict[str, float] = field(default_factory=dict)
+    """The share of the target's words that got each tag."""
+    epochs: list[dict[str, float]] = field(default_factory=list)
+    """Each epoch's mean losses."""
+    failure: str | None = None
+    seconds: float = 0.0
+    curve: list[dict[str, float]] = field(default_factory=list)
+    """The same losses at finer steps, each with its `epoch` as a fraction."""
+    checked: list[dict[str, Counts]] = field(default_factory=list)
+    """By label, for each document of the check set in the order of their ids."""
+    calibration: Calibration | None = None

@@ -1,0 +1,84 @@
+"""What a worker finds out about a model: its marks where there are labels, and its predictions."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from doctta_platform.filesystem.paths import writing
+from doctta_platform.inference.forward import predict
+from doctta_platform.models.augmentation import augment
+from doctta_platform.models.distributed import DistributedContext
+from doctta_platform.models.tagger import Tagger
+from doctta_platform.specs.data import Split
+from doctta_platform.specs.settings import WordOrder
+from doctta_platform.store.runs import RunFolder, RunResult, View
+from doctta_platform.tasks.calibration import Calibration
+from doctta_platform.tasks.grading import Marks
+from doctta_platform.tasks.metrics import Counts
+from doctta_platform.tasks.predictions import shares_of, write_predictions
+from doctta_platform.training.work_items import Evidence
+from doctta_platform.training.worker_data import WorkerData
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    data: WorkerData
+    context: DistributedContext
+
+    def evaluate(
+        self, tagger: Tagger, run: RunFolder, evidence: Evidence, rule: WordOrder | None = None
+    ) -> RunResult:
+        outcome = self.on_labels(tagger, evidence.checked_on, rule)
+        counts = self._write(tagger, run, "predictions", rule)
+        if evidence.augmented:
+            self._write(tagger, run, "disturbed", rule)
+        return replace(outcome, tag_shares=shares_of(counts, tagger.config.tags))
+
+    def on_labels(
+        self, tagger: Tagger, checked_on: Split | None = None, rule: WordOrder | None = None
+    ) -> RunResult:
+        """A check set is like the pages that will be served, so it calibrates if it is enough."""
+        validation = self._marks(tagger, "validation", rule)
+        checked = validation if checked_on else []
+        if checked_on == "check":
+            checked = self._marks(tagger, "check", rule)
+        fits = (
+            Calibration.fit([entity for page in pages for entity in page.entities])
+            for pages in (checked, validation)
+        )
+        return RunResult(
+            sum((page.counts for page in validation), Counts()).score if validation else None,
+            checked=[page.by_label for page in checked],
+            calibration=next(filter(None, fits), None),
+        )
+
+    def _marks(self, tagger: Tagger, split: Split, rule: WordOrder | None) -> list[Marks]:
+        documents, context = self.data.labelled(tagger, split, rule), self.context
+        task, order = tagger.config.task, rule or tagger.config.backbone.word_order
+        labelled = (one for one, _ in documents.share(context.rank, context.size))
+        found = predict(
+            tagger, (one for _, one in documents.share(context.rank, context.size)), context
+        )
+        own = [
+            (prediction.id, Marks.of(one, prediction, task, order))
+            for one, prediction in zip(labelled, found, strict=True)
+        ]
+        return [marks for _, marks in sorted(chain(*context.gather(own)), key=lambda pair: pair[0])]
+
+    def _write(
+        self, tagger: Tagger, run: RunFolder, view: View, rule: WordOrder | None
+    ) -> Counter[str]:
+        context = self.context
+        share = self.data.target(tagger, rule).share(context.rank, context.size)
+        if view == "disturbed":
+            share = (augment(one, tagger.processor) for one in share)
+        run.check_fence()
+        with writing(run.predictions_part(context.rank, view)) as file:
+            own_counts = write_predictions(predict(tagger, share, context), file)
+            run.check_fence()
+        if context.is_main:
+            # An interrupted run may have had more workers, and so more parts.
+            current = {run.predictions_part(rank, view) for rank in range(context.size)}
+            for stale in set(run.predictions(view)) - current:
+                stale.unlink()
+        return sum(context.gather(own_counts), Counter[str]())

@@ -1,0 +1,73 @@
+"""What a worker can be asked to do, and what it answers. Importing this does not load torch."""
+
+from dataclasses import dataclass, field
+
+from doctta_platform.filesystem.paths import Layered, StorePath
+from doctta_platform.specs.data import OwnData, Split
+from doctta_platform.specs.fields import Fields
+from doctta_platform.specs.job import JobSpec
+from doctta_platform.specs.methods import AdaptSettings
+from doctta_platform.specs.settings import BackboneSettings, SourceSettings, WordOrder
+from doctta_platform.store.runs import RunFolder
+from doctta_platform.tasks.registry import TASKS
+from doctta_platform.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What to gather for a verdict, besides a validation score and the target's predictions."""
+
+    augmented: bool = False
+    checked_on: Split | None = None
+
+    @classmethod
+    def of(cls, spec: JobSpec) -> "Evidence":
+        """Labelled documents that a user names to validate by are a check set too."""
+        data, augmented = spec.data, spec.select == "label-free"
+        if isinstance(data, OwnData) and (data.check or (data.validation and augmented)):
+            return cls(augmented, "check" if data.check else "validation")
+        return cls(augmented)
+
+
+@dataclass(frozen=True)
+class TrainSource:
+    run: RunFolder
+    backbone: BackboneSettings
+    tags: tuple[str, ...]
+    settings: SourceSettings
+    seed: int
+    encoder_files: StorePath | None = None
+    """Of an encoder that is not on the hub."""
+    task: Task = TASKS["entities"]
+    fields: Fields = field(default_factory=dict)
+    model: Layered | None = None
+    """A stored model to go on from, instead of the pretrained encoder."""
+
+
+@dataclass(frozen=True)
+class Adapt:
+    """Adapt a model to the target, then assess it."""
+
+    run: RunFolder
+    model: Layered
+    settings: AdaptSettings
+    seed: int
+    give_up_under: float = 0.0
+    """Stop after an epoch whose validation score is below this."""
+    encoder_files: StorePath | None = None
+    saves_model: bool = True
+    evidence: Evidence = Evidence()
+    with_reviewed: bool = False
+
+
+@dataclass(frozen=True)
+class Evaluate:
+    """Score a model on the validation split, and write its predictions for the target."""
+
+    run: RunFolder
+    model: Layered
+    word_order: WordOrder | None = None
+    evidence: Evidence = Evidence()
+
+
+WorkItem = TrainSource | Adapt | Evaluate
