@@ -17,7 +17,7 @@ from bed.confidence import confidence, fitted
 from bed.runs import adapted, gain, marks, record, score
 from doctta_platform import Workspace
 from doctta_platform.cli.display import LineProgress
-from doctta_platform.data.splits import write_splits
+from doctta_platform.data.benchmarks.splits import write_splits
 from doctta_platform.hardware import tune_process
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.progress import Progress

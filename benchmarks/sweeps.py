@@ -10,7 +10,7 @@ from statistics import mean
 
 import yaml
 
-from doctta_platform.data.splits import write_splits
+from doctta_platform.data.benchmarks.splits import write_splits
 from doctta_platform.progress import Progress
 from doctta_platform.specs.data import SplitFiles
 from doctta_platform.specs.job import JobSpec

@@ -10,11 +10,10 @@ from pathlib import Path
 import psutil
 from platformdirs import user_cache_path
 
+from doctta_platform.api.workspace import Workspace
 from doctta_platform.cli.display import LineProgress
 from doctta_platform.data.splits import Splits
-from doctta_platform.pipelines.plan import SweepPlan
-from doctta_platform.pipelines.preflight import prepare_data
-from doctta_platform.pipelines.sweep import sweep
+from doctta_platform.pipelines.planning import plan_job
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.models import Provenance
@@ -36,10 +35,12 @@ class Workload:
         tenant, progress = Tenant.open(store, "default"), LineProgress()
         overrides = ["method=doctta", "select=source-val", *overrides]
         spec = load_job("funsd", "laptop", overrides)
-        plan = SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, progress))
+        plan = plan_job("sweep", spec, tenant, progress)
         if plan.stored_source() is None:
             only_source = [*overrides, "search.trials=1", "adapt.epochs=0"]
-            sweep(load_job("funsd", "laptop", only_source), tenant, None, progress)
+            Workspace(store, "default", address="local", progress=progress).sweep(
+                "funsd", preset="laptop", settings=only_source
+            )
         model, source = plan.stored_source()
         return cls(spec, plan.splits, model.verified_folder(source.version), source.provenance)
 

@@ -7,7 +7,9 @@ import torch
 from hypothesis import settings
 
 from doctta_platform.cli.app import run
+from doctta_platform.cluster.capacity import Node
 from doctta_platform.cluster.session import environment, ray_session
+from doctta_platform.jobs import resources
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.settings import BackboneSettings
 from support.bench import Bench
@@ -25,7 +27,7 @@ torch.set_num_threads(1)
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 
 _REAL_DATA = os.environ.get("DOCTTA_DATA")
-_SLOW_FIXTURES = {"by_workers", "two_workers", "graded"}
+_SLOW_FIXTURES = {"by_workers", "two_workers", "graded", "finished", "swept", "trained"}
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -117,6 +119,15 @@ def any_store(request, tmp_path):
     if request.param == "s3":
         return request.getfixturevalue("s3").new_store()
     return str(tmp_path / "store")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _jobs_in_process():
+    """A job with no address runs on one thread of this process, however many trials it has."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(resources, "runs_in_process", lambda demand, address: not address)
+        patch.setattr(resources, "local_node", lambda: Node(cpus=1))
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -44,12 +44,31 @@ def test_the_baselines_compute_our_loss_and_gradient(source_model, pad_to, hide_
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
 
 
+WITHOUT_A_NETWORK = """
+import os, runpy, sys
+
+def refuse(event, details):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto"):
+        # Not an exception, which a client that falls back on its cache would swallow.
+        print(event, details[-1], file=sys.stderr, flush=True)
+        os._exit(3)
+
+sys.addaudithook(refuse)
+sys.argv = sys.argv[1:]
+sys.path.insert(0, os.path.dirname(sys.argv[0]))
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+
 def test_the_cuda_check_runs_without_ray_or_a_network():
     script = Path(plain.__file__).with_name("check_gpu.py")
     arguments = ["--device=cpu", "--width=32", "--layers=1", "--pages=4"]
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", script, *arguments], capture_output=True, text=True
+        [sys.executable, "-X", "importtime", "-c", WITHOUT_A_NETWORK, script, *arguments],
+        capture_output=True,
+        text=True,
     )
+    assert done.returncode == 0, done.stderr[-500:]
     result = json.loads(done.stdout)
     assert result["passed"]
     assert (

@@ -19,10 +19,12 @@ def rows_of(file):
         return list(csv.DictReader(stream))
 
 
-@pytest.mark.ray
+@pytest.mark.xdist_group("example")
 def test_scans_and_a_csv_become_an_adapted_model_and_its_fields(tmp_path, monkeypatch):
     folder = shutil.copytree(EXAMPLES / "invoices", tmp_path / "invoices")
     (commands,) = re.findall(r"```sh\n(.*?)```", (folder / "README.md").read_text(), re.DOTALL)
+    # One trial goes through the same commands as three.
+    commands = commands.replace("invoices.yaml", "invoices.yaml --set search.trials=1")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     done = subprocess.run(["bash", "-ec", commands], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
+from doctta_platform import Workspace
 from doctta_platform.cli.app import app
 from support.forms import make_form, write_benchmark, write_form
 
@@ -27,23 +28,29 @@ def commands_in(page):
 
 
 @pytest.mark.ray
-def test_the_readmes_commands_work_in_order(ray_address, tiny_encoder, cli, tmp_path, monkeypatch):
-    """Each is as written, except that a job gets a tiny encoder and stays in the foreground."""
+def test_the_readmes_commands_work_in_order(tiny_encoder, cli, tmp_path, monkeypatch):
+    """Each is as written, except that a job gets a tiny encoder."""
     monkeypatch.chdir(tmp_path)
     write_benchmark(tmp_path / "funsd", pages=75)
     for seed in range(36):
         write_form(Path("labelled" if seed < 24 else "scans", f"{seed}.json"), make_form(seed, 3))
     for name, value in {"DATA": tmp_path, "STORE": tmp_path / "store"}.items():
         monkeypatch.setenv(f"DOCTTA_{name}", str(value))
-    monkeypatch.setenv("RAY_ADDRESS", ray_address)
 
     tiny = [f"--set=backbone.encoder={tiny_encoder}", "--set=source.epochs=2"]
     tiny += ["--set=source.learning_rate=2e-3"]
     for command in commands_in(ROOT / "README.md"):
         if command[0] not in NEVER_RETURN_HERE:
             more = tiny if command[0] in ("train", "sweep", "compare") else []
-            status, _, err = cli(*(word for word in command if word != "--detach"), *more)
+            status, _, err = cli(*command, *more)
             assert status == 0, (command, err)
+            assert "Searching" not in err or "--detach" not in command
+
+    # The detached job has a driver and a Ray of its own.
+    acme = Workspace(tenant="acme")
+    (detached,) = acme.jobs()
+    assert "Searching" in [line.text for line in acme.logs(detached.job, follow=True)]
+    assert acme.job(detached.job).status == "finished"
 
     with Path("fields.csv").open(encoding="utf-8-sig", newline="") as stream:
         assert len({row["document"] for row in csv.DictReader(stream)}) == 12

@@ -15,12 +15,14 @@ from pathlib import Path
 
 import pytest
 
-from doctta_platform.data.splits import write_splits
+from doctta_platform import legacy
+from doctta_platform.data.benchmarks.splits import write_splits
 from doctta_platform.models.kinds import KINDS
-from doctta_platform.pipelines.plan import SweepPlan
-from doctta_platform.pipelines.request import Request
+from doctta_platform.pipelines.plan import Plan
+from doctta_platform.pipelines.planning import cell_of
 from doctta_platform.progress import Progress
 from doctta_platform.specs.loading import load_job
+from doctta_platform.specs.methods import METHODS, SteadySettings
 from doctta_platform.store.files import FORMAT_VERSION
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.keys import Keys
@@ -107,7 +109,7 @@ def test_adapters_keys_quotas_and_jobs_give_what_they_did(command, released):
     assert command("jobs", "show", "forms")["result"]["verdict"] == "promoted"
     assert command("models", "history", "forms")[-1]["by"] == "tests"
     tenant = Tenant(released / "store", "guest")
-    assert Request.load(tenant, *tenant.jobs()).plan.spec.adapt.adapter_rank == 2
+    assert Plan.load(tenant, *tenant.jobs()).spec.adapt.adapter_rank == 2
 
 
 def test_its_versions_can_be_listed_shown_rolled_back_and_promoted(command):
@@ -151,5 +153,21 @@ def test_doctta_on_funsd_has_the_key_that_it_had_in_format_1(real_data, tmp_path
     as_then = ["method=doctta", "select=source-val", f"data.folder={real_data('funsd')}"]
     spec = load_job("funsd", "laptop", as_then)
     tenant = Tenant.open(str(tmp_path), "default")
-    plan = SweepPlan.of(spec, tenant, write_splits(spec.data, tenant, Progress()), KINDS["bert"])
-    assert plan.job.id == "funsd-29ea5dab85794da6"
+    cell = cell_of(spec, write_splits(spec.data, tenant, Progress()), KINDS["bert"])
+    assert cell.job == "funsd-29ea5dab85794da6"
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_has_the_settings_in_its_keys_that_it_had_in_format_5(method):
+    released = json.loads((FIXTURES / "keyed-settings.json").read_bytes())[method]
+    spec = load_job("funsd", "laptop", [f"method={method}"])
+    keyed = {name: sorted(legacy.for_job_key(getattr(spec, name))) for name in released}
+    assert keyed == released
+
+
+def test_a_new_setting_changes_a_key_only_when_it_is_set():
+    class Later(SteadySettings):
+        rounds: int = 1
+
+    assert legacy.for_job_key(Later()) == legacy.for_job_key(SteadySettings())
+    assert legacy.for_job_key(Later(rounds=2)) != legacy.for_job_key(SteadySettings())

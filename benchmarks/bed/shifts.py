@@ -6,7 +6,7 @@ from functools import cache
 from random import Random
 
 from bed.damage import line_by_line, misread, skewed, unfilled
-from doctta_platform.data.splits import open_corpus
+from doctta_platform.data.benchmarks.splits import open_corpus
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.progress import Progress

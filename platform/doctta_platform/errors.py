@@ -15,3 +15,11 @@ class DamagedError(UserError):
 
 class JobFailedError(Exception):
     """The input was fine, but the work could not be finished."""
+
+
+def cause_of(error: BaseException) -> str:
+    """One line. A bug's is led by its type, without which a KeyError would say nothing."""
+    line = next(iter(str(error).strip().splitlines()), "")
+    if isinstance(error, UserError | JobFailedError | OSError):
+        return line
+    return f"{type(error).__name__}: {line}".removesuffix(": ")

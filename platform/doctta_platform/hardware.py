@@ -4,6 +4,8 @@ import ctypes
 import os
 import platform
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
@@ -22,7 +24,7 @@ def default_preset() -> str:
 
 
 def tune_process(threads: int) -> None:
-    """Set up a process that will do nothing but train."""
+    """Set up a process, and the thread that calls this, to do nothing but run a network."""
     import torch
 
     # Packed batches almost never repeat a shape, so oneDNN's caches of kernels would only fill up.
@@ -31,9 +33,36 @@ def tune_process(threads: int) -> None:
     torch.set_num_threads(threads)
     # Far-away words get attention weights so small that the processor takes a slow path for them.
     torch.set_flush_denormal(True)
+    # Keep freed memory for the next step: glibc would hand each large tensor back to the
+    # kernel, and every step would pay to fault the same pages in again.
+    _set_allocator(most_mappings=0, trim_above=2**31 - 1)
+
+
+@contextmanager
+def tuned_process(threads: int) -> Iterator[None]:
+    """For a process that is the user's own: its threads, seed and allocator are put back."""
+    import torch
+
+    before = torch.get_num_threads()
+    tune_process(threads)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        torch.set_num_threads(before)
+        _set_allocator(most_mappings=65536, trim_above=2**17)
+
+
+def _set_allocator(most_mappings: int, trim_above: int) -> None:
     if platform.libc_ver()[0] == "glibc":
-        # Keep freed memory for the next step: glibc would hand each large tensor back to the
-        # kernel, and every step would pay to fault the same pages in again.
         libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+        libc.mallopt(_M_MMAP_MAX, most_mappings)
+        libc.mallopt(_M_TRIM_THRESHOLD, trim_above)
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    import torch
+
+    # Torch has no class for the last.
+    is_known = isinstance(error, torch.OutOfMemoryError | MemoryError)
+    return is_known or "DefaultCPUAllocator" in str(error)

@@ -9,6 +9,7 @@ import pytest
 
 from doctta_platform.cluster import session
 from doctta_platform.errors import UserError
+from doctta_platform.jobs import resources
 from doctta_platform.models.hub import fetch_encoder
 from doctta_platform.specs.settings import BackboneSettings
 
@@ -38,7 +39,7 @@ from doctta_platform.specs.settings import BackboneSettings
 def test_a_mistake_is_one_line_and_status_2_before_ray_starts(
     cli, monkeypatch, forms, tiny_encoder, arguments, message
 ):
-    monkeypatch.setattr(session, "ray_session", lambda *_: pytest.fail("Ray was started"))
+    monkeypatch.setattr(resources, "_admitted", lambda *_: pytest.fail("workers were asked for"))
     monkeypatch.setattr(session, "local_node", lambda: session.Node(cpus=2))
     data = f"--set data.folder={forms} --set data.target_pages=10"
     encoder = f"--set backbone.encoder={tiny_encoder}"

@@ -1,4 +1,4 @@
-"""The dispatcher is plain asyncio, so coroutines can play the crews."""
+"""The dispatcher is plain asyncio, so coroutines can play the worker groups."""
 
 import asyncio
 from pathlib import Path
@@ -12,7 +12,7 @@ from doctta_platform.training.work_items import Evaluate
 
 
 def dispatch(names, deaths, groups=2):
-    """Each order kills its crew as often as `deaths` says. Gives the outcomes and the takes."""
+    """Each item kills its group as often as `deaths` says. Gives the outcomes and the takes."""
     taken = []
 
     async def group(name):
@@ -30,19 +30,19 @@ def dispatch(names, deaths, groups=2):
     return asyncio.run(all_items()), taken
 
 
-def test_a_dead_crews_order_goes_to_a_new_crew_and_no_other_is_repeated():
+def test_a_dead_groups_item_goes_to_a_new_group_and_no_other_is_repeated():
     outcomes, taken = dispatch("abc", {"b": 1})
     assert outcomes == [RunResult(1.0)] * 3
     assert sorted(taken) == list("abbc")
 
 
-def test_an_order_that_keeps_killing_its_crew_fails_alone():
+def test_an_item_that_keeps_killing_its_group_fails_alone():
     (fatal, other), taken = dispatch("ab", {"a": 100}, groups=1)
     assert fatal.failure.startswith(WORKER_LOST)
     assert (taken.count("a"), other) == (MOST_DEATHS, RunResult(1.0))
 
 
-def test_when_no_crew_can_start_the_job_fails_with_the_cause():
+def test_when_no_group_can_start_the_job_fails_with_the_cause():
     async def group(name):
         raise RuntimeError("Traceback\nNo module named 'detectron2'")
 

@@ -11,8 +11,8 @@ from PIL import Image, ImageFilter, ImageOps
 from doctta_platform.data.benchmarks.corpus import split_ranked
 from doctta_platform.data.benchmarks.docvqa import domain_of
 from doctta_platform.data.benchmarks.scan_quality import scan_faults, worst_first
+from doctta_platform.data.benchmarks.splits import open_corpus, split_ids
 from doctta_platform.data.benchmarks.sroie import find_receipts
-from doctta_platform.data.splits import open_corpus, split_ids
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.tags import entities_of
 from doctta_platform.errors import UserError

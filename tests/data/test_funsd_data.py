@@ -8,7 +8,7 @@ import pytest
 
 from doctta_platform.data.benchmarks import funsd_files
 from doctta_platform.data.benchmarks.funsd_files import find_annotations
-from doctta_platform.data.splits import write_splits
+from doctta_platform.data.benchmarks.splits import write_splits
 from doctta_platform.errors import UserError
 from doctta_platform.progress import Progress
 from doctta_platform.specs.data import FunsdData

@@ -5,8 +5,7 @@ import yaml
 
 from doctta_platform import UserError, Workspace
 from doctta_platform.data.leakage import text_keys
-from doctta_platform.pipelines.plan import SweepPlan
-from doctta_platform.pipelines.preflight import prepare_data
+from doctta_platform.pipelines.planning import plan_job
 from doctta_platform.progress import Progress
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.tenant import Tenant
@@ -32,7 +31,7 @@ def plan(write, tmp_path, tiny_encoder):
         } | job
         spec = load_job(str(write("job.yaml", yaml.safe_dump(job))), "laptop", overrides)
         tenant = Tenant.open(str(tmp_path / "store"), "default")
-        return SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, Progress()))
+        return plan_job("sweep", spec, tenant, Progress())
 
     return plan
 

@@ -50,4 +50,4 @@ def test_labels_that_are_taught_come_back_through_decoding_and_scoring(bench, tm
     epochs = 60 if job == "docvqa" else 10
     plan = bench.plan(job, "train-on-target", f"adapt.epochs={epochs}", "adapt.learning_rate=5e-3")
     bench.worker(plan).run(order := bench.order(plan, tmp_path))
-    assert target_score(order.run, plan.splits.target, plan.metric, "given") > 90
+    assert target_score(order.run, plan.splits.target, plan.task.metric, "given") > 90

@@ -1,4 +1,4 @@
-"""The receipt, question and time jobs, and `compare`, from the command line on a real Ray."""
+"""The receipt, question and time jobs, and `compare`, from the command line."""
 
 import csv
 import json
@@ -9,16 +9,12 @@ from statistics import mean, stdev
 
 import pytest
 
-from doctta_platform.jobs.resources import shards_for
-from doctta_platform.pipelines.plan import SweepPlan
-from doctta_platform.pipelines.preflight import prepare_data
+from doctta_platform.pipelines.planning import plan_job
 from doctta_platform.progress import Progress
 from doctta_platform.readers.docvqa import read_questions
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.tasks.predictions import read_predictions
-
-pytestmark = pytest.mark.ray
 
 
 @pytest.fixture
@@ -32,17 +28,17 @@ def command(cli, tmp_path):
 
 
 @pytest.fixture
-def on_ray(command, bench, ray_address):
-    def on_ray(name, job, *arguments, **options):
-        overrides = (f"--set={one}" for one in bench.overrides(job))
-        where = ("--preset=laptop", "--address", ray_address)
-        return command(name, job, *where, *overrides, *arguments, **options)
+def job(command, bench):
+    def job(name, benchmark, *arguments, **options):
+        overrides = (f"--set={one}" for one in bench.overrides(benchmark))
 
-    return on_ray
+        return command(name, benchmark, "--preset=laptop", *overrides, *arguments, **options)
+
+    return job
 
 
-def test_a_receipt_sweep_scores_the_values_that_predict_gives(on_ray, command, bench):
-    summary = on_ray("sweep", "sroie", "--set=search.trials=1", "--json")
+def test_a_receipt_sweep_scores_the_values_that_predict_gives(job, command, bench):
+    summary = job("sweep", "sroie", "--set=search.trials=1", "--json")
     files = sorted((bench.folder / "sroie").glob("*task1*/*.txt"))[:8]
     results = command("predict", "sroie", *files, "--version", 1, "--json")
     true = [json.loads(Path(str(file).replace("task1", "task2")).read_text()) for file in files]
@@ -54,20 +50,17 @@ def test_a_receipt_sweep_scores_the_values_that_predict_gives(on_ray, command, b
     assert summary["target"]["exact_match"]["source"] == pytest.approx(100 * mean(matches))
     assert mean(matches) > 0.5
 
-    refusal = on_ray("sweep", "docvqa", "--set=name=sroie", status=2)
+    refusal = job("sweep", "docvqa", "--set=name=sroie", status=2)
     assert "was trained for another task (key-value)" in refusal
     assert "cannot answer" in command("predict", "sroie", files[0], "--question=Who?", status=2)
 
 
-def test_a_question_sweep_with_source_pages_and_two_workers_gives_a_model_that_answers(
-    on_ray, command, bench
-):
+def test_a_question_sweep_with_source_pages_gives_a_model_that_answers(job, command, bench):
     options = (
         "--set=method=docuda",
         "--set=search.trials=1",
-        "--set=resources.workers_per_trial=2",
     )
-    summary = on_ray("sweep", "docvqa", *options, "--json")
+    summary = job("sweep", "docvqa", *options, "--json")
     assert summary["target"]["metric"] == "anls"
     assert summary["trials"][0]["status"] == "finished"
     assert "ANLS" in Path(summary["report"]).read_text(encoding="utf-8")
@@ -87,12 +80,10 @@ def test_a_question_sweep_with_source_pages_and_two_workers_gives_a_model_that_a
     assert "docvqa" in command("models", "list")
 
 
-def test_a_time_sweep_writes_xml_that_anaforatools_scores_as_we_do(
-    on_ray, command, bench, tmp_path
-):
+def test_a_time_sweep_writes_xml_that_anaforatools_scores_as_we_do(job, command, bench, tmp_path):
     # Half trained, so that the two scorers have mistakes to disagree on.
     half = ("--set=source.epochs=1", "--set=source.learning_rate=2e-3")
-    summary = on_ray(
+    summary = job(
         "sweep",
         "semeval-time",
         *half,
@@ -126,24 +117,24 @@ def test_a_time_sweep_writes_xml_that_anaforatools_scores_as_we_do(
     assert {entity["box"] for entity in result["entities"]} == {None}
 
 
-def test_the_upper_bound_is_scored_but_never_promoted(on_ray, command):
+def test_the_upper_bound_is_scored_but_never_promoted(job, command):
     half = (
         "--set=source.epochs=1",
         "--set=source.learning_rate=1e-3",
         "--set=adapt.learning_rate=2e-3",
     )
-    summary = on_ray("sweep", "funsd", "--set=method=train-on-target", *half, "--json")
+    summary = job("sweep", "funsd", "--set=method=train-on-target", *half, "--json")
     assert summary["trials"][0]["target"] > summary["target"]["source"]
     assert summary["trials"][0]["objective"] > summary["source_objective"]
     assert (summary["verdict"], len(command("models", "list", "--json"))) == ("kept-source", 1)
 
 
 def test_a_comparison_goes_on_from_its_finished_runs_and_promotes_nothing(
-    on_ray, command, bench, tmp_path
+    job, command, bench, tmp_path
 ):
     def compare(methods, seeds, *more):
         half = ("--set=source.epochs=1", "--set=adapt.learning_rate=1e-3")
-        return on_ray("compare", "funsd", "--methods", methods, "--seeds", seeds, *half, *more)
+        return job("compare", "funsd", "--methods", methods, "--seeds", seeds, *half, *more)
 
     def records():
         return {
@@ -156,7 +147,7 @@ def test_a_comparison_goes_on_from_its_finished_runs_and_promotes_nothing(
     record = json.loads(starved.read_text()) | {"status": "failed", "note": "out of GPU memory"}
     starved.write_text(json.dumps(record))
     first = {kept: records()[kept]}
-    rows = compare(methods, 2, "--json", "--set=resources.concurrent_trials=2")
+    rows = compare(methods, 2, "--json")
     assert records().items() > first.items()
     assert len(records()) == 10
     assert "out of GPU memory" not in starved.read_text()
@@ -183,5 +174,5 @@ def test_a_comparison_goes_on_from_its_finished_runs_and_promotes_nothing(
     for method, expected in (("tent", set()), ("dann", {"train"})):
         overrides = [*bench.overrides("funsd"), "source.epochs=1", f"method={method}"]
         spec = load_job("funsd", "laptop", overrides)
-        plan = SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, Progress()))
-        assert shards_for([plan]).keys() - {"validation", "target"} == expected
+        plan = plan_job("sweep", spec, tenant, Progress())
+        assert plan.demand().shards.keys() - {"validation", "target"} == expected

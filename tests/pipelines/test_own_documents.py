@@ -1,4 +1,4 @@
-"""Training and adapting on a tenant's own data, on a real Ray; and the report in a real browser."""
+"""Training and adapting on a tenant's own data; and the report in a real browser."""
 
 import json
 from pathlib import Path
@@ -17,8 +17,6 @@ from doctta_platform.documents.tags import well_formed
 from support.browser import chromium
 from support.encoders import write_tiny_encoder
 from support.forms import make_form, write_form
-
-pytestmark = pytest.mark.ray
 
 HOSTILE = [
     "<script>document.title='run'</script>",
@@ -53,10 +51,10 @@ def add_forms(workspace, folder, name, seeds, lines, rename=None):
 
 
 @pytest.fixture(scope="module")
-def swept(tmp_path_factory, tiny_encoder, ray_address):
+def swept(tmp_path_factory, tiny_encoder):
     """The source is left half trained, so that adaptation has something to change."""
     folder = tmp_path_factory.mktemp("own")
-    workspace = Workspace(folder / "store", address=ray_address)
+    workspace = Workspace(folder / "store")
     add_forms(workspace, folder, "forms", range(20), lines=6)
     add_forms(workspace, folder, "march", range(100, 110), lines=3)
     job = {
@@ -144,13 +142,11 @@ def test_users_text_stays_text_in_the_report_which_fits_a_phone(report):
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
-def test_training_goes_on_with_a_new_label_and_adapting_finds_its_own_job(swept, cli, ray_address):
+def test_training_goes_on_with_a_new_label_and_adapting_finds_its_own_job(swept, cli):
     workspace, folder, _ = swept
 
     def run(*arguments):
-        status, out, err = cli(
-            *arguments, "--store", folder / "store", "--address", ray_address, "--json"
-        )
+        status, out, err = cli(*arguments, "--store", folder / "store", "--json")
         assert status == 0, err
         return json.loads(out)
 
@@ -171,10 +167,8 @@ def test_training_goes_on_with_a_new_label_and_adapting_finds_its_own_job(swept,
     assert run("adapt", "forms", "--to", "march", "--method", "tent")["job"] == adapted["job"]
 
 
-def test_a_published_tagger_imports_adapts_and_exports_for_plain_transformers(
-    ray_address, write, tmp_path
-):
-    workspace = Workspace(tmp_path / "store", address=ray_address)
+def test_a_published_tagger_imports_adapts_and_exports_for_plain_transformers(write, tmp_path):
+    workspace = Workspace(tmp_path / "store")
     files = [write(f"{number}.txt", sentence) for number, sentence in enumerate(SENTENCES)]
     workspace.add_data("news", files)
     assert workspace.import_model("dslim/bert-base-NER", "ner").labels == [
@@ -205,8 +199,8 @@ def test_a_published_tagger_imports_adapts_and_exports_for_plain_transformers(
     ]
 
 
-def test_an_imported_question_model_adapts_to_the_questions_asked(ray_address, write, tmp_path):
-    workspace = Workspace(tmp_path / "store", address=ray_address)
+def test_an_imported_question_model_adapts_to_the_questions_asked(write, tmp_path):
+    workspace = Workspace(tmp_path / "store")
     workspace.import_model(
         write_tiny_encoder(tmp_path / "qa", "bert", AutoModelForQuestionAnswering)
     )

@@ -1,26 +1,26 @@
-"""Sweeps on a real Ray that the tests share, reached through `--address`."""
+"""Whole sweeps, in process. tests/cluster/test_jobs_on_ray.py runs the same job on Ray."""
 
 import json
 import random
+import re
 import shutil
 from pathlib import Path
 
 import pytest
+import torch
 from seqeval.metrics import f1_score
 
+from doctta_platform import Workspace
 from doctta_platform.documents.boxes import BoxRepairs
-from doctta_platform.pipelines.plan import SweepPlan
-from doctta_platform.pipelines.preflight import prepare_data
-from doctta_platform.pipelines.sweep import sweep
+from doctta_platform.methods.doctta import DocTTA
+from doctta_platform.pipelines.planning import plan_job
+from doctta_platform.pipelines.steps import validation_pages_seen_by
 from doctta_platform.progress import Progress
 from doctta_platform.readers.funsd import read_funsd
-from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.tenant import Tenant
-from support.sweeps import wait_for_idle_ray, write_job
-from support.training import weights
-
-pytestmark = pytest.mark.ray
+from doctta_platform.training.worker import Worker
+from support.sweeps import write_job
 
 
 @pytest.fixture(scope="module")
@@ -29,12 +29,10 @@ def job(tmp_path_factory, forms, tiny_encoder):
 
 
 @pytest.fixture(scope="module")
-def run_sweep(ray_address, job):
-    def run_sweep(store, *overrides) -> SweepSummary:
-        spec = load_job(str(job), "laptop", overrides)
-        return sweep(spec, Tenant.open(str(store), "default"), ray_address, Progress())
-
-    return run_sweep
+def run_sweep(job):
+    return lambda store, *overrides: Workspace(store).sweep(
+        job, preset="laptop", settings=overrides
+    )
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +96,6 @@ def test_shuffling_the_targets_labels_changes_no_weight_and_no_choice(
         file.write_text(json.dumps(form))
 
     # From an empty store, so this also shows that the same seed gives the same result.
-    wait_for_idle_ray()
     again = run_sweep(tmp_path / "store", f"data.folder={shuffled}")
     assert again.target.source < summary.target.source
     assert (again.job, again.verdict, again.reason) == (
@@ -137,27 +134,64 @@ def test_a_serving_version_that_trained_on_a_new_validation_split_is_noticed(cop
     seen = []
     for pages in (4, 7):
         spec = load_job(str(job), "laptop", [f"data.validation_pages={pages}"])
-        plan = SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, Progress()))
-        seen.append(plan.validation_pages_seen_by(2))
+        plan = plan_job("sweep", spec, tenant, Progress())
+        seen.append(validation_pages_seen_by(plan, 2))
     assert seen == [0, 3]
 
 
-def test_two_workers_on_two_cpus_match_one(finished, run_sweep, tmp_path):
-    store, alone = finished
-    shared = run_sweep(tmp_path, "resources.workers_per_trial=2", "resources.concurrent_trials=4")
-    assert [(t.params, t.objective, t.target) for t in shared.trials] == [
-        (t.params, t.objective, t.target) for t in alone.trials
-    ]
-    source, one = (weights(model_in(store).verified_folder(number)) for number in (1, 2))
-    two = weights(model_in(tmp_path).verified_folder(2))
-    assert 0 < (two - one).norm() < 0.02 * (one - source).norm()
+def short_of_memory(monkeypatch, when):
+    """Adapting runs out of memory when this says so, given the trial's name and token budget."""
+    adapt = Worker._adapt
+
+    def starved(worker, item, *others):
+        if when(item.run.name, worker._token_budget):
+            raise torch.OutOfMemoryError
+        return adapt(worker, item, *others)
+
+    monkeypatch.setattr(Worker, "_adapt", starved)
 
 
-def test_trials_can_run_side_by_side(copied, finished, run_sweep):
-    summary = run_sweep(copied, "resources.concurrent_trials=2", "search.trials=5", "name=other")
-    assert [trial.number for trial in summary.trials] == [1, 2, 3, 4, 5]
-    # The trials drawn at random do not depend on how many run at once.
-    assert [(t.params, t.objective) for t in summary.trials[:3]] == [
-        (t.params, t.objective) for t in finished[1].trials[:3]
+@pytest.mark.parametrize("remedy", ["a lower budget", "jobs resume"])
+def test_trials_that_ran_out_of_memory_run_again(
+    remedy, finished, run_sweep, tmp_path, monkeypatch, ask
+):
+    short_of_memory(monkeypatch, lambda name, budget: budget > 2048)
+    starved = run_sweep(tmp_path)
+    assert starved.verdict == "kept-source"
+    assert all("lower resources.token_budget" in trial.note for trial in starved.trials)
+
+    if remedy == "jobs resume":
+        monkeypatch.undo()
+        ask("jobs", "resume", starved.job, "--store", tmp_path)
+    else:
+        run_sweep(tmp_path, "resources.token_budget=2048")
+    result = ask("jobs", "show", starved.job, "--store", tmp_path)["result"]
+    assert (result["verdict"], result["version"]) == ("promoted", 2)
+    # The trials drawn at random are those of the sweep that had room.
+    assert [trial["objective"] for trial in result["trials"][:3]] == [
+        trial.objective for trial in finished[1].trials[:3]
     ]
-    assert not (Path(summary.report).parent / "runs" / "source-training").exists()
+
+
+def test_a_trial_that_still_does_not_fit_does_not_undo_a_rollback(run_sweep, tmp_path, monkeypatch):
+    short_of_memory(monkeypatch, lambda name, budget: name == "trial-006")
+    assert run_sweep(tmp_path).verdict == "promoted"
+    model_in(tmp_path).roll_back()
+    assert run_sweep(tmp_path).trials[-1].status == "failed"
+    assert model_in(tmp_path).serving() == 1
+
+
+def test_a_bug_in_a_trial_is_status_1_with_its_cause_and_the_job_goes_on_later(
+    copied, cli, ask, job, monkeypatch
+):
+    command = ["sweep", job, "--preset=laptop", "--set=search.trials=1", "--set=seed=1"]
+    command += ["--set=source_seed=0", "--store", copied]
+    monkeypatch.setattr(DocTTA, "loss", lambda *_: {}["tags"])
+    status, out, err = cli(*command)
+    assert (status, out) == (1, "")
+    assert "error: KeyError: 'tags'" in err
+    assert "Traceback" not in err
+    assert "<lambda>" in Path(re.search(r"see (\S+)\)", err)[1]).read_text()
+
+    monkeypatch.undo()
+    assert [trial["status"] for trial in ask(*command)["trials"]] == ["finished"]

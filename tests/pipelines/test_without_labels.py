@@ -1,4 +1,4 @@
-"""The default method and rule on a real Ray: a model of tidy forms meets shaky ones."""
+"""The default method and rule: a model of tidy forms meets shaky ones."""
 
 import random
 import shutil
@@ -7,9 +7,6 @@ import pytest
 
 from doctta_platform import Workspace
 from support.forms import make_form, write_form
-from support.sweeps import wait_for_idle_ray
-
-pytestmark = pytest.mark.ray
 
 FAST = {"adapt.learning_rate": 1e-3, "adapt.batch_size": 2}
 MARCH = range(100, 160)
@@ -31,9 +28,9 @@ def add(workspace, folder, name, seeds, rename=None, shake=6):
 
 
 @pytest.fixture(scope="module")
-def trained(tmp_path_factory, tiny_encoder, ray_address):
+def trained(tmp_path_factory, tiny_encoder):
     folder = tmp_path_factory.mktemp("trained")
-    workspace = Workspace(folder / "store", address=ray_address)
+    workspace = Workspace(folder / "store")
     add(workspace, folder, "forms", range(22), shake=0)
     backbone = {"encoder": str(tiny_encoder), "window_tokens": 64, "window_overlap": 16}
     source = {"epochs": 3, "learning_rate": 2e-3}
@@ -42,17 +39,16 @@ def trained(tmp_path_factory, tiny_encoder, ray_address):
 
 
 @pytest.fixture(scope="module")
-def adapted(trained, tmp_path_factory, ray_address):
+def adapted(trained, tmp_path_factory):
     folder = tmp_path_factory.mktemp("adapted")
-    workspace = Workspace(shutil.copytree(trained, folder / "store"), address=ray_address)
+    workspace = Workspace(shutil.copytree(trained, folder / "store"))
     add(workspace, folder, "march", MARCH)
-    wait_for_idle_ray()
     return workspace, folder / "store", workspace.adapt("forms", "march", settings=FAST)
 
 
 @pytest.fixture
-def workspace(trained, tmp_path, ray_address):
-    return Workspace(shutil.copytree(trained, tmp_path / "store"), address=ray_address)
+def workspace(trained, tmp_path):
+    return Workspace(shutil.copytree(trained, tmp_path / "store"))
 
 
 def test_a_better_model_is_promoted_calibrated_and_its_validation_score_shown(adapted):
@@ -70,7 +66,6 @@ def test_wrong_target_labels_change_nothing_and_manual_promotion_only_what_serve
     first, _, expected = adapted
     add(workspace, tmp_path, "march", MARCH, SWAPPED)
     ask("tenants", "update", "default", "--promotion=manual", "--store", tmp_path / "store")
-    wait_for_idle_ray()
     summary = workspace.adapt("forms", "march", settings=FAST)
     assert summary.target.source < expected.target.source
     assert summary.trials[0].lead == expected.trials[0].lead
@@ -92,11 +87,9 @@ def test_a_search_needs_no_source_data_and_passes_over_a_ruinous_trial(workspace
     assert (ruined.target or 0) < summary.target.source < good.target
 
 
-def test_reviewed_pages_are_learnt_and_the_check_set_refuses_what_they_spoil(
-    adapted, tmp_path, ray_address
-):
+def test_reviewed_pages_are_learnt_and_the_check_set_refuses_what_they_spoil(adapted, tmp_path):
     """Here they swap two labels. The serving version is adapted, so it is a rival too."""
-    workspace = Workspace(shutil.copytree(adapted[1], tmp_path / "store"), address=ray_address)
+    workspace = Workspace(shutil.copytree(adapted[1], tmp_path / "store"))
     add(workspace, tmp_path, "wrong", range(200, 220), SWAPPED)
     add(workspace, tmp_path, "checked", range(300, 310))
     settings = FAST | {"adapt.learning_rate": 2e-3, "search.stop_below": 100}

@@ -77,9 +77,9 @@ def test_what_is_known_is_used_while_the_store_is_down_but_not_once_it_is_gone()
     async def scenario():
         remembered = TtlCache()
         assert await remembered.get("a", lambda: 1) == await remembered.get("a", lambda: 2) == 1
-        assert await remembered.get("a", failing(ConnectionError()), max_age=0) == 1
+        assert await remembered.get("a", failing(ConnectionError()), reload=True) == 1
         with pytest.raises(UserError):
-            await remembered.get("a", failing(UserError()), max_age=0)
+            await remembered.get("a", failing(UserError()), reload=True)
         with pytest.raises(RefusedError, match="cannot be reached"):
             await remembered.get("a", failing(ConnectionError()))
 

@@ -24,7 +24,7 @@ def test_a_tenant_uploads_adapts_a_shared_model_and_promotes_its_adapter(
     ask("models", "share", "forms", "--as=base", "--store", server.store)
     key_of("remote")
     url, scans = f"--url={server.url}", tmp_path / "scans"
-    # Enough for two shards, which a worker then streams through Ray Data.
+    # Enough for two shards.
     files = [write_form(scans / f"{n % 2}" / f"{n}.json", make_form(n, 4)) for n in range(270)]
     assert ask("data", "add", "march", scans, url)["added"] > 260
     ask("data", "add", "march", scans)

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from doctta_platform.documents.shards import UNLABELLED_COLUMNS, read_rows
-from doctta_platform.jobs.resources import shards_for
 from doctta_platform.models.distributed import DistributedContext
-from doctta_platform.pipelines.plan import SweepPlan
-from doctta_platform.pipelines.preflight import prepare_data
+from doctta_platform.pipelines.planning import plan_job
 from doctta_platform.progress import Progress
 from doctta_platform.specs.loading import load_job
 from doctta_platform.store.runs import RunFolder
@@ -36,11 +34,11 @@ class Bench:
     def plan(self, job, method, *more):
         spec = load_job(job, "laptop", [*self.overrides(job), f"method={method}", *more])
         tenant = Tenant.open(str(self.folder / "store"), "default")
-        return SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, Progress()))
+        return plan_job("sweep", spec, tenant, Progress())
 
     def worker(self, plan, context=None, token_budget=4096, **options):
         """Its `fetched` lists the splits that it has asked for."""
-        shards, fetched = shards_for([plan]), []
+        shards, fetched = plan.demand().shards, []
 
         def rows(split):
             fetched.append(split)
@@ -51,7 +49,7 @@ class Bench:
         return worker
 
     def source(self, plan):
-        run, spec = RunFolder(self.folder / plan.source_recipe), plan.spec
+        run, spec = RunFolder(self.folder / plan.cell.source_recipe), plan.spec
         if not run.model.exists():
             tags, task = plan.splits.tags(), plan.splits.task
             self.worker(plan).run(TrainSource(run, spec.backbone, tags, spec.source, 0, task=task))

@@ -1,7 +1,5 @@
 """A whole sweep, small enough for a test."""
 
-import time
-
 import yaml
 
 
@@ -25,11 +23,3 @@ def write_job(file, forms, encoder):
     }
     file.write_text(yaml.safe_dump(job))
     return file
-
-
-def wait_for_idle_ray():
-    """A job takes the CPUs that are free, and another number of threads rounds differently."""
-    import ray
-
-    while ray.available_resources().get("CPU") != ray.cluster_resources()["CPU"]:
-        time.sleep(0.1)

@@ -30,7 +30,7 @@ def windows(source_model):
 
 
 @given(st.integers(1, 9), st.integers(1, 4), st.integers(16, 300))
-def test_dealing_uses_each_window_once_and_gives_all_workers_equal_rounds(
+def test_splitting_uses_each_window_once_and_gives_all_workers_as_many_microbatches(
     windows, count, workers, budget
 ):
     batch = [SeededWindow(window, (number,)) for number, window in enumerate(windows[:count])]
@@ -44,7 +44,7 @@ def test_dealing_uses_each_window_once_and_gives_all_workers_equal_rounds(
         assert 0 < sum(len(item.window.token_ids) for item in part) <= budget + 64
 
 
-def test_accumulated_rounds_give_the_gradient_of_the_whole_batch(source_model, windows):
+def test_accumulated_microbatches_give_the_gradient_of_the_whole_batch(source_model, windows):
     tagger = Tagger.load(source_model)
     method = DocTTA(tagger, DocTTASettings(entropy_threshold=0.1, diversity_weight=3))
 

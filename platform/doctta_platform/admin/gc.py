@@ -14,7 +14,7 @@ from doctta_platform.admin.tenants import for_each
 from doctta_platform.filesystem.paths import PARTIAL, Stored, StorePath, children, remove_tree, walk
 from doctta_platform.filesystem.s3 import S3Path
 from doctta_platform.filesystem.scratch import clear_abandoned
-from doctta_platform.pipelines.request import stored_needs
+from doctta_platform.pipelines.plan import stored_needs
 from doctta_platform.store.job_state import JobState
 from doctta_platform.store.models import pool_of
 from doctta_platform.store.tenant import Tenant, TenantRecord, tenants_in

@@ -44,7 +44,7 @@ _TRIES, _LONGEST_PAUSE, _POLL_SECONDS = 5, 5, 1
 
 
 class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
-    """Its methods are those of `Workspace`."""
+    """It has those of `Workspace`'s methods that the HTTP API has a route for."""
 
     def __init__(self, url: str, tenant: str | None, progress: Progress, detach: bool = False):
         self._url, self._progress, self._detach = url.strip().rstrip("/"), progress, detach

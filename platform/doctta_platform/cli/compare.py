@@ -54,7 +54,7 @@ def compare(
     from doctta_platform.admin.connecting import preset_for
     from doctta_platform.cli.display import progress_display
     from doctta_platform.pipelines import registry
-    from doctta_platform.pipelines.compare import request_comparison
+    from doctta_platform.pipelines.planning import plan_comparison
     from doctta_platform.reports.comparison import as_csv
     from doctta_platform.specs.comparison import load_comparison
     from doctta_platform.specs.connection import chosen_address
@@ -73,8 +73,8 @@ def compare(
         retrain_source=retrain_source,
     )
     with progress_display() as progress:
-        request = request_comparison(compared, Tenant.open(store, tenant), progress)
-        result = registry.run(request, address, progress, detach)
+        plan = plan_comparison(compared, Tenant.open(store, tenant), progress)
+        result = registry.run(plan, address, progress, detach)
     as_json = as_json or output_format == "json"
     if output_format == "csv" and not detach:
         print(as_csv(result.rows), end="")

@@ -19,9 +19,9 @@ class Node:
 @dataclass(frozen=True)
 class Placement:
     groups: int
-    """Trials that run at once, each on its own crew of workers."""
+    """Trials that run at once, each on its own group of workers."""
     workers: int
-    """In each crew."""
+    """In each worker group."""
     threads: int
     """For each worker."""
     gpus: float

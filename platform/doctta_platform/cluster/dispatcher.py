@@ -1,4 +1,4 @@
-"""The queue between whoever has an order and the crews, which it starts and replaces."""
+"""The queue of work items before the worker groups, which it starts and replaces."""
 
 import asyncio
 from collections import deque
@@ -9,17 +9,17 @@ from itertools import count
 from typing import Literal
 
 from doctta_platform.errors import JobFailedError
-from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.store.runs import WORKER_LOST, RunResult
+from doctta_platform.training.pool import PoolStatus
 from doctta_platform.training.work_items import WorkItem
 
 MOST_DEATHS = 3
-# An idle crew must keep meeting, or its process group would time out.
+# An idle worker group must keep meeting, or its process group would time out.
 _IDLE_SECONDS = 30
 
 
 @dataclass
-class _Task:
+class _Pending:
     item: WorkItem
     answer: asyncio.Future[RunResult] = field(default_factory=asyncio.Future)
     done: float = 0.0
@@ -29,20 +29,11 @@ class _Task:
 @dataclass
 class _Group:
     has_arrived: bool = False
-    task: _Task | None = None
-
-
-@dataclass(frozen=True)
-class PoolStatus:
-    progress: dict[StorePath, float]
-    """For each order under way, the share that is done."""
-    running_groups: int
-    news: list[str]
-    """All that the user should hear of, since the job began."""
+    task: _Pending | None = None
 
 
 class Dispatcher:
-    """Runs as an asynchronous Ray actor. It books no more crews than there are orders for."""
+    """Runs as an asynchronous Ray actor. It starts no more groups than there is work for."""
 
     def __init__(
         self,
@@ -52,7 +43,7 @@ class Dispatcher:
     ) -> None:
         self._start_group, self._max_groups = start_group, max_groups
         self._idle_seconds = idle_seconds
-        self._waiting: deque[_Task] = deque()
+        self._waiting: deque[_Pending] = deque()
         self._changed = asyncio.Event()
         self._groups: dict[str, _Group] = {}
         self._watchers: set[asyncio.Task[None]] = set()
@@ -68,7 +59,7 @@ class Dispatcher:
     async def submit(self, item: WorkItem) -> RunResult:
         if self._failure:
             raise JobFailedError(self._failure)
-        self._waiting.append(task := _Task(item))
+        self._waiting.append(task := _Pending(item))
         self._changed.set()
         self._scale_up()
         return await task.answer
@@ -81,7 +72,7 @@ class Dispatcher:
                 while not (self._waiting or self._is_closed):
                     self._changed.clear()
                     await self._changed.wait()
-        # The crew may have died while it waited.
+        # The worker group may have died while it waited.
         if self._is_closed or not (group := self._groups.get(name)):
             return "stop"
         if self._waiting:
@@ -101,13 +92,13 @@ class Dispatcher:
             group.task.answer.set_result(outcome)
             group.task = None
 
-    async def snapshot(self) -> PoolStatus:
+    async def status(self) -> PoolStatus:
         tasks = (group.task for group in self._groups.values() if group.task)
         at_work = sum(group.has_arrived for group in self._groups.values())
         return PoolStatus({task.item.run.path: task.done for task in tasks}, at_work, self._news)
 
     async def fail(self, reason: str) -> None:
-        """Fail every order, now and later, so that nobody waits in vain."""
+        """Fail every work item, now and later, so that nobody waits in vain."""
         self._failure = self._failure or reason
         for group in self._groups.values():
             if group.task:
@@ -124,7 +115,7 @@ class Dispatcher:
     def _scale_up(self) -> None:
         items = len(self._waiting) + sum(bool(group.task) for group in self._groups.values())
         while not self._is_closed and len(self._groups) < min(max(items, 1), self._max_groups):
-            self._groups[name := f"crew-{next(self._numbers)}"] = _Group()
+            self._groups[name := f"group-{next(self._numbers)}"] = _Group()
             self._watchers.add(watcher := asyncio.create_task(self._watch(name)))
             watcher.add_done_callback(self._watchers.discard)
 
@@ -132,7 +123,7 @@ class Dispatcher:
         cause = "it ended early"
         try:
             await self._start_group(name)
-        except Exception as error:  # Whatever ended the crew, its order must not be lost.
+        except Exception as error:  # Whatever ended the group, its work item must not be lost.
             print(error)
             cause = str(error).strip().rpartition("\n")[2][:300] or type(error).__name__
         if self._is_closed or not (group := self._groups.pop(name, None)):
@@ -145,7 +136,7 @@ class Dispatcher:
             self._try_again(task, cause)
         self._scale_up()
 
-    def _try_again(self, task: _Task, cause: str) -> None:
+    def _try_again(self, task: _Pending, cause: str) -> None:
         task.deaths += 1
         if task.deaths >= MOST_DEATHS:
             task.answer.set_result(RunResult(failure=f"{WORKER_LOST} {MOST_DEATHS} times: {cause}"))

@@ -132,13 +132,12 @@ def _placeholders(value: Any, *place: str) -> Iterator[str]:
 
 
 def _checked_by_ray(config: dict[str, Any], path: Path) -> dict[str, Any]:
-    from ray.autoscaler._private.util import prepare_config, validate_config
+    from doctta_platform.cluster import compat
 
     try:
         # Ray prints its advice, and stdout may be promised to JSON.
         with redirect_stdout(io.StringIO()):
-            config = prepare_config(config)
-        validate_config(config)
+            config = compat.checked_cluster_config(config)
     except Exception as error:
         # Ray fills in defaults before it checks types, so a bad value may raise anything.
         keys = ".".join(str(key) for key in getattr(error, "absolute_path", ()))
@@ -172,14 +171,15 @@ def _find_head(path: Path) -> _Head:
 
 
 def _ask_provider(path: Path) -> _Head:
-    from ray.autoscaler._private.providers import _get_node_provider
     from ray.autoscaler.tags import NODE_KIND_HEAD, TAG_RAY_NODE_KIND
+
+    from doctta_platform.cluster import compat
 
     config = _load(path)
     settings, auth = config["provider"], config["auth"]
     if "ssh_user" not in auth:
         raise UserError("auth.ssh_user is missing")
-    provider = _get_node_provider(settings, config["cluster_name"])
+    provider = compat.node_provider(config)
     heads = provider.non_terminated_nodes({TAG_RAY_NODE_KIND: NODE_KIND_HEAD})
     if heads:
         node = heads[0]
@@ -197,7 +197,7 @@ def _ask_provider(path: Path) -> _Head:
     key = auth.get("ssh_private_key")
     if not key and settings["type"] == "aws":
         # Where `ray up` keeps the key pair that it made.
-        key = f"~/.ssh/{provider._get_cached_node(node).key_name}.pem"
+        key = f"~/.ssh/{compat.aws_key_name(provider, node)}.pem"
     if key and not (key := user_path(key)).is_file():
         raise UserError(f"its SSH key {key} is missing; copy it from where ray up was run")
     if auth.get("ssh_proxy_use_node_id"):

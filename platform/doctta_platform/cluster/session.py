@@ -54,15 +54,15 @@ class Session:
         """Those that are up, and those that the autoscaler may add."""
         import ray
 
-        state = ray._private.state.state
-        free = state.available_resources_per_node()
+        from doctta_platform.cluster import compat
+
+        free = compat.free_resources_by_node()
         nodes, running = [], Counter[str]()
         for one in (one for one in ray.nodes() if one["Alive"]):
             cpus, gpus = (one["Resources"].get(name, 0) for name in ("CPU", "GPU"))
             nodes.append(Node(cpus, gpus, cpus - free.get(one["NodeID"], {}).get("CPU", 0)))
             running[one["Labels"].get("ray.io/node-group", "")] += 1
-        config = state.get_cluster_config()
-        for group in config.node_group_configs if config else ():
+        for group in compat.autoscaler_node_groups():
             most = _MOST_NODES if group.max_count < 0 else min(group.max_count, _MOST_NODES)
             node = Node(group.resources.get("CPU", 0), group.resources.get("GPU", 0))
             nodes += [node] * (most - running[group.name])
@@ -70,11 +70,10 @@ class Session:
 
 
 def local_node() -> Node:
-    from ray._private.utils import get_num_cpus
+    from loky import cpu_count
 
-    # Ray knows a container's quota, but not which cores this process is pinned to.
-    pinned = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return Node(min(get_num_cpus(override_docker_cpu_warning=True), pinned or 1), local_gpus())
+    # It knows a container's quota, and which cores this process is pinned to.
+    return Node(cpu_count(), local_gpus())
 
 
 @contextmanager
@@ -91,10 +90,11 @@ def ray_session(address: str | None, log: Path) -> Iterator[Session]:
         scratch = stack.enter_context(scratch_folder(os.environ.get("RAY_TMPDIR", "/tmp")))
         import ray
 
+        from doctta_platform.cluster import compat
+
         if not ray.is_initialized():
             stack.enter_context(_connected(address) if address else _private_ray(scratch))
-        node = ray._private.worker.global_worker.node
-        dashboard = node and node.webui_url
+        dashboard = compat.dashboard_address()
         yield Session(scratch, f"http://{dashboard}" if dashboard else None)
 
 
@@ -125,27 +125,23 @@ def _connected(address: str) -> Iterator[None]:
 def _private_ray(scratch: Path) -> Iterator[None]:
     import ray
 
+    from doctta_platform.cluster import compat
+
     # A starting head node asks three clouds' metadata addresses where it is, unless its home
     # holds this file. Ray has no switch for that.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
     (scratch / ".aws").symlink_to(Path.home() / ".aws")
     node = local_node()
     others = set(psutil.Process().children(recursive=True))
-    # Ray read this setting when it was imported, which was before we set it.
-    reachable, ray._private.ray_constants.ENABLE_RAY_CLUSTER = (
-        ray._private.ray_constants.ENABLE_RAY_CLUSTER,
-        False,
-    )
-    with environment(_PRIVATE):
+    with environment(_PRIVATE), compat.on_loopback():
         try:
             with environment({"HOME": str(scratch)}):
-                ray.init(
-                    "local",
+                compat.start_local_ray(
+                    scratch,
                     num_cpus=int(node.cpus),
                     num_gpus=int(node.gpus),
                     include_dashboard=False,
                     logging_level=logging.WARNING,
-                    _temp_dir=str(scratch),
                 )
             yield
         finally:
@@ -154,7 +150,6 @@ def _private_ray(scratch: Path) -> Iterator[None]:
                 ray.shutdown()
             finally:
                 _end(started)
-                ray._private.ray_constants.ENABLE_RAY_CLUSTER = reachable
 
 
 def _end(processes: set[psutil.Process]) -> None:

@@ -13,9 +13,10 @@ from typing import Any
 import pyarrow as pa
 
 from doctta_platform.cluster.capacity import on_this_node
-from doctta_platform.documents.shards import UNLABELLED_COLUMNS, Row, read_batches, read_rows
+from doctta_platform.documents.shards import Row, read_batches, read_rows
 from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.specs.data import Split
+from doctta_platform.training.pool import Shards, columns_of
 
 _READERS = 2
 _READ_AHEAD_BYTES = 128 * 2**20
@@ -23,12 +24,10 @@ _READ_AHEAD_BYTES = 128 * 2**20
 
 @dataclass(frozen=True)
 class ShardStream:
-    shards: dict[Split, list[StorePath]]
+    shards: Shards
 
     def rows(self, split: Split) -> Iterator[Row]:
-        # The target's labels are never fetched.
-        columns = UNLABELLED_COLUMNS if split == "target" else None
-        shards = self.shards[split]
+        shards, columns = self.shards[split], columns_of(split)
         # Ray Data takes seconds to start, and with one shard there is nothing to read ahead.
         return _streamed(shards, columns) if len(shards) > 1 else read_rows(shards, columns)
 
@@ -40,7 +39,7 @@ def _streamed(shards: Sequence[StorePath], columns: Sequence[str] | None) -> Ite
     def read(shard: StorePath) -> Iterator[pa.Table]:
         return (pa.Table.from_batches([batch]) for batch in read_batches(shard, columns))
 
-    class Shards(ray.data.Datasource):
+    class ShardSource(ray.data.Datasource):
         def estimate_inmemory_data_size(self) -> None:
             return None
 
@@ -58,7 +57,7 @@ def _streamed(shards: Sequence[StorePath], columns: Sequence[str] | None) -> Ite
         object_store_memory=_READ_AHEAD_BYTES
     )
     dataset = ray.data.read_datasource(
-        Shards(),  # type: ignore[no-untyped-call]
+        ShardSource(),  # type: ignore[no-untyped-call]
         override_num_blocks=len(shards),
         compute=ray.data.TaskPoolStrategy(size=_READERS),
         # The worker has booked the CPUs, and is waiting.

@@ -63,11 +63,12 @@ class RayJobs:
 
     def nodes(self) -> list[dict[str, Any]]:
         """The resources of each node that is alive."""
-        with _as_user_error(self.address):
-            answer = self.client._do_request("GET", "/api/v0/nodes?limit=10000", timeout=30)
-            answer.raise_for_status()
-        nodes = answer.json()["data"]["result"]["result"]
-        return [node["resources_total"] for node in nodes if node["state"] == "ALIVE"]
+        from ray.util.state import list_nodes
+
+        url = self.client.get_address()
+        with environment({"RAY_API_SERVER_ADDRESS": url}), _as_user_error(self.address):
+            nodes = list_nodes(url, [("state", "=", "ALIVE")], limit=10_000)
+        return [node.resources_total for node in nodes]
 
 
 @dataclass(frozen=True)
@@ -121,10 +122,11 @@ def _api_of(address: str) -> str | None:
 @contextmanager
 def _as_user_error(address: str) -> Iterator[None]:
     from ray.exceptions import AuthenticationError
+    from ray.util.state.exception import RayStateApiException
 
     try:
         yield
-    except (OSError, RuntimeError, ValueError, AuthenticationError) as error:
+    except (OSError, RuntimeError, ValueError, AuthenticationError, RayStateApiException) as error:
         raise UserError(f"cannot use Ray at {address}: {str(error).splitlines()[0]}") from None
 
 

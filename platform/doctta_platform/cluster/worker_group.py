@@ -1,11 +1,12 @@
-"""A crew: one long-lived Ray Train run, whose workers take orders until told to stop.
+"""One long-lived Ray Train run, whose workers take work items until told to stop.
 
-A new Train run for each trial costs more than the training that it carries. A crew's processes
+A new Train run for each trial costs more than the training that it carries. A group's processes
 belong to one job and end with it, so they carry nothing from one tenant to another.
 """
 
 import os
 import time
+import traceback
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any
 
 from doctta_platform.cluster.capacity import Placement
 from doctta_platform.cluster.streaming import ShardStream
-from doctta_platform.errors import JobFailedError, UserError
+from doctta_platform.errors import cause_of
 
 _PROGRESS_SECONDS = 0.5
 _A_WEEK = 7 * 24 * 3600
@@ -29,9 +30,9 @@ class WorkerGroupConfig:
 
 
 def run_worker_group(
-    plan: WorkerGroupConfig, stream: ShardStream, name: str, dispatcher: Any
+    config: WorkerGroupConfig, stream: ShardStream, name: str, dispatcher: Any
 ) -> None:
-    """Runs as a Ray task, so the driver loads no torch, and ending the task ends the crew."""
+    """Runs as a Ray task, so the driver loads no torch, and ending the task ends the group."""
     # After its usual minute Train asks anew, and so goes to the back of the cluster's queue.
     os.environ["RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S"] = str(_A_WEEK)
     from ray.train import RunConfig, ScalingConfig
@@ -39,11 +40,11 @@ def run_worker_group(
 
     from doctta_platform.cluster.loopback import LoopbackTorchConfig
 
-    placement = plan.placement
+    placement = config.placement
     TorchTrainer(
-        partial(_work_loop, plan, stream, name, dispatcher),
-        torch_config=LoopbackTorchConfig(rendezvous=plan.scratch / f"{name}.rendezvous")
-        if plan.private
+        partial(_work_loop, config, stream, name, dispatcher),
+        torch_config=LoopbackTorchConfig(rendezvous=config.scratch / f"{name}.rendezvous")
+        if config.private
         else TorchConfig(),
         scaling_config=ScalingConfig(
             num_workers=placement.workers,
@@ -51,11 +52,11 @@ def run_worker_group(
             resources_per_worker={"CPU": placement.threads}
             | ({"GPU": placement.gpus} if placement.gpus else {}),
         ),
-        run_config=RunConfig(name=name, storage_path=str(plan.scratch)),
+        run_config=RunConfig(name=name, storage_path=str(config.scratch)),
     ).fit()
 
 
-def _work_loop(plan: WorkerGroupConfig, stream: ShardStream, name: str, dispatcher: Any) -> None:
+def _work_loop(config: WorkerGroupConfig, stream: ShardStream, name: str, dispatcher: Any) -> None:
     import ray.train.torch
 
     from doctta_platform.hardware import tune_process
@@ -63,12 +64,12 @@ def _work_loop(plan: WorkerGroupConfig, stream: ShardStream, name: str, dispatch
     from doctta_platform.store.runs import RunResult
     from doctta_platform.training.worker import Worker, memory_shortage
 
-    tune_process(plan.placement.threads)
+    tune_process(config.placement.threads)
     train = ray.train.get_context()
     context = DistributedContext(
         train.get_world_rank(), train.get_world_size(), ray.train.torch.get_device()
     )
-    worker = Worker(stream.rows, context, plan.token_budget)
+    worker = Worker(stream.rows, context, config.token_budget)
     reported_at = 0.0
 
     def report(done: float) -> None:
@@ -87,13 +88,25 @@ def _work_loop(plan: WorkerGroupConfig, stream: ShardStream, name: str, dispatch
             continue
         try:
             outcome = worker.run(item, report)
-        except (OSError, UserError, JobFailedError) as error:
-            # No fault of the trial's, so it must not go down as a failed one.
-            ray.get(dispatcher.fail.remote(str(error)))
-            raise
         except Exception as error:
             if shortage := memory_shortage(error):
                 ray.get(dispatcher.answer.remote(name, RunResult(failure=shortage)))
+            elif not _is_lost_peer(error):
+                # The store's fault or ours, not the trial's. Another group would fare no better.
+                traceback.print_exc()
+                ray.get(dispatcher.fail.remote(cause_of(error)))
             raise
         if context.is_main:
             ray.get(dispatcher.answer.remote(name, outcome))
+
+
+def _is_lost_peer(error: BaseException) -> bool:
+    """Another process died: a worker of this group, or one of Ray Data's."""
+    from ray.exceptions import RayError, RayTaskError
+    from torch.distributed import DistError
+
+    if isinstance(error, RayTaskError):
+        error = error.cause
+    # Gloo raises plain RuntimeErrors, which name its source files.
+    is_gloos = type(error) is RuntimeError and "gloo" in str(error).lower()
+    return is_gloos or isinstance(error, DistError | RayError)

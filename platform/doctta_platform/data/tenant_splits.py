@@ -12,7 +12,6 @@ from doctta_platform.data.splits import Splits, Start, dataset_name
 from doctta_platform.data.view import View
 from doctta_platform.documents.tags import entities_of
 from doctta_platform.errors import UserError
-from doctta_platform.models.config import ModelConfig
 from doctta_platform.specs.data import OwnData, Split
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.store.datasets import Dataset, Entry
@@ -32,7 +31,7 @@ def find_start(spec: JobSpec, data: OwnData, tenant: Tenant) -> Start | None:
     if spec.from_version is None and not data.source:
         # Adapting what was adapted before would let errors pile up, and never find its own job.
         number = model.origin_of(number)
-    return Start(model, model.version(number), ModelConfig.load(model.verified_folder(number)))
+    return Start.of(model, number)
 
 
 def write_own_splits(
@@ -95,9 +94,7 @@ def write_own_splits(
             f"{start.model.name} needs words with their boxes, and {of_text[0]} has plain text"
         )
     return Splits(
-        train=train,
-        validation=validation,
-        target=adapted_to,
+        datasets=(train, validation, adapted_to),
         labels=tuple(sorted(labels)),
         has_boxes=not of_text,
         has_images=images,
@@ -106,7 +103,7 @@ def write_own_splits(
         fields=fields,
         start=start,
         trains=source is not None,
-        pictures=target,
+        pictures=target.name if target else None,
         handed_over=handed_over,
         check_name=check,
     )

@@ -174,5 +174,10 @@ class Predictor:
         inputs, ahead = tee(inputs)
         predictions = self.predictions((document for _, document in ahead), word_order)
         for (file, document), prediction in zip(inputs, predictions, strict=True):
-            result = describe(document, prediction, self.config, self.name, self.version, file)
-            yield document, routed(result, precision)
+            yield document, self.result(file, document, prediction, precision)
+
+    def result(
+        self, file: str | None, document: Document, prediction: Prediction, precision: float | None
+    ) -> Result:
+        result = describe(document, prediction, self.config, self.name, self.version, file)
+        return routed(result, precision)

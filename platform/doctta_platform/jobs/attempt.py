@@ -10,13 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from doctta_platform.errors import JobFailedError, UserError
+from doctta_platform.errors import JobFailedError, UserError, cause_of
 from doctta_platform.filesystem.paths import StorePath, whole_file
 from doctta_platform.filesystem.scratch import scratch_folder
 from doctta_platform.progress import Progress
 from doctta_platform.store.files import now
 from doctta_platform.store.job_state import Driver, Fence, JobState, Status, StoppedError
-from doctta_platform.store.jobs import Job
+from doctta_platform.store.tenant import Tenant
 
 _TICK_SECONDS = 2
 _TICKS_A_HEARTBEAT = 5
@@ -27,9 +27,9 @@ class Attempt(Progress):
     """What it is told goes to the store, and to whoever is watching in this process."""
 
     def __init__(
-        self, job: Job, fence: Fence, address: str | None, watcher: Progress, scratch: Path
+        self, tenant: Tenant, fence: Fence, address: str | None, watcher: Progress, scratch: Path
     ) -> None:
-        self.fence, self.address = fence, address
+        self.tenant, self.fence, self.address = tenant, fence, address
         self.ray_log = scratch / "ray.log"
         self.stop_reason: str | None = None
         self.keep_place: Callable[[], None] = lambda: None
@@ -40,6 +40,7 @@ class Attempt(Progress):
         driver = Driver.this_process()
         state = fence.change(lambda state: replace(state, driver=driver, heartbeat=time.time()))
         self._used = {"cpu_seconds": state.cpu_seconds, "gpu_seconds": state.gpu_seconds}
+        job = tenant.job_of(fence.job)
         self._log, self.stored_ray_log = job.log(state.attempt), job.ray_log(state.attempt)
 
     def note(self, text: str) -> None:
@@ -115,9 +116,11 @@ class Attempt(Progress):
 
 
 @contextmanager
-def attempting(job: Job, fence: Fence, address: str | None, watcher: Progress) -> Iterator[Attempt]:
+def attempting(
+    tenant: Tenant, fence: Fence, address: str | None, watcher: Progress
+) -> Iterator[Attempt]:
     with scratch_folder() as scratch:
-        attempt, ended = Attempt(job, fence, address, watcher, scratch), threading.Event()
+        attempt, ended = Attempt(tenant, fence, address, watcher, scratch), threading.Event()
         heart = threading.Thread(target=attempt.beat_until, args=[ended], daemon=True)
         heart.start()
         status: Status = "cancelled"
@@ -126,13 +129,13 @@ def attempting(job: Job, fence: Fence, address: str | None, watcher: Progress) -
             fence.check()
             yield attempt
             status, problem = "finished", ""
-        except (UserError, JobFailedError, OSError) as error:
-            status, problem, is_mistake = "failed", str(error), isinstance(error, UserError)
-            raise
         except Exception as error:
-            status, problem = "failed", f"{type(error).__name__}: {error}"
-            with suppress(OSError), attempt.ray_log.open("a", encoding="utf-8") as log:
-                traceback.print_exc(file=log)
+            is_expected = isinstance(error, UserError | JobFailedError | OSError)
+            status, is_mistake = "failed", isinstance(error, UserError)
+            problem = str(error) if is_expected else cause_of(error)
+            if error.__cause__ or not is_expected:
+                with suppress(OSError), attempt.ray_log.open("a", encoding="utf-8") as log:
+                    traceback.print_exc(file=log)
             raise
         finally:
             ended.set()

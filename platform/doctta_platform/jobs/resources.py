@@ -1,97 +1,79 @@
-"""Warm workers for some jobs: within the quotas, and with only the data that they may see."""
+"""A job's workers: within the tenant's quotas, in this process or on Ray."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
 
 from doctta_platform.cluster.capacity import Node, Placement, place
+from doctta_platform.cluster.session import local_node, ray_session
 from doctta_platform.errors import JobFailedError
-from doctta_platform.filesystem.paths import StorePath, children
+from doctta_platform.filesystem.paths import children
 from doctta_platform.jobs.attempt import Attempt
-from doctta_platform.pipelines.plan import SweepPlan
-from doctta_platform.specs.data import Split
+from doctta_platform.specs.job import ResourceSettings
 from doctta_platform.store.job_state import StoppedError
-from doctta_platform.store.jobs import Conclusion
 from doctta_platform.store.queue import Ticket
-
-if TYPE_CHECKING:
-    from doctta_platform.cluster.dispatcher import PoolStatus
-    from doctta_platform.cluster.pool import Pool
+from doctta_platform.training.pool import InProcessPool, Pool, PoolStatus, Shards
 
 _QUEUE_SECONDS = 2
 _USUAL_START_SECONDS = 45
 
 
-def conclude(
-    plan: SweepPlan, stages: Callable[["Pool", Path], Conclusion], attempt: Attempt
-) -> Conclusion:
-    """Runs the job's stages, unless it has concluded before."""
-    if (conclusion := plan.job.conclusion()) is None:
-        with workers_for([plan], attempt) as (pool, scratch):
-            plan.job.conclude(conclusion := stages(pool, scratch))
-    plan.job.drop_all_weights()
-    return conclusion
+@dataclass(frozen=True)
+class Demand:
+    resources: ResourceSettings
+    trials: int
+    """How many work items could run at once."""
+    pages: int
+    """The fewest that a work item has to share among its workers."""
+    shards: Shards
+    """All that the workers may read."""
 
 
-def shards_for(plans: Sequence[SweepPlan]) -> dict[Split, list[StorePath]]:
-    """The plans share their splits."""
-    splits = plans[0].splits
-    shards: dict[Split, list[StorePath]] = {
-        "validation": splits.validation.shards,
-        "target": splits.target.shards,
-        **{split: dataset.shards for split, dataset in splits.handed_over.items()},
-    }
-    if any(
-        plan.spec.adapt.sees_source or (splits.trains and not plan.stored_source())
-        for plan in plans
-    ):
-        shards["train"] = splits.train.shards
-    if any(plan.spec.adapt.sees_target_labels for plan in plans):
-        shards["labelled-target"] = splits.target.shards
-    return shards
+def runs_in_process(demand: Demand, address: str | None) -> bool:
+    """Ray takes longer to start than a small job to run, and gives one worker nothing."""
+    return not address and demand.trials == demand.resources.workers_per_trial == 1
 
 
 @contextmanager
-def workers_for(plans: Sequence[SweepPlan], attempt: Attempt) -> Iterator[tuple["Pool", Path]]:
-    """Gives the pool, and a scratch folder."""
-    from doctta_platform.cluster.pool import warm_pool
-    from doctta_platform.cluster.session import local_node, ray_session
-    from doctta_platform.cluster.worker_group import WorkerGroupConfig
-
-    address, log = attempt.address, attempt.stored_ray_log
+def worker_pool(demand: Demand, attempt: Attempt) -> Iterator[Pool]:
+    address, log, budget = attempt.address, attempt.stored_ray_log, demand.resources.token_budget
     with ExitStack() as stack:
         # A private Ray starts only when the job's turn has come.
-        placement = None if address else _admitted(plans, attempt, lambda: [local_node()])
-        attempt.stage("Starting Ray")
-        session = stack.enter_context(ray_session(address, attempt.ray_log))
-        placement = placement or _admitted(plans, attempt, session.nodes)
-        attempt.note(f"Running {placement}. Ray's log: {log}")
-        groups = WorkerGroupConfig(
-            placement, plans[0].spec.resources.token_budget, session.scratch, not address
-        )
+        placement = None if address else _admitted(demand, attempt, lambda: [local_node()])
+        pool: Pool
+        if placement and runs_in_process(demand, address):
+            attempt.note(f"Running {placement}, in this process")
+            pool = InProcessPool(demand.shards, placement.threads, placement.gpus > 0, budget)
+            stack.enter_context(closing(pool))
+        else:
+            attempt.stage("Starting Ray")
+            from doctta_platform.cluster.pool import warm_pool
+            from doctta_platform.cluster.worker_group import WorkerGroupConfig
+
+            session = stack.enter_context(ray_session(address, attempt.ray_log))
+            placement = placement or _admitted(demand, attempt, session.nodes)
+            attempt.note(f"Running {placement}. Ray's log: {log}")
+            config = WorkerGroupConfig(placement, budget, session.scratch, private=not address)
+            pool = stack.enter_context(warm_pool(config, demand.shards))
+        stack.enter_context(pool.watched(_Monitor(pool, placement, attempt)))
         try:
-            pool = stack.enter_context(warm_pool(groups, shards_for(plans)))
-            stack.enter_context(pool.watched(_Monitor(pool, placement, attempt)))
-            yield pool, session.scratch
+            yield pool
         except JobFailedError as error:
-            raise JobFailedError(f"{error} (finished work is kept; see {log})") from None
+            message = f"{error} (finished work is kept; see {log})"
+            raise JobFailedError(message) from error.__cause__
 
 
-def _admitted(
-    plans: Sequence[SweepPlan], attempt: Attempt, nodes: Callable[[], list[Node]]
-) -> Placement:
+def _admitted(demand: Demand, attempt: Attempt, nodes: Callable[[], list[Node]]) -> Placement:
     """Waits for room under the tenant's quotas. What can never fit is refused at once."""
-    first, tenant = plans[0], plans[0].tenant
+    tenant = attempt.tenant
     alone = not attempt.address or len(children(tenant.store / "tenants")) == 1
 
     def placed(trials: int) -> Placement:
         usable = [replace(one, gpus=0) for one in nodes()] if tenant.quotas().gpus == 0 else nodes()
-        return place(first.spec.resources, trials, first.pages, usable, alone)
+        return place(demand.resources, trials, demand.pages, usable, alone)
 
-    wanted = placed(sum(plan.spec.search.trials for plan in plans))
+    wanted = placed(demand.trials)
     ticket = Ticket(attempt.fence.job, attempt.fence.token, wanted.groups, wanted.gpus_a_trial)
     told = ""
     while not (answer := tenant.queue.ask(ticket, tenant.quotas()))[0]:
@@ -114,13 +96,13 @@ def _admitted(
 class _Monitor:
     """Passes on what the pool has to tell, counts its use, and stops it if the job is stopped."""
 
-    def __init__(self, pool: "Pool", placement: Placement, attempt: Attempt) -> None:
+    def __init__(self, pool: Pool, placement: Placement, attempt: Attempt) -> None:
         self._pool, self._placement, self._attempt = pool, placement, attempt
         self._looked_at = self._staffed_at = time.monotonic()
         self._news_told = 0
         self._said_waiting = False
 
-    def __call__(self, now: "PoolStatus") -> None:
+    def __call__(self, now: PoolStatus) -> None:
         attempt, placement, moment = self._attempt, self._placement, time.monotonic()
         if attempt.stop_reason:
             self._pool.fail(attempt.stop_reason)

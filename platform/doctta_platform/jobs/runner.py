@@ -1,110 +1,123 @@
-"""Running a request: in this process, or through a driver elsewhere that is then followed."""
+"""Running a job of any kind: in this process, or through a driver elsewhere that is followed."""
 
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from dataclasses import dataclass, replace
+from typing import Generic, Protocol, Self, TypeVar
 
-from doctta_platform.errors import JobFailedError, UserError
+from doctta_platform.cluster.submission import ExitMessage, is_jobs_address, launcher_for
+from doctta_platform.errors import JobFailedError
 from doctta_platform.jobs.attempt import Attempt, attempting
+from doctta_platform.jobs.resources import Demand, runs_in_process
 from doctta_platform.jobs.status import follow, raise_unless_finished
-from doctta_platform.pipelines.preflight import check_can_run, check_serving_can_compete
-from doctta_platform.pipelines.request import Request, stored_needs
 from doctta_platform.progress import Progress
 from doctta_platform.store.files import read_record, write_record
-from doctta_platform.store.job_state import Driver, Fence, JobState, StoppedError
-
-if TYPE_CHECKING:
-    from doctta_platform.cluster.submission import ExitMessage
-
-T = TypeVar("T")
-Work = Callable[[Request, Attempt], T]
+from doctta_platform.store.job_state import Command, Driver, Fence, JobState, StoppedError
+from doctta_platform.store.jobs import Job
+from doctta_platform.store.models import Model
+from doctta_platform.store.tenant import Tenant
 
 _POLL_SECONDS = 1
 
 
-def run_job(
-    request: Request, work: Work[T], result: type[T], address: str | None, progress: Progress
-) -> T:
-    from doctta_platform.cluster.submission import is_jobs_address
+class Runnable(Protocol):
+    """All that the runner knows of a job's plan."""
 
-    request, needs_workers = _checked(request, address, progress)
-    if not (needs_workers and is_jobs_address(address)):
-        with _claimed(request, address) as fence:
-            return drive(request, fence, work, address, progress)
-    _hand_over(request, address, progress)
-    progress.note(
-        f"Interrupting this leaves the job running; `jobs cancel {request.job.id}` stops it"
-    )
-    raise_unless_finished(request.job.id, follow(request.job, progress))
-    return read_record(request.job.result_file, result)
+    @property
+    def tenant(self) -> Tenant: ...
+
+    @property
+    def command(self) -> Command: ...
+
+    @property
+    def owner(self) -> Job:
+        """The job that has the state, the log and the result."""
+
+    @property
+    def model(self) -> Model: ...
+
+    def needs_workers(self) -> bool:
+        """False once the store has all its work."""
+
+    def demand(self) -> Demand: ...
+
+    def save(self) -> None:
+        """So that a driver with nothing but the store can run it."""
+
+    def under(self, fence: Fence) -> Self:
+        """Every write is then refused once another attempt has begun."""
 
 
-def detach_job(request: Request, work: Work[T], address: str | None, progress: Progress) -> None:
-    """Returns once the driver has seen that the request can be met."""
-    request, needs_workers = _checked(request, address, progress)
-    if needs_workers:
-        _hand_over(request, address, progress)
-    else:
-        with _claimed(request, address) as fence:
-            drive(request, fence, work, address, progress)
+P = TypeVar("P", bound=Runnable)
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Pipeline(Generic[P, T]):
+    work: Callable[[P, Attempt], T]
+    result: type[T]
+
+
+def run(
+    plan: P, pipeline: Pipeline[P, T], address: str | None, progress: Progress, detach: bool
+) -> T | None:
+    """Detached, it returns once the driver has seen that the job can be given its workers."""
+    job, tenant, needs_workers = plan.owner, plan.tenant, plan.needs_workers()
+    state = f"runs on {_where(plan, address)}" if needs_workers else "has already finished"
+    progress.note(f"Job {job.id} {state}. Store: {tenant.store}, tenant {tenant.name}")
+    if not (needs_workers and (detach or is_jobs_address(address))):
+        with _claimed(plan, address) as fence:
+            return drive(plan, pipeline, fence, address, progress)
+    _hand_over(plan, address, progress)
+    if detach:
+        return None
+    progress.note(f"Interrupting this leaves the job running; `jobs cancel {job.id}` stops it")
+    raise_unless_finished(job.id, follow(job, progress))
+    return read_record(job.result_file, pipeline.result)
 
 
 def drive(
-    request: Request, fence: Fence, work: Work[T], address: str | None, progress: Progress
+    plan: P, pipeline: Pipeline[P, T], fence: Fence, address: str | None, progress: Progress
 ) -> T:
-    with attempting(request.job, fence, address, progress) as attempt:
-        for line in request.plan.splits.describe():
-            attempt.note(line)
-        result = work(request.under(fence), attempt)
+    with attempting(plan.tenant, fence, address, progress) as attempt:
+        result = pipeline.work(plan.under(fence), attempt)
         fence.check()
-        write_record(request.job.result_file, result)
-        request.job.drop_weights(request.job.run("encoder"))
+        write_record(plan.owner.result_file, result)
     return result
 
 
-def _checked(request: Request, address: str | None, progress: Progress) -> tuple[Request, bool]:
-    """Names what mistakes it can, and says where the job runs."""
-    tenant = request.plan.tenant
-    if unfinished := request.unfinished():
-        request = request.with_encoder()
-        check_can_run(request.unfinished(), address)
-        if request.command == "compare":
-            _check_cells_are_free(request)
-        else:
-            check_serving_can_compete(request.plan, address)
-    state = f"runs on {_place(address)}" if unfinished else "has already finished"
-    progress.note(f"Job {request.job.id} {state}. Store: {tenant.store}, tenant {tenant.name}")
-    return request, bool(unfinished)
-
-
-def _check_cells_are_free(request: Request) -> None:
-    ours = {plan.job.id for cell in request.unfinished() for plan in (cell, cell.baseline) if plan}
-    for job in request.plan.tenant.jobs():
-        state = job.state() if job != request.job else None
-        if state and state.is_active and ours & stored_needs(job)[1]:
-            raise UserError(f"job {job.id} is already running some of these runs; wait for it")
-
-
-def _place(address: str | None) -> str:
+def _where(plan: Runnable, address: str | None) -> str:
+    if runs_in_process(plan.demand(), address):
+        return "this machine"
     return f"Ray at {address}" if address else "a private local Ray"
 
 
 @contextmanager
-def _claimed(request: Request, address: str | None) -> Iterator[Fence]:
-    plan = request.plan
-    fence = request.job.claim(request.command, plan.spec.name, _place(address))
+def _claimed(plan: Runnable, address: str | None) -> Iterator[Fence]:
+    fence = plan.owner.claim(plan.command, plan.model.name, _where(plan, address))
     try:
         # After the claim: either this sees a deletion, or the deletion sees this job.
         plan.tenant.check_not_deleted()
-        if (state := request.job.state()) and state.attempt > 1:
+        if (state := plan.owner.state()) and state.attempt > 1:
             plan.model.shut_out_stopped_drivers()
-        request.save()
+        plan.save()
         yield fence
     except BaseException as error:
         _give_up(fence, str(error) or "interrupted")
         raise
+
+
+def _hand_over(plan: Runnable, address: str | None, progress: Progress) -> None:
+    job, tenant = plan.owner, plan.tenant
+    progress.stage("Submitting")
+    with launcher_for(address) as launcher, _claimed(plan, address) as fence:
+        arguments = ["jobs", "drive", job.id, f"--token={fence.token}"]
+        arguments += [f"--store={tenant.store}", f"--tenant={tenant.name}"]
+        exit_message = launcher.start(f"{tenant.name}.{job.id}.{fence.token[:8]}", arguments)
+        state = _await_acceptance(fence, exit_message)
+    if not state.is_active:
+        raise_unless_finished(job.id, state)
 
 
 def _give_up(fence: Fence, reason: str) -> None:
@@ -118,21 +131,7 @@ def _give_up(fence: Fence, reason: str) -> None:
         fence.change(failed)
 
 
-def _hand_over(request: Request, address: str | None, progress: Progress) -> None:
-    from doctta_platform.cluster.submission import launcher_for
-
-    job, tenant = request.job, request.plan.tenant
-    progress.stage("Submitting")
-    with launcher_for(address) as launcher, _claimed(request, address) as fence:
-        arguments = ["jobs", "drive", job.id, f"--token={fence.token}"]
-        arguments += [f"--store={tenant.store}", f"--tenant={tenant.name}"]
-        exit_message = launcher.start(f"{tenant.name}.{job.id}.{fence.token[:8]}", arguments)
-        state = _await_acceptance(fence, exit_message)
-    if not state.is_active:
-        raise_unless_finished(job.id, state)
-
-
-def _await_acceptance(fence: Fence, exit_message: "ExitMessage") -> JobState:
+def _await_acceptance(fence: Fence, exit_message: ExitMessage) -> JobState:
     submitter = Driver.this_process()
 
     def kept_alive(state: JobState) -> JobState:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from doctta_platform import legacy
 from doctta_platform.errors import JobFailedError, NotFoundError, UserError
 from doctta_platform.filesystem.paths import read_tagged
 from doctta_platform.progress import Progress
@@ -69,8 +70,7 @@ def view_of(tenant: Tenant, job: Job) -> JobView | None:
         record = job.record() if job.conclusion() else None
         if record is None:
             return None
-        # From before format 4, when a job had no state.
-        command = "sweep" if (trials := len(job.trial_numbers())) else "train"
+        command = legacy.command_of_stateless_job(trials := len(job.trial_numbers()))
         model = record.spec["name"]
         return JobView(job.id, tenant.name, command, model, "finished", record.created, trials)
     return JobView(

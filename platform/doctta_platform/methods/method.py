@@ -23,7 +23,7 @@ Total = Callable[[Tensor], Tensor]
 """Adds a local sum to the same sum over the rest of the batch, wherever that is computed.
 
 A loss written with it is the loss of the whole batch, however the batch is divided among workers
-and accumulation rounds. Its argument must not depend on an earlier total.
+and accumulation microbatches. Its argument must not depend on an earlier total.
 """
 
 ScoredWindows = list[tuple[Window, NDArray[np.float32]]]
@@ -54,9 +54,9 @@ class Loss:
 class Stage:
     epochs: int
     begin: Callable[[], None] = lambda: None
-    """Runs before the first epoch, and may renew memories or reset the weights."""
+    """Runs before the first epoch, and may renew buffers or reset the weights."""
     label_buffers: tuple[str, ...] = ()
-    """Memories. The stage sees only what they label, once for each, with their labels."""
+    """Buffers. The stage sees only what they label, once for each, with their labels."""
     new_optimiser: bool = False
 
 
@@ -92,7 +92,7 @@ class Method(Generic[S]):
         self.extras = nn.ModuleDict()
         """Modules of the method's own. They are trained and checkpointed, but not published."""
         self.buffers: dict[str, Tensor] = {}
-        """Checkpointed. A memory of labels has one for each position of the target, or NO_LABEL."""
+        """Checkpointed. A buffer of labels has one for each position of the target, or NO_LABEL."""
         self.progress = 0.0
         """The share of the run that is done."""
 
@@ -115,7 +115,7 @@ class Method(Generic[S]):
         raise NotImplementedError
 
     def after_step(self, prepared_batches: Sequence[PreparedBatch]) -> None:
-        """Given this worker's lessons, without gradients."""
+        """Given this worker's batches, without gradients."""
 
     def finish(self) -> None:
         """After the last epoch, without gradients."""
@@ -132,7 +132,7 @@ class Method(Generic[S]):
         )
 
     def labels_of_target(self, labelled: Iterable[tuple[Tensor, Tensor]]) -> Tensor:
-        """A memory, from every worker's pairs of position numbers and labels."""
+        """A buffer, from every worker's pairs of position numbers and labels."""
         buffer = torch.zeros(self.target.positions, dtype=torch.int32, device=self.network.device)
         for numbers, labels in labelled:
             buffer[numbers] = (labels - NO_LABEL).int()
@@ -140,7 +140,7 @@ class Method(Generic[S]):
 
 
 class PositionMethod(Method[S]):
-    """A method whose batches are single positions of its stage's memory, not windows."""
+    """A method whose batches are single positions of its stage's buffer, not windows."""
 
     def loss_at(self, numbers: Tensor, total: Total) -> Loss:
         raise NotImplementedError

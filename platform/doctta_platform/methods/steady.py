@@ -1,5 +1,5 @@
 """Steady, our own method: an averaged teacher's labels, held to the source's mix of tags, and
-learnt from disturbed pages. docs/results.md has what each part is worth."""
+learnt from augmented pages. docs/results.md has what each part is worth."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

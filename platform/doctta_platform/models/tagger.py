@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
 
+from doctta_platform import legacy
 from doctta_platform.models.adapters import Adapter, adapter_tensors
 from doctta_platform.models.backbones import build_network
 from doctta_platform.models.config import (
@@ -32,10 +33,6 @@ from doctta_platform.tasks.registry import TASKS
 from doctta_platform.tasks.task import Task
 
 TOKENIZER_FILE = "tokenizer.json"
-_RENAMED_SINCE_FORMAT_1 = {
-    "tag_head.classify.2.weight": "classifier.weight",
-    "tag_head.classify.2.bias": "classifier.bias",
-}
 
 
 @dataclass(frozen=True)
@@ -83,8 +80,7 @@ class Tagger:
         """Needs nothing but the folder: no hub, and no unpickling."""
         config = ModelConfig.load(folder)
         network = build_network(config)
-        stored = load_file(folder / WEIGHTS_FILE).items()
-        network.load_state_dict({_RENAMED_SINCE_FORMAT_1.get(k, k): value for k, value in stored})
+        network.load_state_dict(legacy.with_current_names(load_file(folder / WEIGHTS_FILE)))
         if (folder / ADAPTER_FILE).exists():
             Adapter.load(folder / ADAPTER_FILE, network.device).merge_into(network)
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))

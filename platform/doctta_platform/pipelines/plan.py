@@ -1,162 +1,165 @@
-"""What a job will work on, and the keys under which its finished work is found again."""
+"""What a job is to do. It is stored as it is, as the job's `request.json`."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any, Self
 
-from doctta_platform.data.leakage import pages_learnt, text_keys
+from pydantic import BeforeValidator, Field, InstanceOf
+
+from doctta_platform import legacy
 from doctta_platform.data.splits import Splits
 from doctta_platform.errors import UserError
 from doctta_platform.filesystem.paths import StorePath
-from doctta_platform.models.config import architecture_of
-from doctta_platform.models.hub import fetch_encoder, local_folder
-from doctta_platform.models.kinds import Kind
-from doctta_platform.pipelines.defaults import fitted
-from doctta_platform.specs.data import OwnData
+from doctta_platform.jobs.resources import Demand
 from doctta_platform.specs.job import JobSpec
-from doctta_platform.specs.tasks import Metric, unit_of
-from doctta_platform.store.files import checksum, key_of
+from doctta_platform.store.files import find_record, write_record
+from doctta_platform.store.job_state import Command, Fence
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Model, ModelVersion
 from doctta_platform.store.tenant import Tenant
+from doctta_platform.store.trials import best_trial
+from doctta_platform.tasks.task import Task
+from doctta_platform.training.pool import Shards
 
-# At these values they are left out of keys, so that work stored in format 1 is still found.
-_ADDED_SINCE_FORMAT_1: dict[str, dict[str, Any]] = {
-    "backbone": {"graft": True, "boxes": None, "bottleneck": 0},
-    "adapt": {
-        "keep_by": "entropy",
-        "confidence_threshold": 0.95,
-        "pseudo_label_weight": 1.0,
-        "adapter_rank": 0,
-    },
-    "search": {"sampler": "tpe"},
-}
+_UNSTORED = Field(exclude=True)
 
 
 @dataclass(frozen=True)
-class SweepPlan:
-    spec: JobSpec
-    tenant: Tenant
-    splits: Splits
+class Cell:
+    """One method with one seed."""
+
+    job: str
+    """Whose folder keeps its work. The id is a key of all that the work depends on."""
+    spec: Annotated[JobSpec, BeforeValidator(legacy.with_its_rule)]
     source_recipe: str
-    job: Job
+    """The same kind of key, for the source model."""
     label: str = ""
     """Of its row in a comparison."""
-    baseline: "SweepPlan | None" = None
-    """In a comparison, the job that makes and scores the source model."""
-    encoder_files: StorePath | None = None
-    """The store's copy of an encoder that is not on the hub."""
+    baseline: "Cell | None" = None
+    """In a comparison, what makes and scores the source model."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    tenant: Annotated[InstanceOf[Tenant], _UNSTORED]
+    id: Annotated[str, _UNSTORED]
+    command: Command
+    splits: Splits
+    rows: list[list[Cell]]
+    """A comparison's methods and seeds. Any other job has one cell."""
+    has_encoder: bool = False
+    """The job's folder has a copy of an encoder that is not on the hub."""
+    fence: Annotated[Fence | None, _UNSTORED] = None
 
     @classmethod
-    def of(
-        cls, spec: JobSpec, tenant: Tenant, splits: Splits, kind: Kind, purpose: str | None = None
-    ) -> "SweepPlan":
-        """A job with a `purpose` is kept apart from the sweep of the same settings."""
-        if isinstance(spec.data, OwnData):
-            spec = fitted(spec, splits)
-        if not splits.has_boxes and not splits.start:
-            if kind.needs_boxes:
-                raise UserError(
-                    f"backbone.encoder: {spec.backbone.encoder} needs boxes, and this data is"
-                    " plain text; use a text encoder, such as FacebookAI/roberta-base"
-                    + (", or set data.text_only=false" if spec.data.benchmark == "docvqa" else "")
-                )
-            plain = spec.backbone.model_copy(update={"graft": False})
-            spec = spec.model_copy(update={"backbone": plain})
-        source_recipe = _source_recipe(spec, splits, kind)
-        identity = _keyed(spec, "method", "adapt", "search")
-        if spec.seed != spec.seed_of_source:
-            identity["seed"] = spec.seed
-        if spec.adapt.sees_target_labels:
-            identity["labels"] = splits.target.fingerprint
-        if spec.select != "source-val" and purpose != "training":
-            identity["select"] = spec.select
-        for split, dataset in splits.handed_over.items():
-            identity[split] = dataset.fingerprint
-        if purpose:
-            identity["purpose"] = purpose
-        content = splits.target.summary.content_fingerprint
-        key = key_of(source_recipe, identity, splits.validation.fingerprint, content)
-        return cls(spec, tenant, splits, source_recipe, tenant.job(spec.name, key))
+    def load(cls, tenant: Tenant, job: Job) -> Self:
+        if not (plan := find_record(job.request_file, cls, tenant=tenant, id=job.id)):
+            raise UserError(f"job {job.id} has no stored request; run its command again")
+        return plan
+
+    def save(self) -> None:
+        datasets: dict[str, str] = {
+            split: f"{shards.folder.parent.name}/{shards.fingerprint}"
+            for split, shards in self.splits.by_name().items()
+        }
+        for plan in self.with_baselines():
+            plan.job.describe(plan.spec.as_job_file(), datasets)
+        write_record(self.owner.request_file, self)
+
+    def under(self, fence: Fence) -> Self:
+        return replace(self, fence=fence)
+
+    @property
+    def owner(self) -> Job:
+        """The job that users see. Only in a comparison is it another than `job`."""
+        return replace(self.tenant.job_of(self.id), fence=self.fence)
+
+    @property
+    def encoder_files(self) -> StorePath | None:
+        return self.owner.run("encoder").model if self.has_encoder else None
+
+    def only(self, cell: Cell) -> Self:
+        return replace(self, rows=[[cell]])
+
+    def cells(self) -> list[Self]:
+        distinct = {cell.job: cell for row in self.rows for cell in row}
+        return list(map(self.only, distinct.values()))
+
+    def with_baselines(self) -> list[Self]:
+        return [*self.cells(), *(one.baseline for one in self.cells() if one.cell.baseline)]
+
+    def unfinished(self) -> list[Self]:
+        return [plan for plan in self.cells() if not plan._is_finished()]
+
+    def needs_workers(self) -> bool:
+        return bool(self.unfinished())
+
+    def demand(self) -> Demand:
+        """Of the unfinished cells, with only the data that they may see."""
+        plans, splits = self.unfinished() or self.cells(), self.splits
+        shards: Shards = {split: one.shards for split, one in splits.by_name().items()}
+        if not any(
+            one.spec.adapt.sees_source or (splits.trains and not one.stored_source())
+            for one in plans
+        ):
+            del shards["train"]
+        if any(one.spec.adapt.sees_target_labels for one in plans):
+            shards["labelled-target"] = splits.target.shards
+        summaries = (splits.train.summary, splits.target.summary)
+        pages = min(one.documents - one.blank_documents for one in summaries if one.documents)
+        trials = sum(one.spec.search.trials for one in plans)
+        return Demand(self.spec.resources, trials, pages, shards)
+
+    # The rest speaks of the first cell, which is the only one in what a step is given.
+
+    @property
+    def cell(self) -> Cell:
+        return self.rows[0][0]
+
+    @property
+    def baseline(self) -> Self:
+        return self.only(self.cell.baseline or self.cell)
+
+    @property
+    def spec(self) -> JobSpec:
+        return self.cell.spec
+
+    @property
+    def task(self) -> Task:
+        return self.splits.task
+
+    @property
+    def job(self) -> Job:
+        return replace(self.tenant.job_of(self.cell.job), fence=self.fence)
 
     @property
     def model(self) -> Model:
-        return replace(self.tenant.models.named(self.spec.name), fence=self.job.fence)
-
-    @property
-    def metric(self) -> Metric:
-        return self.splits.task.metric
-
-    @property
-    def unit(self) -> str:
-        return unit_of(self.metric)
-
-    @property
-    def pages(self) -> int:
-        """The fewest pages that a training run of this sweep has to share among its workers."""
-        summaries = (self.splits.train.summary, self.splits.target.summary)
-        return min(one.documents - one.blank_documents for one in summaries if one.documents)
-
-    @property
-    def needs_encoder(self) -> bool:
-        # A method that sees the source may start from the pretrained weights.
-        return self.spec.adapt.sees_source or not (self.splits.start or self.stored_source())
-
-    def describe_job(self) -> None:
-        datasets: dict[str, str] = {
-            split: f"{dataset.folder.parent.name}/{dataset.fingerprint}"
-            for split, dataset in self.splits.by_name().items()
-        }
-        self.job.describe(self.spec.as_job_file(), datasets)
+        return replace(self.tenant.models.named(self.spec.name), fence=self.fence)
 
     def stored_source(self) -> tuple[Model, ModelVersion] | None:
         """The source model, if this tenant has trained it under any name, or another shares it."""
         for model in (self.model, *self.tenant.models.own(), *self.tenant.models.shared()):
-            if version := model.made_by(self.source_recipe):
+            if version := model.made_by(self.cell.source_recipe):
                 return model, version
         return None
 
-    def validation_pages_seen_by(self, version: int) -> int:
-        learnt = pages_learnt(self.tenant, self.model.version(version))
-        return len(learnt & text_keys(self.splits.validation))
-
-    def fingerprints(self) -> dict[str, str]:
-        return {
-            "train": self.splits.train.fingerprint,
-            "validation": self.splits.validation.fingerprint,
-            "target": self.splits.target.summary.content_fingerprint[:16],
-            **{split: dataset.fingerprint for split, dataset in self.splits.handed_over.items()},
-        }
-
-    def settings(self, *sections: str) -> dict[str, Any]:
-        return self.spec.model_dump(mode="json", include=set(sections))
-
-    def metrics(self, validation: float | None) -> dict[str, float]:
-        return {} if validation is None else {f"validation_{self.unit.lower()}": validation}
+    def _is_finished(self) -> bool:
+        """A trial that ran out of memory is not: it may fit with other resources."""
+        conclusion = self.job.conclusion()
+        if self.command == "train":
+            return conclusion is not None
+        trials = [trial for trial in self.job.trials() if not trial.ran_out_of_memory]
+        if len(trials) < self.spec.search.trials:
+            return False
+        if self.cell.baseline:
+            return bool(self.baseline.job.outcome(self.baseline.job.run("source")))
+        return bool(conclusion and conclusion.is_about(best_trial(trials)))
 
 
-def _source_recipe(spec: JobSpec, splits: Splits, kind: Kind) -> str:
-    start = splits.start
-    fields = {name: field.model_dump() for name, field in splits.fields.items()}
-    if start and not splits.trains:
-        recipe = start.version.provenance.recipe
-        return recipe if splits.fields == start.config.fields else key_of(recipe, fields)
-    local = not start and local_folder(spec.backbone)
-    weights = checksum(fetch_encoder(spec.backbone).weights) if local else None
-    return key_of(
-        architecture_of(spec.backbone, kind),
-        _keyed(spec, "backbone", "source") | {"seed": spec.seed_of_source},
-        start.version.provenance.recipe if start else weights,
-        splits.train.fingerprint,
-        splits.tags(),
-        # Kept out of the benchmarks' keys, which their data already tells apart.
-        *([splits.task.name, fields] if isinstance(spec.data, OwnData) else []),
-    )
-
-
-def _keyed(spec: JobSpec, *sections: str) -> dict[str, Any]:
-    settings = spec.model_dump(mode="json", include=set(sections))
-    for section in settings.keys() & _ADDED_SINCE_FORMAT_1.keys():
-        for key, value in _ADDED_SINCE_FORMAT_1[section].items():
-            if settings[section].get(key) == value:
-                del settings[section][key]
-    return settings
+def stored_needs(job: Job) -> tuple[set[str], set[str]]:
+    """The data that a job reads, and the jobs whose folders it writes in. It opens neither."""
+    if not (stored := find_record(job.request_file, dict[str, Any])):
+        return set(), set()
+    splits, cells = stored["splits"], [cell for row in stored["rows"] for cell in row]
+    cells += [cell["baseline"] for cell in cells if cell["baseline"]]
+    datasets = {*splits["datasets"], *splits.get("handed_over", {}).values()}
+    return datasets, {cell["job"] for cell in cells}

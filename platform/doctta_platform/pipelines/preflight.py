@@ -1,64 +1,67 @@
-"""Before Ray starts: the data is stored, and every mistake that can be seen is named."""
+"""Before a job is claimed: every mistake that can be seen from here is named."""
 
-from collections.abc import Sequence
+import shutil
+from dataclasses import replace
 
 from doctta_platform.cluster.capacity import place
-from doctta_platform.data.splits import Splits, write_splits
-from doctta_platform.data.tenant_splits import find_start, write_own_splits
+from doctta_platform.cluster.session import local_node
 from doctta_platform.errors import UserError
+from doctta_platform.filesystem.paths import children, writing_folder
 from doctta_platform.models.config import ModelConfig
-from doctta_platform.models.hub import encoder_kind, fetch_encoder, local_folder, require_libraries
-from doctta_platform.models.kinds import Kind
-from doctta_platform.pipelines.plan import SweepPlan
-from doctta_platform.progress import Progress
-from doctta_platform.specs.data import OwnData
-from doctta_platform.specs.job import JobSpec
-from doctta_platform.specs.settings import BackboneSettings
-from doctta_platform.store.tenant import Tenant
+from doctta_platform.models.hub import fetch_encoder, local_folder, require_libraries
+from doctta_platform.pipelines.plan import Plan, stored_needs
 
 
-def prepare_data(spec: JobSpec, tenant: Tenant, progress: Progress) -> tuple[Splits, Kind]:
-    """The splits as the job's backbone needs them, and that backbone's kind."""
-    if isinstance(data := spec.data, OwnData):
-        start = find_start(spec, data, tenant)
-        for name in filter(
-            None, (data.source, data.validation, data.target, data.check, data.reviewed)
-        ):
-            tenant.datasets.existing(name)
-        kind = start.config.kind if start else _kind_of(spec.backbone, tenant)
-        splits = write_own_splits(spec, data, tenant, start, kind.needs_images)
-    else:
-        # Without images first, so that a mistake in the data is named before any download.
-        splits = write_splits(data, tenant, progress)
-        kind = _kind_of(spec.backbone, tenant)
-        if kind.needs_images:
-            splits = write_splits(data, tenant, progress, images=True)
-    if not kind.commercial_use:
-        progress.note(
-            "The published weights of LayoutLMv2 and LayoutLMv3, and models trained from them,"
-            " may not be used commercially (CC BY-NC-SA 4.0)."
-        )
-    return splits, kind
-
-
-def check_can_run(plans: Sequence[SweepPlan], address: str | None) -> None:
-    """A cluster's nodes have libraries and a network of their own."""
-    for plan in {(one.source_recipe, one.spec.method): one for one in plans}.values():
-        model_types = [plan.splits.start.config.model_type] if plan.splits.start else []
-        if stored := plan.stored_source():
-            model, version = stored
-            model_types.append(ModelConfig.load(model.verified_folder(version.version)).model_type)
-        if not address and plan.needs_encoder and not plan.encoder_files:
-            model_types.append(fetch_encoder(plan.spec.backbone).model_type)
-        for model_type in () if address else model_types:
-            require_libraries(model_type)
+def checked(plan: Plan, address: str | None) -> Plan:
+    if not (unfinished := plan.unfinished()):
+        return plan
+    if plan.encoder_files and not children(plan.encoder_files):
+        plan = replace(plan, has_encoder=False)  # A job drops its copy when it concludes.
+    encoder = plan.spec.backbone
+    if not plan.has_encoder and local_folder(encoder) and any(map(_needs_encoder, unfinished)):
+        # The workers may be on other machines.
+        with writing_folder(plan.owner.run("encoder").model) as staged:
+            for file in fetch_encoder(encoder).files():
+                shutil.copyfile(file, staged / file.name)
+        plan = replace(plan, has_encoder=True)
+    distinct = {(one.cell.source_recipe, one.spec.method): one.cell for one in unfinished}
+    for cell in distinct.values():
+        _check_models(plan.only(cell), address)
     if not address:
-        from doctta_platform.cluster.session import local_node
+        place(plan.spec.resources, trials=1, pages=plan.demand().pages, nodes=[local_node()])
+    if plan.command == "compare":
+        _check_cells_are_free(plan, unfinished)
+    else:
+        _check_serving_can_compete(plan, address)
+    return plan
 
-        place(plans[0].spec.resources, trials=1, pages=plans[0].pages, nodes=[local_node()])
+
+def _needs_encoder(plan: Plan) -> bool:
+    # A method that sees the source may start from the pretrained weights.
+    return plan.spec.adapt.sees_source or not (plan.splits.start or plan.stored_source())
 
 
-def check_serving_can_compete(plan: SweepPlan, address: str | None = None) -> None:
+def _check_models(plan: Plan, address: str | None) -> None:
+    """A cluster's nodes have libraries and a network of their own."""
+    model_types = [plan.splits.start.config.model_type] if plan.splits.start else []
+    if stored := plan.stored_source():
+        model, version = stored
+        model_types.append(ModelConfig.load(model.verified_folder(version.version)).model_type)
+    if not address and _needs_encoder(plan) and not plan.has_encoder:
+        model_types.append(fetch_encoder(plan.spec.backbone).model_type)
+    for model_type in () if address else model_types:
+        require_libraries(model_type)
+
+
+def _check_cells_are_free(plan: Plan, unfinished: list[Plan]) -> None:
+    ours = {one.cell.job for cell in unfinished for one in cell.with_baselines()}
+    for job in plan.tenant.jobs():
+        state = job.state() if job != plan.owner else None
+        if state and state.is_active and ours & stored_needs(job)[1]:
+            raise UserError(f"job {job.id} is already running some of these runs; wait for it")
+
+
+def _check_serving_can_compete(plan: Plan, address: str | None) -> None:
     """The verdict scores the serving version on this job's data."""
     if (number := plan.model.serving()) is None:
         return
@@ -77,12 +80,3 @@ def check_serving_can_compete(plan: SweepPlan, address: str | None = None) -> No
         f"{plan.model.name} version {number} serves, and {problem}, so the two cannot be compared;"
         " give this job's model another name with --set name=NAME"
     )
-
-
-def _kind_of(backbone: BackboneSettings, tenant: Tenant) -> Kind:
-    """A stored model of the same hub name answers, so that a finished job needs no network."""
-    for model in [] if local_folder(backbone) else tenant.models.all():
-        for version in model.versions():
-            if version.provenance.settings.get("backbone", {}).get("encoder") == backbone.encoder:
-                return ModelConfig.load(model.folder_of(version.version)).kind
-    return encoder_kind(backbone)

@@ -1,58 +1,54 @@
-"""Running a job of any kind, from its request."""
+"""Each command's pipeline, and the ways to start one: anew, again, or as another's driver."""
 
 from typing import Any, cast
 
 from pydantic import TypeAdapter
 
 from doctta_platform.errors import UserError
+from doctta_platform.jobs import runner
 from doctta_platform.jobs.attempt import attempting
-from doctta_platform.jobs.runner import Work, detach_job, drive, run_job
-from doctta_platform.jobs.status import JobDetails, JobView, details_of, find_job, view_of
-from doctta_platform.pipelines.compare import ComparisonTable, drive_comparison
-from doctta_platform.pipelines.request import Request
-from doctta_platform.pipelines.sweep import drive_sweep, request_sweep
-from doctta_platform.pipelines.train import Trained, drive_training, request_training
+from doctta_platform.jobs.status import JobDetails, details_of, find_job, view_of
+from doctta_platform.pipelines.compare import ComparisonTable, compare
+from doctta_platform.pipelines.plan import Plan, stored_needs
+from doctta_platform.pipelines.preflight import checked
+from doctta_platform.pipelines.sweep import sweep
+from doctta_platform.pipelines.train import Trained, train
 from doctta_platform.progress import Progress
 from doctta_platform.reports.summary import SweepSummary
-from doctta_platform.specs.job import JobSpec
 from doctta_platform.store.job_state import Command, Fence
 from doctta_platform.store.tenant import Tenant
 
-_KINDS: dict[Command, tuple[Work[Any], type]] = {
-    "train": (drive_training, Trained),
-    "sweep": (drive_sweep, SweepSummary),
-    "compare": (drive_comparison, ComparisonTable),
+_PIPELINES: dict[Command, runner.Pipeline[Plan, Any]] = {
+    "train": runner.Pipeline(train, Trained),
+    "sweep": runner.Pipeline(sweep, SweepSummary),
+    "compare": runner.Pipeline(compare, ComparisonTable),
 }
 
 
-def request_for(command: Command, spec: JobSpec, tenant: Tenant, progress: Progress) -> Request:
-    return (request_training if command == "train" else request_sweep)(spec, tenant, progress)
-
-
-def run(request: Request, address: str | None, progress: Progress, detach: bool = False) -> Any:
+def run(plan: Plan, address: str | None, progress: Progress, detach: bool = False) -> Any:
     """Gives the command's result or, detached, the job as a `JobView`."""
-    work, result = _KINDS[request.command]
-    if not detach:
-        return run_job(request, work, result, address, progress)
-    detach_job(request, work, address, progress)
-    view: JobView | None = view_of(request.plan.tenant, request.job)
-    return view
+    plan = checked(plan, address)
+    result = runner.run(plan, _PIPELINES[plan.command], address, progress, detach)
+    return view_of(plan.tenant, plan.owner) if detach else result
 
 
 def resume(
     tenant: Tenant, name: str, address: str | None, progress: Progress, detach: bool = False
 ) -> JobDetails:
     job = find_job(tenant, name)
-    if details_of(tenant, job).status == "finished":
+    trials = (trial for cell in stored_needs(job)[1] for trial in tenant.job_of(cell).trials())
+    is_finished = details_of(tenant, job).status == "finished"
+    if is_finished and not any(trial.ran_out_of_memory for trial in trials):
         progress.note(f"Job {job.id} has already finished")
     else:
-        run(Request.load(tenant, job), address, progress, detach)
+        run(Plan.load(tenant, job), address, progress, detach)
     return details_of(tenant, job)
 
 
 def result_of(details: JobDetails) -> Any:
     """Of a finished job, as its command gave it."""
-    return TypeAdapter(_KINDS[cast(Command, details.command)][1]).validate_python(details.result)
+    kind = _PIPELINES[cast(Command, details.command)].result
+    return TypeAdapter(kind).validate_python(details.result)
 
 
 def drive_stored(tenant: Tenant, job_id: str, token: str, address: str | None) -> None:
@@ -62,9 +58,9 @@ def drive_stored(tenant: Tenant, job_id: str, token: str, address: str | None) -
     fence = Fence(job.state_file, token, state.by if state else "")
     fence.check()
     try:
-        request = Request.load(tenant, job)
+        plan = Plan.load(tenant, job)
     except (UserError, OSError):
         # So that it is recorded as the job's failure.
-        with attempting(job, fence, address, Progress()):
+        with attempting(tenant, fence, address, Progress()):
             raise
-    drive(request, fence, _KINDS[request.command][0], address, Progress())
+    runner.drive(plan, _PIPELINES[plan.command], fence, address, Progress())

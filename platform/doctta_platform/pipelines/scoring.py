@@ -14,12 +14,6 @@ from doctta_platform.tasks.metrics import METRICS, Counts
 from doctta_platform.tasks.predictions import PredictionsById
 
 
-def has_labels(target: ShardSet, metric: Metric) -> bool:
-    return any(
-        METRICS[metric](one, (), "given").true for one in target.labelled_documents(images=False)
-    )
-
-
 def target_score(
     run: RunFolder | None, target: ShardSet, metric: Metric, rule: WordOrder
 ) -> float | None:

@@ -1,33 +1,29 @@
-"""The stages that a sweep and a comparison share: the source model, and the trials.
+"""Steps that the pipelines share: making the source model, scoring a version, publishing a trial.
 
-Nothing here reads the target's labels. Every stage first looks in the store for its own result.
+Nothing here reads the target's labels. Every step first looks in the store for its own result.
 """
 
-import time
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
-from doctta_platform.cluster.dispatcher import PoolStatus
-from doctta_platform.cluster.pool import Pool
-from doctta_platform.cluster.tuning import Search, run_searches
-from doctta_platform.data.splits import Start
+from doctta_platform.data.leakage import pages_learnt, text_keys
+from doctta_platform.data.splits import Splits, Start
 from doctta_platform.errors import JobFailedError
-from doctta_platform.filesystem.paths import Layered, local_folder
+from doctta_platform.filesystem.paths import Layered, local_folder, remove_tree
 from doctta_platform.model_ops.versions import publish_with_config
-from doctta_platform.pipelines.plan import SweepPlan
+from doctta_platform.pipelines.plan import Plan
 from doctta_platform.progress import Progress
 from doctta_platform.selection.evidence import Candidate
 from doctta_platform.selection.verdict import Baseline
+from doctta_platform.specs.data import OwnData
+from doctta_platform.store.files import key_of
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Provenance
 from doctta_platform.store.runs import RunResult
 from doctta_platform.store.shares import SharedModel
 from doctta_platform.store.trials import Trial
-from doctta_platform.tasks.registry import TASKS
+from doctta_platform.training.pool import Pool
 from doctta_platform.training.work_items import Evaluate, Evidence, TrainSource, WorkItem
-
-_LOOK_SECONDS = 2
 
 
 def once(item: WorkItem, job: Job, pool: Pool) -> RunResult:
@@ -38,7 +34,7 @@ def once(item: WorkItem, job: Job, pool: Pool) -> RunResult:
     return outcome
 
 
-def source_version(plan: SweepPlan, pool: Pool, progress: Progress) -> int:
+def source_version(plan: Plan, pool: Pool, progress: Progress) -> int:
     """The source model's number among the versions of the job's model, trained if need be."""
     spec = plan.spec
     if stored := plan.stored_source():
@@ -72,21 +68,21 @@ def source_version(plan: SweepPlan, pool: Pool, progress: Progress) -> int:
         outcome = once(item, plan.job, pool)
     provenance = Provenance(
         kind="source",
-        recipe=plan.source_recipe,
+        recipe=plan.cell.source_recipe,
         job=plan.job.id,
         parent=parent,
-        data={split: plan.fingerprints()[split] for split in ("train", "validation")},
-        settings=plan.settings("backbone", "source")
+        data={split: _fingerprints(plan.splits)[split] for split in ("train", "validation")},
+        settings=_settings(plan, "backbone", "source")
         | ({"from": f"{start.model.name} version {start.version.version}"} if start else {}),
         seed=seed,
-        metrics=plan.metrics(outcome.validation_f1),
+        metrics=_metrics(plan, outcome.validation_f1),
     )
     with local_folder(run.model) as files:
         return plan.model.publish(files, provenance).version
 
 
-def _with_new_fields(plan: SweepPlan, start: Start, parent: int | None) -> int:
-    provenance = replace(start.version.provenance, recipe=plan.source_recipe, parent=parent)
+def _with_new_fields(plan: Plan, start: Start, parent: int | None) -> int:
+    provenance = replace(start.version.provenance, recipe=plan.cell.source_recipe, parent=parent)
     config = start.config.model_copy(update={"fields": plan.splits.fields})
     number = publish_with_config(plan.model, start.model, start.version.version, config, provenance)
     if not plan.tenant.promotes_by_hand():
@@ -94,64 +90,73 @@ def _with_new_fields(plan: SweepPlan, start: Start, parent: int | None) -> int:
     return number
 
 
-def evaluate_source(plan: SweepPlan, model: Layered, pool: Pool, progress: Progress) -> RunResult:
+def evaluate_source(plan: Plan, model: Layered, pool: Pool, progress: Progress) -> RunResult:
     progress.stage("Scoring the source model")
     source = once(
         Evaluate(plan.job.run("source"), model, None, Evidence.of(plan.spec)), plan.job, pool
     )
     if (score := source.validation_f1) is not None:
-        progress.note(f"Source model: {score:.1f} {plan.unit} on the validation split")
+        progress.note(f"Source model: {score:.1f} {plan.task.unit} on the validation split")
     return source
 
 
-def score_version(plan: SweepPlan, version: int, pool: Pool) -> Baseline:
+def score_version(plan: Plan, version: int, pool: Pool) -> Baseline:
     run, files = plan.job.run(f"version-{version}"), plan.model.layers_of(version)
     item = Evaluate(run, files, plan.spec.backbone.word_order, Evidence.of(plan.spec))
     outcome = once(item, plan.job, pool)
     candidate = Candidate.of(run, outcome.validation_f1, outcome.checked)
-    return Baseline(version, candidate, plan.validation_pages_seen_by(version))
+    return Baseline(version, candidate, validation_pages_seen_by(plan, version))
 
 
-def run_trials(searches: Sequence[Search], pool: Pool, scratch: Path, progress: Progress) -> None:
-    wanted = sum(search.spec.search.trials for search in searches)
-    announced = [set(search.job.trial_numbers()) for search in searches]
-    if done := sum(map(len, announced)):
-        progress.note(f"Going on after {done} of {wanted} trials")
-
-    looked_at = 0.0
-
-    def announce() -> None:
-        for search, numbers in zip(searches, announced, strict=True):
-            if len(numbers) < search.spec.search.trials:
-                for trial in search.job.trials(except_numbers=numbers):
-                    numbers.add(trial.number)
-                    progress.note(_describe(search, trial))
-
-    def show(now: PoolStatus) -> None:
-        nonlocal looked_at
-        if time.monotonic() - looked_at < _LOOK_SECONDS:
-            return
-        looked_at = time.monotonic()
-        announce()
-        done = sum(map(len, announced))
-        progress.advance(
-            min((done + sum(now.progress.values())) / wanted, 1.0), f"{done}/{wanted} trials"
-        )
-
-    progress.stage("Searching")
-    with pool.watched(show):
-        run_searches(searches, pool, scratch)
-    announce()
-    progress.advance(1.0, f"{wanted}/{wanted} trials")
+def validation_pages_seen_by(plan: Plan, version: int) -> int:
+    learnt = pages_learnt(plan.tenant, plan.model.version(version))
+    return len(learnt & text_keys(plan.splits.validation))
 
 
-def _describe(search: Search, trial: Trial) -> str:
-    name = f"{search.label}, trial" if search.label else "Trial"
-    if trial.status != "finished":
-        return f"{name} {trial.number}: {trial.status}: {trial.note}"
-    unit, scores = TASKS[search.spec.data.task].unit, []
-    if trial.objective is not None:
-        scores.append(f"{trial.objective:.1f} {unit} on the validation split")
-    if trial.lead is not None:
-        scores.append(f"a label-free lead of {trial.lead:+z.1f}")
-    return f"{name} {trial.number}: {', '.join(scores) or 'finished'}"
+def evaluate_in_geometric_order(plan: Plan, source: int, best: Trial | None, pool: Pool) -> None:
+    """A benchmark's own word order may give its entities away; OCR's does not."""
+    is_benchmark = not isinstance(plan.spec.data, OwnData)
+    if not (is_benchmark and plan.splits.has_boxes and plan.task.survives_reordering):
+        return
+    job, model = plan.job, plan.model
+    once(Evaluate(job.run("source-geometric"), model.layers_of(source), "geometric"), job, pool)
+    if best:
+        adapted: Layered = (own := job.trial_run(best.number).model)
+        if plan.spec.trial_settings(best.params).rank:
+            adapted = (model.folder_of(source), own)
+        # What is stored may be an earlier best trial's.
+        remove_tree((run := job.run("adapted-geometric")).path)
+        once(Evaluate(run, adapted, "geometric"), job, pool)
+
+
+def publish_trial(plan: Plan, trial: Trial, parent: int) -> int:
+    adapt = plan.spec.trial_settings(trial.params).model_dump(mode="json")
+    check = isinstance(plan.spec.data, OwnData) and plan.spec.data.check
+    provenance = Provenance(
+        kind="adapted",
+        recipe=key_of(plan.job.id, trial.number),
+        job=plan.job.id,
+        parent=parent,
+        data=_fingerprints(plan.splits),
+        settings=_settings(plan, "backbone", "method")
+        | {"adapt": adapt}
+        | ({"check": check} if check else {}),
+        seed=plan.spec.seed,
+        metrics=_metrics(plan, trial.objective),
+    )
+    with local_folder(plan.job.trial_run(trial.number).model) as files:
+        return plan.model.publish(files, provenance).version
+
+
+def _fingerprints(splits: Splits) -> dict[str, str]:
+    """The target's leaves its labels out."""
+    named: dict[str, str] = {split: one.fingerprint for split, one in splits.by_name().items()}
+    return named | {"target": splits.target.summary.content_fingerprint[:16]}
+
+
+def _settings(plan: Plan, *sections: str) -> dict[str, Any]:
+    return plan.spec.model_dump(mode="json", include=set(sections))
+
+
+def _metrics(plan: Plan, validation: float | None) -> dict[str, float]:
+    return {} if validation is None else {f"validation_{plan.task.unit.lower()}": validation}

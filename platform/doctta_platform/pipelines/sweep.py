@@ -1,95 +1,89 @@
-"""The main job: shards, source model, search, verdict, report."""
+"""The main job, which `adapt` is too, with one trial."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-from doctta_platform.errors import UserError
 from doctta_platform.jobs.attempt import Attempt
-from doctta_platform.jobs.resources import conclude
-from doctta_platform.jobs.runner import run_job
-from doctta_platform.pipelines.plan import SweepPlan
-from doctta_platform.pipelines.preflight import prepare_data
-from doctta_platform.pipelines.request import Request
-from doctta_platform.pipelines.scoring import has_labels, target_score, write_time_expressions
-from doctta_platform.pipelines.sweep_report import write_sweep_report
-from doctta_platform.progress import Progress
-from doctta_platform.reports.summary import Scores, SweepSummary, TargetScores, TrialSummary
+from doctta_platform.jobs.resources import worker_pool
+from doctta_platform.pipelines import steps
+from doctta_platform.pipelines.plan import Plan
+from doctta_platform.pipelines.search import search
+from doctta_platform.pipelines.sweep_report import summarise_sweep, write_sweep_report
+from doctta_platform.pipelines.trial import Study
+from doctta_platform.reports.summary import SweepSummary
+from doctta_platform.selection.evidence import Candidate
+from doctta_platform.selection.verdict import ORACLE, Baseline, Decision, decide
 from doctta_platform.specs.data import OwnData
-from doctta_platform.specs.job import JobSpec
-from doctta_platform.specs.settings import WordOrder
-from doctta_platform.specs.tasks import Metric
 from doctta_platform.store.jobs import Conclusion
-from doctta_platform.store.runs import RunFolder
-from doctta_platform.store.tenant import Tenant
-
-if TYPE_CHECKING:
-    from doctta_platform.cluster.pool import Pool
+from doctta_platform.store.trials import Trial, best_trial
+from doctta_platform.training.pool import Pool
 
 
-def sweep(spec: JobSpec, tenant: Tenant, address: str | None, progress: Progress) -> SweepSummary:
-    """Run the job, or what is left of it. A finished job is only reported again."""
-    return run_job(
-        request_sweep(spec, tenant, progress), drive_sweep, SweepSummary, address, progress
-    )
+def sweep(plan: Plan, attempt: Attempt) -> SweepSummary:
+    """Runs what is left of the job. A finished one is only reported again."""
+    job, model, conclusion = plan.job, plan.model, plan.job.conclusion()
+    for line in plan.splits.describe():
+        attempt.note(line)
 
+    if plan.needs_workers():
+        # Prepare: workers, which are not given the target's labels.
+        with worker_pool(plan.demand(), attempt) as pool:
+            # Train the source model, or find it.
+            version = steps.source_version(plan, pool, attempt)
+            model.replace_serving(None, version)
+            files = model.layers_of(version)
+            study = Study(plan, files, steps.evaluate_source(plan, files, pool, attempt))
 
-def request_sweep(spec: JobSpec, tenant: Tenant, progress: Progress) -> Request:
-    if isinstance(spec.data, OwnData) and not spec.data.target:
-        raise UserError("name the dataset to adapt to in data.target, or only train with `train`")
-    return Request.of("sweep", SweepPlan.of(spec, tenant, *prepare_data(spec, tenant, progress)))
+            # Search.
+            search([study], pool, attempt)
+            best = best_trial(job.trials())
 
+            # Judge and publish. A verdict on the same trial stands: it may have been rolled back.
+            if not (conclusion and conclusion.is_about(best)):
+                attempt.stage("Choosing the model")
+                if best:
+                    study.ensure_weights(best, pool)
+                steps.evaluate_in_geometric_order(plan, version, best, pool)
+                source = Baseline(version, study.source_candidate())
+                decision, saved = _judge_and_publish(plan, best, source, pool)
+                conclusion = Conclusion(
+                    verdict="promoted" if decision.serve == "trial" else "kept-source",
+                    reason=decision.reason,
+                    source_version=version,
+                    source_objective=study.source.validation_f1,
+                    best_trial=best.number if best else None,
+                    adapted_version=saved,
+                )
+                job.conclude(conclusion)
+    job.drop_all_weights()
 
-def drive_sweep(request: Request, attempt: Attempt) -> SweepSummary:
-    plan = request.plan
-
-    def stages(pool: "Pool", scratch: Path) -> Conclusion:
-        # Imported only now, while the workers are starting: Tune and Optuna take a while.
-        from doctta_platform.pipelines.sweep_stages import SweepStages
-
-        return SweepStages(plan, pool, scratch, attempt).run()
-
-    summary = _summarise(plan, conclude(plan, stages, attempt))
+    # Report. Every choice is made and stored, so the target's labels may now be read.
+    assert conclusion
+    summary = summarise_sweep(plan, conclusion)
     write_sweep_report(plan, summary)
     return summary
 
 
-def _summarise(plan: SweepPlan, conclusion: Conclusion) -> SweepSummary:
-    job, target, task = plan.job, plan.splits.target, plan.splits.task
-    labelled, own_order = has_labels(target, plan.metric), plan.spec.backbone.word_order
-    best = job.trial_run(conclusion.best_trial) if conclusion.best_trial else None
-    runs = {"source": job.run("source"), "adapted": best}
-
-    def score(
-        run: RunFolder | None, metric: Metric = plan.metric, rule: WordOrder = own_order
-    ) -> float | None:
-        return target_score(run, target, metric, rule) if labelled else None
-
-    scores = None
-    if labelled:
-        geometric = (job.run(f"{name}-geometric") for name in runs)
-        exact = (score(run, "exact_match") for run in runs.values())
-        scores = TargetScores(
-            source=score(runs["source"]),
-            adapted=score(best),
-            geometric_order=Scores(*(score(run, rule="geometric") for run in geometric)),
-            metric=plan.metric,
-            exact_match=Scores(*exact) if task.second_metric else None,
-        )
-    if task.writes_anafora:
-        for name, run in runs.items():
-            if run:
-                write_time_expressions(run, target, job.anafora / name)
-    return SweepSummary(
-        job=job.id,
-        tenant=plan.tenant.name,
-        model=plan.model.name,
-        method=plan.spec.method,
-        select=plan.spec.select,
-        metric=plan.metric,
-        version=plan.model.serving(),
-        **vars(conclusion),
-        trials=[TrialSummary.of(one, score(job.trial_run(one.number))) for one in job.trials()],
-        target=scores,
-        report=str(job.report),
-        anafora=str(job.anafora) if task.writes_anafora else None,
-    )
+def _judge_and_publish(
+    plan: Plan, best: Trial | None, source: Baseline, pool: Pool
+) -> tuple[Decision, int | None]:
+    """Gives the version that the trial was saved as. It starts over if another is promoted."""
+    model, rule, unit = plan.model, plan.spec.select, plan.task.unit
+    if plan.spec.adapt.sees_target_labels:
+        return ORACLE, None
+    new = None
+    if best:
+        run = plan.job.trial_run(best.number)
+        new = best.number, Candidate.of(run, best.objective, best.checked)
+    while True:
+        number = model.serving() or source.version
+        serving = source if number == source.version else steps.score_version(plan, number, pool)
+        decision = decide(new, source, serving, rule, unit)
+        if plan.tenant.promotes_by_hand():
+            decision = decision.left_to_a_person()
+        # A team can check a model on its own pages, so it gets one even if that does not serve.
+        save = decision.save_trial or isinstance(plan.spec.data, OwnData)
+        saved = steps.publish_trial(plan, best, source.version) if best and save else None
+        if saved == serving.version:
+            # We promoted it ourselves, and were interrupted before we could say so.
+            decision = decide(new, source, source, rule, unit)
+        chosen = {"trial": saved, "source": source.version}.get(decision.serve)
+        if chosen is None or model.replace_serving(serving.version, chosen):
+            return decision, saved

@@ -1,4 +1,4 @@
-"""Gathering a concluded sweep's report. Like `scoring`, it reads the target's labels."""
+"""A concluded sweep's summary and report. Like `scoring`, it reads the target's labels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,16 +6,63 @@ from dataclasses import replace
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.tags import Entity
 from doctta_platform.filesystem.paths import writing
-from doctta_platform.pipelines.plan import SweepPlan
+from doctta_platform.pipelines.plan import Plan
+from doctta_platform.pipelines.scoring import target_score, write_time_expressions
 from doctta_platform.reports import changes
-from doctta_platform.reports.summary import SweepSummary
+from doctta_platform.reports.summary import Scores, SweepSummary, TargetScores, TrialSummary
+from doctta_platform.specs.settings import WordOrder
+from doctta_platform.specs.tasks import Metric
+from doctta_platform.store.jobs import Conclusion
+from doctta_platform.store.runs import RunFolder
 from doctta_platform.store.trials import Trial
 from doctta_platform.tasks.calibration import Calibration, calibrated
 from doctta_platform.tasks.grading import Grades
 from doctta_platform.tasks.predictions import Prediction, PredictionsById
 
 
-def write_sweep_report(plan: SweepPlan, summary: SweepSummary) -> None:
+def summarise_sweep(plan: Plan, conclusion: Conclusion) -> SweepSummary:
+    job, target, task = plan.job, plan.splits.target, plan.splits.task
+    labelled, own_order = plan.splits.target_has_labels(), plan.spec.backbone.word_order
+    best = job.trial_run(conclusion.best_trial) if conclusion.best_trial else None
+    runs = {"source": job.run("source"), "adapted": best}
+
+    def score(
+        run: RunFolder | None, metric: Metric = plan.task.metric, rule: WordOrder = own_order
+    ) -> float | None:
+        return target_score(run, target, metric, rule) if labelled else None
+
+    scores = None
+    if labelled:
+        geometric = (job.run(f"{name}-geometric") for name in runs)
+        exact = (score(run, task.second_metric or task.metric) for run in runs.values())
+        scores = TargetScores(
+            source=score(runs["source"]),
+            adapted=score(best),
+            geometric_order=Scores(*(score(run, rule="geometric") for run in geometric)),
+            metric=plan.task.metric,
+            exact_match=Scores(*exact) if task.second_metric else None,
+        )
+    if task.writes_anafora:
+        for name, run in runs.items():
+            if run:
+                write_time_expressions(run, target, job.anafora / name)
+    return SweepSummary(
+        job=job.id,
+        tenant=plan.tenant.name,
+        model=plan.model.name,
+        method=plan.spec.method,
+        select=plan.spec.select,
+        metric=plan.task.metric,
+        version=plan.model.serving(),
+        **vars(conclusion),
+        trials=[TrialSummary.of(one, score(job.trial_run(one.number))) for one in job.trials()],
+        target=scores,
+        report=str(job.report),
+        anafora=str(job.anafora) if task.writes_anafora else None,
+    )
+
+
+def write_sweep_report(plan: Plan, summary: SweepSummary) -> None:
     # Matplotlib and Optuna take a while to import, and a mistake in a job is named before that.
     from doctta_platform.reports.html import Report, write_report
     from doctta_platform.selection.search import importances
@@ -50,13 +97,13 @@ def write_sweep_report(plan: SweepPlan, summary: SweepSummary) -> None:
         write_report(report, file)
 
 
-def _closest(plan: SweepPlan, trials: Sequence[Trial]) -> int | None:
+def _closest(plan: Plan, trials: Sequence[Trial]) -> int | None:
     predicted = [trial for trial in trials if plan.job.trial_run(trial.number).predictions()]
     return max(predicted, key=lambda trial: trial.merit or 0).number if predicted else None
 
 
 def _read_target(
-    plan: SweepPlan,
+    plan: Plan,
     models: dict[str, tuple[PredictionsById, Calibration | None]],
     shown: Sequence[str],
 ) -> tuple[dict[str, Grades], list[LabelledDocument]]:
@@ -71,8 +118,9 @@ def _read_target(
             own = grades.setdefault(model, Grades(plan.splits.task, plan.spec.backbone.word_order))
             found = predictions.get(name) or Prediction(name, (), (), 0)
             own.add(labelled, calibrated(found, calibration))
+    pictures = plan.splits.pictures
     for pictured in (
-        plan.splits.pictures.documents(kept, images=True) if plan.splits.pictures else ()
+        plan.tenant.datasets.named(pictures).documents(kept, images=True) if pictures else ()
     ):
         labelled = kept[pictured.document.id]
         document = replace(labelled.document, images=pictured.document.images)
@@ -80,7 +128,7 @@ def _read_target(
     return grades, [kept[name] for name in shown]
 
 
-def _true(plan: SweepPlan, labelled: LabelledDocument) -> list[Entity] | None:
+def _true(plan: Plan, labelled: LabelledDocument) -> list[Entity] | None:
     if not labelled.has_labels:
         return None
     return plan.splits.task.true_entities(labelled, plan.spec.backbone.word_order)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from doctta_platform import legacy
 from doctta_platform.filesystem.paths import whole_file
 from doctta_platform.reports import charts
 from doctta_platform.reports.changes import ChangedPage, LabelCount
@@ -88,10 +89,8 @@ def write_report(report: Report, file: Path) -> None:
 
 
 def _curve_charts(report: Report) -> list[str]:
-    # Jobs that were stored before format 3 have only each epoch's means.
     curves = {
-        trial.number: trial.curve or [one | {"epoch": n} for n, one in enumerate(trial.epochs, 1)]
-        for trial in report.trials
+        trial.number: trial.curve or legacy.curve_of_epochs(trial.epochs) for trial in report.trials
     }
     logged = {key for curve in curves.values() for point in curve for key in point}
     drawn = [

@@ -42,7 +42,7 @@ class Candidate:
         return cls(PredictionsById(clean), PredictionsById(augmented), validation, checked)
 
     def consistency(self, baseline: "Candidate") -> list[Counts]:
-        """For each page that both read, the entities that disturbing it leaves as they were."""
+        """For each page that both read, the entities that augmenting it leaves as they were."""
         pages = []
         for name in sorted(self.clean.keys() & baseline.clean.keys()):
             clean, augmented = self.clean[name], self.augmented[name]
@@ -58,14 +58,14 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Of a new model with a rival. Changes are the new one's less the rival's."""
+    """Of a new model with a baseline. Changes are the new one's less the baseline's."""
 
     pages: int
     consistency: Gain
     found: tuple[Counter[str], Counter[str]]
-    """The rival's entities by label, and the new one's."""
+    """The baseline's entities by label, and the new one's."""
     lost: float
-    """The share of the surer half of the rival's entities that the new one does not find."""
+    """The share of the surer half of the baseline's entities that the new one does not find."""
     validation: float
     """0 with no such split."""
     on_check_set: Gain | None
@@ -91,7 +91,7 @@ class Comparison:
         return self.consistency.value + VALIDATION_WEIGHT * self.validation
 
     def objection(self) -> str:
-        """Why the new one should not replace its rival, or nothing. Labels outrank the rest."""
+        """Why the new one should not replace its baseline, or nothing. Labels outrank the rest."""
         if self.checked_harm:
             return self.checked_harm
         if self._wins_on_labels:

@@ -21,7 +21,7 @@ class Doubt:
 
 
 def doubts_of(document: Document, clean: Prediction, augmented: Prediction) -> Iterator[Doubt]:
-    """One for each written page. An entity that only a disturbed reading finds may be missed."""
+    """One for each written page. An entity that only an augmented reading finds may be missed."""
     words, amounts = defaultdict[int, set[str]](set), defaultdict[int, float](float)
     for word in document.written_words():
         words[document.word_pages[word]].add(document.words[word].lower())

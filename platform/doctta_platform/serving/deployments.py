@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-import ray
 from ray import serve
 from ray.exceptions import RayError
 from ray.serve.exceptions import RayServeException
 
 from doctta_platform.cluster.capacity import on_this_node
+from doctta_platform.cluster.compat import keep_replica_to_loopback
 from doctta_platform.errors import DamagedError
 from doctta_platform.inference.predictor import Input
 from doctta_platform.serving.http.gateway import Gateway, Site
@@ -18,7 +18,7 @@ from doctta_platform.serving.messages import PredictRequest, PredictResponse, Up
 from doctta_platform.serving.problems import RefusedError, busy
 from doctta_platform.serving.replica.reader import UploadReader
 from doctta_platform.serving.sizing import Sizing
-from doctta_platform.specs.serving import ServeSettings, is_loopback
+from doctta_platform.specs.serving import ServeSettings
 
 APPLICATION = "doctta"
 
@@ -27,24 +27,12 @@ _READY_SECONDS = 2
 _REFUSALS_AT_ONCE = 1000
 
 
-def _keep_to_loopback() -> None:
-    """Serve opens a port on every interface for each replica, even on a Ray that is on loopback.
-
-    It has no setting for that, and does it right after the replica's constructor.
-    """
-    from ray.serve._private import replica
-
-    if is_loopback(ray.util.get_node_ip_address()):
-        opener = vars(replica)["add_port_to_grpc_server"]
-        vars(replica)["add_port_to_grpc_server"] = lambda server, _: opener(server, "127.0.0.1:0")
-
-
 class Models:
     def __init__(self, settings: ServeSettings, threads: int) -> None:
         # Torch is loaded by the replicas alone.
         from doctta_platform.serving.replica.engine import Engine
 
-        _keep_to_loopback()
+        keep_replica_to_loopback()
         self._engine = Engine(settings, threads)
 
     async def answer(
@@ -58,7 +46,7 @@ class Models:
 
 class Readers:
     def __init__(self, settings: ServeSettings) -> None:
-        _keep_to_loopback()
+        keep_replica_to_loopback()
         self._reader, self._threads = UploadReader(settings), ThreadPoolExecutor(_READS_AT_ONCE)
 
     async def read(self, upload: Upload) -> list[Input] | RefusedError:
@@ -95,7 +83,7 @@ async def _call(method: Any, *arguments: Any) -> Any:
 @serve.ingress()
 class Front:
     def __init__(self, site: Site, models: Any, readers: Any) -> None:
-        _keep_to_loopback()
+        keep_replica_to_loopback()
         self._gateway = Gateway(site, _Handles(models, readers))
 
     def __serve_build_asgi_app__(self) -> Any:

@@ -13,7 +13,7 @@ from doctta_platform.readers.source import ReadOptions
 from doctta_platform.serving.problems import RefusedError
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.store.files import key_of
-from doctta_platform.store.models import Model
+from doctta_platform.store.models import Model, ModelVersion
 
 Files = list[tuple[str, bytes]]
 """Each one's name and content."""
@@ -27,8 +27,8 @@ class Weights:
     """Of its files' checksums, so that tenants who have the same weights share their memory."""
 
     @classmethod
-    def of(cls, model: Model, number: int) -> "Weights":
-        return cls(model, number, key_of(model.version(number).files))
+    def of(cls, model: Model, version: ModelVersion) -> "Weights":
+        return cls(model, version.version, key_of(version.files))
 
 
 @dataclass(frozen=True)
@@ -39,21 +39,27 @@ class Served:
     predictor: Predictor
     whole: Weights
     adapter: Weights | None
+    manifest: str
+    """A key of it. A tenant that was deleted and made anew has another under the same number."""
 
     @classmethod
-    def of(cls, tenant: str, model: Model, number: int) -> "Served":
-        version, own = model.version(number), Weights.of(model, number)
+    def of(cls, tenant: str, model: Model, number: int, known: "Served | None" = None) -> "Served":
+        version = model.version(number)
+        manifest = key_of(version.created, version.upload, version.files)
+        if known and known.manifest == manifest:
+            return known
         try:
-            content = (model.folder_of(number) / CONFIG_FILE).read_bytes()
+            content = (model.files_of(version) / CONFIG_FILE).read_bytes()
         except FileNotFoundError:
             content = b""
         if hashlib.sha256(content).hexdigest() != version.files.get(CONFIG_FILE):
             raise DamagedError(f"{model.name} version {number}: {CONFIG_FILE} is damaged")
-        config = ModelConfig.model_validate_json(content)
+        config, own = ModelConfig.model_validate_json(content), Weights.of(model, version)
         predictor = Predictor(partial(model.local_copy, number), model.name, number, config)
         if version.base:
-            return cls(tenant, predictor, Weights.of(model, version.base), own)
-        return cls(tenant, predictor, own, None)
+            base = Weights.of(model, model.version(version.base))
+            return cls(tenant, predictor, base, own, manifest)
+        return cls(tenant, predictor, own, None, manifest)
 
     @property
     def key(self) -> str:

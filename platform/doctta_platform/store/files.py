@@ -36,13 +36,14 @@ def encode(record: Any) -> bytes:
     return json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=2).encode()
 
 
-def decode(content: bytes, kind: type[T], file: StorePath) -> T:
+def decode(content: bytes, kind: type[T], file: StorePath, **unstored: Any) -> T:
+    """`unstored` are fields that follow from where the file is. Validators are given them too."""
     try:
         fields = json.loads(content)
         version = fields.pop("format_version")
         if version > FORMAT_VERSION:
             raise UserError(f"{file} has format version {version}; upgrade doctta-platform")
-        record: T = _adapter(kind).validate_python(fields)
+        record: T = _adapter(kind).validate_python(fields | unstored, context=unstored)
     except ValidationError as error:
         raise DamagedError(f"{file} is damaged: {describe_mistake(error)}") from None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -54,9 +55,9 @@ def read_record(file: StorePath, kind: type[T]) -> T:
     return decode(file.read_bytes(), kind, file)
 
 
-def find_record(file: StorePath, kind: type[T]) -> T | None:
+def find_record(file: StorePath, kind: type[T], **unstored: Any) -> T | None:
     found = read_tagged(file)
-    return decode(found.content, kind, file) if found else None
+    return decode(found.content, kind, file, **unstored) if found else None
 
 
 def write_record(file: StorePath, record: Any) -> None:

@@ -31,7 +31,7 @@ class JobRecord:
 
 @dataclass(frozen=True)
 class Conclusion:
-    """A job that has one needs no more workers."""
+    """What a job decided."""
 
     verdict: Literal["promoted", "kept-source"]
     reason: str
@@ -39,6 +39,10 @@ class Conclusion:
     source_objective: float | None
     best_trial: int | None
     adapted_version: int | None
+
+    def is_about(self, best: Trial | None) -> bool:
+        """It is not if a trial that was run again has since become the best."""
+        return self.best_trial == (best.number if best else None)
 
 
 @dataclass(frozen=True)
@@ -169,9 +173,12 @@ class Job:
         for number in losers:
             self.drop_weights(self.trial_run(number))
 
-    def forget_trial(self, number: int) -> None:
-        self.check_fence()
-        self._trial_file(number).unlink()
+    def forget_starved_trials(self) -> None:
+        """Those that ran out of memory, which then run again with the same settings."""
+        for trial in self.trials():
+            if trial.ran_out_of_memory:
+                self.check_fence()
+                self._trial_file(trial.number).unlink()
 
     def drop_weights(self, run: RunFolder) -> None:
         remove_tree(run.model)
@@ -181,7 +188,11 @@ class Job:
         return find_record(self.folder / "conclusion.json", Conclusion)
 
     def conclude(self, conclusion: Conclusion) -> None:
-        self._create(self.folder / "conclusion.json", conclusion)
+        def first_for_its_trial(before: Conclusion | None) -> Conclusion:
+            self.check_fence()
+            return before if before and before.best_trial == conclusion.best_trial else conclusion
+
+        change_record(self.folder / "conclusion.json", Conclusion, first_for_its_trial)
 
     def drop_all_weights(self) -> None:
         """For a concluded job: what deserved keeping is a model version by now."""

@@ -116,10 +116,10 @@ class Model:
         return [read_record(self._manifest(number), ModelVersion) for number in self._numbers()]
 
     def version(self, number: int) -> ModelVersion:
-        if number not in (numbers := self._numbers()):
-            listed = ", ".join(map(str, numbers))
-            raise NotFoundError(f"model {self.name} has no version {number}; it has {listed}")
-        return read_record(self._manifest(number), ModelVersion)
+        if self._may_have(number) and (found := find_record(self._manifest(number), ModelVersion)):
+            return found
+        listed = ", ".join(map(str, self._numbers()))
+        raise NotFoundError(f"model {self.name} has no version {number}; it has {listed}")
 
     def made_by(self, recipe: str) -> ModelVersion | None:
         return _made_by(recipe, self.versions())
@@ -130,7 +130,7 @@ class Model:
         return self.origin_of(made.parent) if made.kind == "adapted" and made.parent else number
 
     def folder_of(self, number: int) -> StorePath:
-        return self._folder(self.version(number))
+        return self.files_of(self.version(number))
 
     def verified_folder(self, number: int) -> StorePath:
         return self._verified(self.version(number))
@@ -140,19 +140,19 @@ class Model:
         own = self._verified(version := self.version(number))
         return (self.verified_folder(version.base), own) if version.base else own
 
-    def _folder(self, version: ModelVersion) -> StorePath:
+    def files_of(self, version: ModelVersion) -> StorePath:
         if not version.upload:
             return self._manifest(version.version).parent
         return (self._pool if version.pooled else self.folder / "files") / version.upload
 
     def _verified(self, version: ModelVersion) -> StorePath:
-        verify(folder := self._folder(version), version.files, _REMEDY)
+        verify(folder := self.files_of(version), version.files, _REMEDY)
         return folder
 
     @contextmanager
     def local_copy(self, number: int, with_base: bool = True) -> Iterator[Path]:
         """A version's files on this machine, checked against their manifest."""
-        stored = self._folder(version := self.version(number))
+        stored = self.files_of(version := self.version(number))
         with local_folder(stored) as folder:
             try:
                 verify(folder, version.files, _REMEDY)
@@ -287,6 +287,9 @@ class Model:
 
     def _manifest(self, number: int) -> StorePath:
         return self.folder / "versions" / str(number) / MANIFEST
+
+    def _may_have(self, number: int) -> bool:
+        return 0 < number < 2**63
 
     def _numbers(self) -> list[int]:
         folders = (one.name.removesuffix(f"/{MANIFEST}") for one in walk(self.folder / "versions"))

@@ -12,16 +12,16 @@ OUT_OF_MEMORY = "out of GPU memory"
 OUT_OF_HOST_MEMORY = "out of memory"
 WORKER_LOST = "its worker died"
 View = Literal["predictions", "disturbed"]
-"""Of the target as it is, or as `models.disturbance` makes it."""
+"""Of the target as it is, or as `models.augmentation` makes it."""
 
 
 @dataclass(frozen=True)
 class RunFolder:
-    """Where one order leaves its files."""
+    """Where one work item leaves its files."""
 
     path: StorePath
     check_fence: Callable[[], None] = field(default=lambda: None, compare=False)
-    """Raises if the order is no longer wanted. Called before each write."""
+    """Raises if the work item is no longer wanted. Called before each write."""
 
     @property
     def name(self) -> str:

@@ -41,6 +41,9 @@ class SharedModel(Model):
     def promotions(self) -> list[Promotion]:
         return []
 
+    def _may_have(self, number: int) -> bool:
+        return number == self.share.version
+
     def _numbers(self) -> list[int]:
         return [self.share.version]
 

@@ -30,10 +30,14 @@ def paired_gain(before: Sequence[Counts], after: Sequence[Counts], *, level: flo
     ).reshape(-1, 4)
     random = np.random.default_rng(0)
 
-    def gain(pages: np.ndarray) -> float:
-        correct, counted = pages.sum(axis=0).reshape(2, 2).T
-        return float(np.diff(200 * correct / np.maximum(counted, 1))[0])
+    def gain(pages: np.ndarray) -> np.ndarray:
+        sums = pages.sum(axis=-2)  # [..., 4]: correct and counted, before and then after
+        scores = 200 * sums[..., ::2] / np.maximum(sums[..., 1::2], 1)
+        return np.asarray(scores[..., 1] - scores[..., 0])
 
-    resampled = [gain(random.choice(counts, len(counts))) for _ in range(_RESAMPLES)]
+    # In parts, so that memory does not grow with the pages times the resamples.
+    parts = np.array_split(range(_RESAMPLES), min(len(counts) // 1000 + 1, _RESAMPLES))
+    draws = (random.choice(counts, (len(part), len(counts))) for part in parts)
+    resampled = np.concatenate(list(map(gain, draws)))
     low, high = np.percentile(resampled, [50 - level / 2, 50 + level / 2]).tolist()
-    return Gain(gain(counts), low, high)
+    return Gain(float(gain(counts)), low, high)

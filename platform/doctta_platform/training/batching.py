@@ -43,10 +43,10 @@ def batches(
 def split_batch(
     batch: Sequence[SeededWindow], workers: int, token_budget: int
 ) -> list[list[list[SeededWindow]]]:
-    """Divide a batch into [worker][round] parts of about `token_budget` tokens at most.
+    """Divide a batch into [worker][microbatch] parts of about `token_budget` tokens at most.
 
-    All workers get the same number of rounds. A part that would be empty gets a window that owns
-    no words: it adds nothing to the loss, but lets its worker join the gradient exchange.
+    All workers get as many. A part that would be empty gets a window that owns no words: it
+    adds nothing to the loss, but lets its worker join the gradient exchange.
     """
 
     def tokens(item: SeededWindow) -> int:

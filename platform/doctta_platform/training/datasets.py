@@ -1,4 +1,4 @@
-"""What an epoch goes through: a split's examples, those that memories label, or two domains."""
+"""What an epoch goes through: a split's examples, those that buffers label, or two domains."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -68,13 +68,13 @@ class InTwoOrders:
 
 
 class PseudoLabelledExamples:
-    """Each example once for each memory that labels some of it."""
+    """Each example once for each buffer that labels some of it."""
 
     def __init__(self, examples: Examples, buffers: Sequence[NDArray[np.integer]]) -> None:
         self._examples, self._buffers = examples, buffers
         starts = examples.first_positions[:-1]
         labelled = [np.logical_or.reduceat(buffer != NO_LABEL, starts) for buffer in buffers]
-        self._visits = np.argwhere(labelled)  # [visits, memory and example]
+        self._visits = np.argwhere(labelled)  # [visits, buffer and example]
 
     def __len__(self) -> int:
         return len(self._visits)

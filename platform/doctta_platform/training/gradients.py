@@ -1,4 +1,4 @@
-"""The gradient of a whole batch's loss, from parts spread over workers and rounds."""
+"""The gradient of a whole batch's loss, from parts spread over workers and microbatches."""
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -31,12 +31,12 @@ def accumulate_gradients(
 ) -> Loss:
     """Leave on the weights the gradient that one worker with unlimited memory would get.
 
-    A loss such as diversity is not a sum over pages, so with several rounds the batch's totals
-    are first measured by a pass without gradients.
+    A loss such as diversity is not a sum over pages, so with several microbatches the batch's
+    totals are first measured by a pass without gradients.
     """
 
     def loss_of(index: int, total: Total) -> Loss:
-        # Both passes over a round must drop the same units.
+        # Both passes over a microbatch must drop the same units.
         torch.manual_seed(hash((seed, context.rank, index)))
         with context.autocast():
             return Loss(*learner(microbatches[index], total))

@@ -14,6 +14,7 @@ import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
+from doctta_platform import legacy
 from doctta_platform.methods.method import Loss, Method, PositionMethod, PreparedBatch, Stage, Total
 from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.specs.settings import LoopSettings
@@ -70,8 +71,7 @@ class Trainer:
         self._learner = TrainedModules(network, method.extras.to(context.device))
         self._weights = [weight for weight in self._learner.parameters() if weight.requires_grad]
         self._optimiser = make_optimiser(self._learner, settings)
-        # Left out where it is not used, so that checkpoints of format 3 still fit.
-        unused = set() if getattr(settings, "adapter_rank", 0) else {"adapter_rank"}
+        unused = legacy.new_and_at_default(settings)
         recipe = f"{seed} {type(method).__name__} {settings.model_dump_json(exclude=unused)}"
         self._state = RunState(self._learner, self._optimiser, method.buffers, recipe)
         self._parallel: nn.Module = self._learner

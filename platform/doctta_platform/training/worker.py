@@ -1,5 +1,6 @@
-"""A warm worker: it carries out one order after another, loading and encoding things once."""
+"""A warm worker: it runs one work item after another, loading and encoding things once."""
 
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
@@ -17,6 +18,7 @@ from doctta_platform.filesystem.paths import (
     writing,
     writing_folder,
 )
+from doctta_platform.hardware import is_out_of_memory
 from doctta_platform.methods.method import Method
 from doctta_platform.methods.registry import make_method
 from doctta_platform.models.adapters import attach_adapter
@@ -43,14 +45,13 @@ _NOTHING_TO_LEARN = "no label was found among the documents' words, so there is 
 def memory_shortage(error: Exception) -> str | None:
     if isinstance(error, torch.OutOfMemoryError):
         return f"{OUT_OF_MEMORY}; {_TO_SAVE_MEMORY}"
-    # Torch has no class for this one.
-    if isinstance(error, MemoryError) or "DefaultCPUAllocator" in str(error):
+    if is_out_of_memory(error):
         return f"{OUT_OF_HOST_MEMORY}; {_TO_SAVE_MEMORY}"
     return None
 
 
 class Worker:
-    """All workers of a team must be given the same orders in the same sequence."""
+    """All workers of a group must be given the same work items in the same sequence."""
 
     def __init__(
         self,
@@ -78,7 +79,7 @@ class Worker:
         except DivergedError as error:
             outcome = RunResult(failure=str(error))
         except (RuntimeError, MemoryError) as error:
-            # In a team, the others are waiting for this worker's gradients.
+            # In a group, the others are waiting for this worker's gradients.
             if self._context.size > 1 or not (shortage := memory_shortage(error)):
                 raise
             outcome = RunResult(failure=shortage)
@@ -177,7 +178,7 @@ class Worker:
                 save(folder)
 
     def _fresh(self, model: Layered) -> Tagger:
-        """A copy of the stored model, so that nothing passes from one order to the next."""
+        """A copy of the stored model, so that nothing passes from one work item to the next."""
         if self._loaded is None or self._loaded[0] != model:
             self._loaded = (model, _load(model))
         return self._loaded[1].copy_to(self._context.device)
@@ -202,4 +203,4 @@ def _checkpoint(trainer: Trainer, run: RunFolder) -> None:
         with writing(run.checkpoint) as file:
             trainer.save(file)
     except OSError as error:
-        print(f"{run.name}: no checkpoint was saved: {error}")
+        print(f"{run.name}: no checkpoint was saved: {error}", file=sys.stderr)

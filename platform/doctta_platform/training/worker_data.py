@@ -1,4 +1,4 @@
-"""A worker's splits, each fetched and encoded once, and only when an order needs it."""
+"""A worker's splits, each fetched and encoded once, and only when a work item needs it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable

@@ -29,7 +29,7 @@ class Window:
     tag_ids: Indices | None = None  # [positions]: what to teach, or NO_LABEL
     from_source: bool = False
     first_position: int = 0
-    """Its first position's number among all of its split's. Methods' memories are indexed so."""
+    """Its first position's number among all of its split's. Methods' buffers are indexed so."""
     texts: tuple[str, ...] = ()  # [words]
 
     @property

@@ -12,7 +12,7 @@ _BURST_SECONDS = 2
 
 
 class Admission:
-    """A tenant may hold only as many places as are still free, so a newcomer finds one."""
+    """No tenant may have more requests in flight than there is room left, so others get in."""
 
     def __init__(
         self, rate: float, capacity: int, clock: Callable[[], float] = time.monotonic

@@ -35,7 +35,7 @@ class Site:
     preset: str
     jobs_address: str | None
     environment: dict[str, str] | None = field(repr=False)
-    """For errands. Beside a private Ray it is the operator's, so that jobs start their own."""
+    """For subprocesses. Beside a private Ray it is the operator's, so that jobs start their own."""
 
 
 class Gateway:
@@ -43,7 +43,8 @@ class Gateway:
         self.site, self.replicas = site, replicas
         self.store, self.settings = site.store, site.settings
         self.admission = Admission(site.settings.rate, site.capacity)
-        self.keyrings = TtlCache[Keyring]()
+        # Anyone can name a tenant that has no keys, and must not make us poll for it.
+        self.keyrings = TtlCache[Keyring](lambda ring: bool(ring.by_hash))
         self.metrics = Metrics()
         self.versions = ServingVersions(site.store, self.metrics)
         self._reads_of = defaultdict[str, asyncio.Semaphore](

@@ -79,7 +79,7 @@ class Guard:
             rings, load = self._gateway.keyrings, Keys(self._gateway.store, owner).ring
             found = (await rings.get(owner, load)).find(key)
             # It may have been made a moment ago.
-            found = found or (await rings.get(owner, load, max_age=0)).find(key)
+            found = found or (await rings.get(owner, load, reload=True)).find(key)
         if not found:
             raise RefusedError(401, "send a valid key as `Authorization: Bearer KEY`")
         if owner != wanted:

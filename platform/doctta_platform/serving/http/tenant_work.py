@@ -1,4 +1,4 @@
-"""What errands do, and what a job sent by a tenant may ask for."""
+"""What runs in a subprocess, and what a job sent by a tenant may ask for."""
 
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +10,7 @@ from doctta_platform.data.ingest import add_data
 from doctta_platform.errors import UserError
 from doctta_platform.jobs.status import JobView, list_jobs
 from doctta_platform.pipelines import registry
+from doctta_platform.pipelines.planning import plan_job
 from doctta_platform.progress import Progress
 from doctta_platform.readers.folders import files_under, list_files
 from doctta_platform.readers.scans.scan import OcrMode
@@ -108,10 +109,8 @@ def add_uploads(
 
 def submit(tenant: Tenant, submission: JobSubmission, preset: str, address: str | None) -> JobView:
     _check_room(tenant)
-    request = registry.request_for(
-        submission.command, submission.checked(preset), tenant, Progress()
-    )
-    view: JobView = registry.run(request, address, Progress(), detach=True)
+    plan = plan_job(submission.command, submission.checked(preset), tenant, Progress())
+    view: JobView = registry.run(plan, address, Progress(), detach=True)
     return view
 
 

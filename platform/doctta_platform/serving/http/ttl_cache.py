@@ -1,46 +1,75 @@
-"""Answers from the store, kept for a moment, and for longer while the store is down."""
+"""Answers from the store. Those in use are renewed in the background, so no request waits."""
 
 import asyncio
+import heapq
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from doctta_platform.serving.problems import busy
 
 FRESH_SECONDS = 1.0
-_STALE_SECONDS = 300
+# An answer is renewed for this long after its last use, and outlasts an outage for as long.
+_WARM_SECONDS = 300
+# If renewing falls this far behind, requests wait for the store again.
+_MOST_LAG_SECONDS = 15
+_TICK_SECONDS, _RENEWALS_A_TICK = 0.25, 25
 _PATIENCE_SECONDS, _PATIENCE_IF_KNOWN = 10, 0.5
 _MOST_KEPT, _MOST_LOADING = 10_000, 256
 
 T = TypeVar("T")
 
 
+@dataclass
+class _Entry(Generic[T]):
+    value: T
+    load: Callable[[], T]
+    loaded: float
+    used: float
+
+
 class TtlCache(Generic[T]):
-    def __init__(self) -> None:
-        self._known: OrderedDict[Hashable, tuple[float, T]] = OrderedDict()
+    def __init__(self, is_worth_renewing: Callable[[T], bool] = lambda value: True) -> None:
+        self._is_worth_renewing = is_worth_renewing
+        self._known: OrderedDict[Hashable, _Entry[T]] = OrderedDict()
         self._loading: dict[Hashable, tuple[float, asyncio.Future[T]]] = {}
         self._threads = ThreadPoolExecutor(8)
+        self._renewing: asyncio.Task[None] | None = None
 
-    async def get(self, key: Hashable, load: Callable[[], T], max_age: float = FRESH_SECONDS) -> T:
+    async def get(self, key: Hashable, load: Callable[[], T], reload: bool = False) -> T:
+        if reload and key in self._loading:
+            # That one may have read the store before the change that the caller is after.
+            await asyncio.wait([self._loading[key][1]], timeout=_PATIENCE_SECONDS)
         now, known = time.monotonic(), self._known.get(key)
-        if known and now - known[0] < max_age:
-            return known[1]
-        if known and now - known[0] > _STALE_SECONDS:
+        is_warm = known and now - known.used < _WARM_SECONDS
+        if known and now - known.loaded > _WARM_SECONDS:
             known = None
-        if key not in self._loading:
+        if known:
+            known.used = now
+            self._keep_renewing()
+        is_fresh = known and now - known.loaded < FRESH_SECONDS and not reload
+        if not (is_fresh and is_warm) and key not in self._loading:
             if not known and len(self._loading) >= _MOST_LOADING:
                 raise busy("the store is slow")
             self._start(key, load, now)
+        if known and is_warm and now - known.loaded < _MOST_LAG_SECONDS and not reload:
+            return known.value
         began, loading = self._loading[key]
-        patience = _PATIENCE_IF_KNOWN if known and max_age else _PATIENCE_SECONDS
+        patience = _PATIENCE_IF_KNOWN if known and not reload else _PATIENCE_SECONDS
         await asyncio.wait([loading], timeout=max(began + patience - now, 0))
         if loading.done() and not isinstance(loading.exception(), OSError):
             return loading.result()
         if not known:
             raise busy("the store cannot be reached")
-        return known[1]
+        return known.value
+
+    def peek(self, key: Hashable) -> T | None:
+        known = self._known.get(key)
+        return known.value if known else None
 
     def forget(self, key: Hashable) -> None:
         self._known.pop(key, None)
@@ -52,13 +81,42 @@ class TtlCache(Generic[T]):
             if self._loading.get(key) != (now, loading):
                 return
             del self._loading[key]
-            if not isinstance(error, OSError):
-                self._known.pop(key, None)
+            before = None if isinstance(error, OSError) else self._known.pop(key, None)
             if error is None:
-                self._known[key] = now, loading.result()
+                self._known[key] = _Entry(
+                    loading.result(), load, now, before.used if before else now
+                )
+                self._keep_renewing()
                 if len(self._known) > _MOST_KEPT:
                     self._known.popitem(last=False)
 
         loading = asyncio.get_running_loop().run_in_executor(self._threads, load)
         loading.add_done_callback(keep)
         self._loading[key] = now, loading
+
+    def _keep_renewing(self) -> None:
+        if not self._renewing or self._renewing.done():
+            # Outside the request's context, or Serve would cancel it along with the request.
+            self._renewing = asyncio.create_task(self._renew(), context=Context())
+
+    async def _renew(self) -> None:
+        """The oldest first, and at a bounded rate, however many tenants there are."""
+        while warm := self._warm():
+            now = time.monotonic()
+            due = (
+                key
+                for key, entry in warm.items()
+                if now - entry.loaded > FRESH_SECONDS - _TICK_SECONDS and key not in self._loading
+            )
+            room = _RENEWALS_A_TICK - len(self._loading)
+            for key in heapq.nsmallest(room, due, lambda key: warm[key].loaded):
+                self._start(key, warm[key].load, now)
+            await asyncio.sleep(_TICK_SECONDS)
+
+    def _warm(self) -> dict[Hashable, _Entry[T]]:
+        since = time.monotonic() - _WARM_SECONDS
+        return {
+            key: entry
+            for key, entry in self._known.items()
+            if entry.used > since and self._is_worth_renewing(entry.value)
+        }

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import AsyncIterator
-from functools import partial
 
 from doctta_platform.errors import DamagedError, NotFoundError
 from doctta_platform.filesystem.paths import StorePath
@@ -27,8 +26,11 @@ class ServingVersions:
         """The serving version and, for when that is damaged, those that served before it."""
 
         def look() -> tuple[Model, list[int]]:
-            model = Tenant(self._store, tenant).models.existing(name)
-            return model, list(dict.fromkeys(model.served_before()))
+            models = Tenant(self._store, tenant).models
+            # One read, for a model of the tenant's own that serves.
+            history = (model := models.named(name)).served_before()
+            history = history or (model := models.existing(name)).served_before()
+            return model, list(dict.fromkeys(history))
 
         model, history = await self._histories.get((tenant, name), look)
         if pinned is None and not history:
@@ -36,13 +38,17 @@ class ServingVersions:
         for number in history if pinned is None else [pinned]:
             if self._shunned.get(key := (tenant, name, number), 0) < time.monotonic():
                 try:
-                    served = await self._versions.get(
-                        (*key, model.folder), partial(Served.of, tenant, model, number)
-                    )
+                    served = await self._served(tenant, model, number)
                 except DamagedError:
                     self.shun(*key)
                 else:
                     yield served
+
+    async def _served(self, tenant: str, model: Model, number: int) -> Served:
+        key = tenant, model.name, number, model.folder
+        return await self._versions.get(
+            key, lambda: Served.of(tenant, model, number, self._versions.peek(key))
+        )
 
     def shun(self, tenant: str, name: str, number: int | None) -> None:
         self._shunned[tenant, name, number] = time.monotonic() + _SHUNNED_SECONDS

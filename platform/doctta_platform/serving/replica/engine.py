@@ -13,7 +13,6 @@ from pydantic_core import to_json
 from doctta_platform.errors import DamagedError
 from doctta_platform.hardware import tune_process
 from doctta_platform.inference.forward import predict
-from doctta_platform.inference.results import describe, routed
 from doctta_platform.models.adapters import Adapter
 from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
@@ -128,8 +127,7 @@ def _response(
 ) -> PredictResponse:
     model, results, mixes = request.served.predictor, [], []
     for (file, document), prediction in zip(request.inputs, predictions, strict=True):
-        result = describe(document, prediction, model.config, model.name, model.version, file)
-        result = routed(result, request.precision)
+        result = model.result(file, document, prediction, request.precision)
         drawn: dict[str, Any] = {}
         if request.draw:
             drawn["sheets"] = preview_of(document, result, model.config.labels)

@@ -12,12 +12,12 @@ from safetensors import SafetensorError
 
 from doctta_platform.errors import DamagedError, UserError
 from doctta_platform.filesystem.paths import StorePath
+from doctta_platform.hardware import is_out_of_memory
 from doctta_platform.models.adapters import Adapter
 from doctta_platform.models.config import ADAPTER_FILE
 from doctta_platform.models.cpu_layers import int8_is_fast, speed_up
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.serving.messages import Served, Weights
-from doctta_platform.training.worker import memory_shortage
 
 # So that a deleted tenant's weights do not stay in memory.
 IDLE_SECONDS = 900
@@ -90,7 +90,7 @@ class ModelCache:
                 speed_up(tagger.network, self._int8 and int8_is_fast())
             tensors = tagger.network.to(self._device).state_dict().values()
         except (SafetensorError, RuntimeError, FileNotFoundError) as error:
-            if memory_shortage(error):
+            if is_out_of_memory(error):
                 raise MemoryError from None
             raise DamagedError(f"version {weights.number} cannot be loaded: {error}") from None
         return tagger, sum(tensor.nbytes for tensor in tensors)

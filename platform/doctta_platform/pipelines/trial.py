@@ -1,0 +1,101 @@
+"""A search's trials: which settings come next, and one trial from its settings to its record."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from doctta_platform.errors import JobFailedError
+from doctta_platform.filesystem.paths import Layered, children
+from doctta_platform.pipelines.plan import Plan
+from doctta_platform.selection.evidence import Candidate, Comparison
+from doctta_platform.selection.trials import judge_trial
+from doctta_platform.specs.search import Params
+from doctta_platform.store.runs import RunResult
+from doctta_platform.store.trials import Trial
+from doctta_platform.training.pool import Pool
+from doctta_platform.training.work_items import Adapt, Evidence
+
+
+@dataclass(frozen=True)
+class Study:
+    """The trials of one cell, which all start from the same source model."""
+
+    plan: Plan
+    source_model: Layered
+    source: RunResult
+
+    def missing(self) -> list[int]:
+        done = set(self.plan.job.trial_numbers())
+        return [
+            number for number in range(1, self.plan.spec.search.trials + 1) if number not in done
+        ]
+
+    def run(self, number: int, params: Params, pool: Pool) -> Trial:
+        item = self._work_item(number, params)
+        result = pool.run(item)
+        trial = judge_trial(number, params, result, self.source, item.settings.total_epochs)
+        if item.evidence.augmented and not result.failure:
+            new = Candidate.of(item.run, trial.objective, trial.checked)
+            comparison = Comparison.of(new, self.source_candidate())
+            trial = replace(trial, lead=comparison.lead, objection=comparison.objection())
+        self.plan.job.record_trial(trial)
+        return trial
+
+    def source_candidate(self) -> Candidate:
+        run = self.plan.baseline.job.run("source")
+        return Candidate.of(run, self.source.validation_f1, self.source.checked)
+
+    def ensure_weights(self, trial: Trial, pool: Pool) -> None:
+        """A job drops them when it concludes. The same seed gives them again."""
+        item = self._work_item(trial.number, trial.params)
+        if not children(item.run.model) and (failure := pool.run(item).failure):
+            raise JobFailedError(f"{item.run.name}: {failure}")
+
+    def _work_item(self, number: int, params: Params) -> Adapt:
+        plan, spec = self.plan, self.plan.spec
+        settings = spec.trial_settings(params)
+        floor = (self.source.validation_f1 or 0) - spec.search.stop_below
+        return Adapt(
+            plan.job.trial_run(number),
+            self.source_model,
+            settings,
+            # One seed for all trials: they then differ by their settings, not by their luck.
+            spec.seed,
+            # A model that starts from pretrained weights is bound to be behind at first.
+            give_up_under=0.0 if settings.starts_pretrained else floor,
+            encoder_files=plan.encoder_files,
+            saves_model=plan.command != "compare",
+            evidence=Evidence.of(spec),
+            with_reviewed=bool(getattr(spec.data, "reviewed", None)),
+        )
+
+
+class TrialQueue:
+    """The trials that the store lacks. It keeps no other state, so a resumed search is the same."""
+
+    def __init__(self, studies: Sequence[Study], at_once: int) -> None:
+        self._studies, self._at_once = studies, at_once
+        self._waiting = [(n, number) for n, one in enumerate(studies) for number in one.missing()]
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def next(self, running: Iterable[dict[str, Any]] = ()) -> dict[str, Any] | None:
+        from doctta_platform.selection.search import propose
+
+        if not self._waiting:
+            return None
+        # A trial learns from a fixed set of earlier ones, whichever happens to finish first.
+        study, number = self._waiting[0]
+        known = max(number - self._at_once, 0)
+        if any(one["study"] == study and one["number"] <= known for one in running):
+            return None
+        del self._waiting[0]
+        spec, job = self._studies[study].plan.spec, self._studies[study].plan.job
+        history = [trial for trial in job.trials() if trial.number <= known]
+        params = propose(spec.search, spec.seed, number, history, type(spec.adapt))
+        return {"study": study, "number": number, "params": job.settle_params(number, params)}
+
+    def run(self, config: dict[str, Any], pool: Pool) -> dict[str, Any]:
+        trial = self._studies[config["study"]].run(config["number"], config["params"], pool)
+        return {"objective": trial.merit or 0.0, "status": trial.status}
