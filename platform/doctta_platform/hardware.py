@@ -66,3 +66,9 @@ def is_out_of_memory(error: Exception) -> bool:
     # Torch has no class for the last.
     is_known = isinstance(error, torch.OutOfMemoryError | MemoryError)
     return is_known or "DefaultCPUAllocator" in str(error)
+
+
+def cpu_has_bfloat16() -> bool:
+    import torch
+
+    return torch.cpu._is_avx512_bf16_supported()

@@ -11,7 +11,7 @@ from typing import Literal
 from doctta_platform.errors import JobFailedError
 from doctta_platform.store.runs import WORKER_LOST, RunResult
 from doctta_platform.training.pool import PoolStatus
-from doctta_platform.training.work_items import WorkItem
+from doctta_platform.training.work_items import RunProgress, WorkItem
 
 MOST_DEATHS = 3
 # An idle worker group must keep meeting, or its process group would time out.
@@ -22,7 +22,7 @@ _IDLE_SECONDS = 30
 class _Pending:
     item: WorkItem
     answer: asyncio.Future[RunResult] = field(default_factory=asyncio.Future)
-    done: float = 0.0
+    progress: RunProgress = field(default_factory=RunProgress)
     deaths: int = 0
 
 
@@ -83,9 +83,9 @@ class Dispatcher:
             return "stop"
         return "idle"
 
-    async def note_progress(self, name: str, done: float) -> None:
+    async def note_progress(self, name: str, progress: RunProgress) -> None:
         if (group := self._groups.get(name)) and group.task:
-            group.task.done = done
+            group.task.progress = progress
 
     async def answer(self, name: str, outcome: RunResult) -> None:
         if (group := self._groups.get(name)) and group.task:
@@ -95,7 +95,9 @@ class Dispatcher:
     async def status(self) -> PoolStatus:
         tasks = (group.task for group in self._groups.values() if group.task)
         at_work = sum(group.has_arrived for group in self._groups.values())
-        return PoolStatus({task.item.run.path: task.done for task in tasks}, at_work, self._news)
+        return PoolStatus(
+            {task.item.run.path: task.progress for task in tasks}, at_work, self._news
+        )
 
     async def fail(self, reason: str) -> None:
         """Fail every work item, now and later, so that nobody waits in vain."""

@@ -10,7 +10,7 @@ from ray.tune.search import Searcher
 from doctta_platform.cluster.capacity import on_this_node
 from doctta_platform.cluster.pool import RayPool
 from doctta_platform.errors import JobFailedError, cause_of
-from doctta_platform.training.pool import Pool
+from doctta_platform.training.pool import OnEpoch, Pool
 
 Config = dict[str, Any]
 
@@ -25,13 +25,16 @@ class Trials(Protocol):
     def next(self, running: Iterable[Config]) -> Config | None:
         """None while the next one must wait for one that is running."""
 
-    def run(self, config: Config, pool: Pool) -> dict[str, Any]:
-        """Records the trial, and gives its `objective`."""
+    def run(self, config: Config, pool: Pool, on_epoch: OnEpoch) -> dict[str, Any]:
+        """Records the trial, and gives its metrics."""
 
 
 def run_on_tune(trials: Trials, pool: RayPool) -> None:
     def relay(config: Config) -> None:
-        tune.report(trials.run(config, pool))
+        def report(epoch: int, score: float) -> None:
+            tune.report({"epoch": epoch, "validation": score})
+
+        tune.report(trials.run(config, pool, report))
 
     resources = tune.PlacementGroupFactory(
         [_RELAY_RESOURCES], bundle_label_selector=[on_this_node()]
@@ -59,7 +62,7 @@ class _StatelessSearcher(Searcher):
     """Unlike Ray's `OptunaSearch`, it has nothing to save: the store has the trials."""
 
     def __init__(self, trials: Trials) -> None:
-        super().__init__(metric="objective", mode="max")
+        super().__init__(metric="validation", mode="max")
         self._trials = trials
         self._running: dict[str, Config] = {}
 

@@ -15,6 +15,7 @@ from typing import Any
 from doctta_platform.cluster.capacity import Placement
 from doctta_platform.cluster.streaming import ShardStream
 from doctta_platform.errors import cause_of
+from doctta_platform.training.work_items import RunProgress
 
 _PROGRESS_SECONDS = 0.5
 _A_WEEK = 7 * 24 * 3600
@@ -72,11 +73,11 @@ def _work_loop(config: WorkerGroupConfig, stream: ShardStream, name: str, dispat
     worker = Worker(stream.rows, context, config.token_budget)
     reported_at = 0.0
 
-    def report(done: float) -> None:
+    def report(progress: RunProgress) -> None:
         nonlocal reported_at
         if context.is_main and time.monotonic() - reported_at > _PROGRESS_SECONDS:
             reported_at = time.monotonic()
-            dispatcher.note_progress.remote(name, done)
+            dispatcher.note_progress.remote(name, progress)
 
     while True:
         item: Any = context.gather(

@@ -7,6 +7,8 @@ import torch
 import torch.distributed as distributed
 from torch import Tensor
 
+from doctta_platform.hardware import cpu_has_bfloat16
+
 T = TypeVar("T")
 
 _CPU = torch.device("cpu")
@@ -19,6 +21,7 @@ class DistributedContext:
     rank: int = 0
     size: int = 1
     device: torch.device = _CPU
+    cpu_bfloat16: bool = False
 
     @classmethod
     def alone(cls) -> "DistributedContext":
@@ -44,8 +47,9 @@ class DistributedContext:
         return values
 
     def autocast(self) -> torch.autocast:
-        """bfloat16 on a GPU that has it natively; emulated, it is slower than float32."""
-        native = self.device.type == "cuda" and torch.cuda.is_bf16_supported(
-            including_emulation=False
-        )
+        """bfloat16 only where it is native; emulated, it is slower than float32."""
+        if self.device.type == "cuda":
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            native = self.cpu_bfloat16 and cpu_has_bfloat16()
         return torch.autocast(self.device.type, torch.bfloat16, enabled=native)

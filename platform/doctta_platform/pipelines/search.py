@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from doctta_platform.errors import JobFailedError
 from doctta_platform.pipelines.plan import Plan
+from doctta_platform.pipelines.planning import job_id
 from doctta_platform.pipelines.trial import Study, TrialQueue
 from doctta_platform.progress import Progress
 from doctta_platform.store.trials import Trial
@@ -20,6 +21,7 @@ _LOOK_SECONDS = 2
 def search(studies: Sequence[Study], pool: Pool, progress: Progress) -> None:
     for study in studies:
         study.plan.job.forget_starved_trials()
+        _take_over_shorter_searches(study.plan)
     watcher = _Watcher([study.plan for study in studies], progress)
     progress.stage("Searching")
     trials = TrialQueue(studies, pool.concurrency)
@@ -36,6 +38,22 @@ def search(studies: Sequence[Study], pool: Pool, progress: Progress) -> None:
     watcher.tell()
 
 
+def _take_over_shorter_searches(plan: Plan) -> None:
+    """A job that differs only by having fewer trials has run this one's first trials."""
+    job, spec = plan.job, plan.spec
+    purpose = "comparison" if plan.command == "compare" else None
+    for other in plan.tenant.jobs() if spec.search.trials > len(job.trial_numbers()) + 1 else ():
+        is_namesake = other.id.rpartition("-")[0] == spec.name
+        if not (is_namesake and (record := other.record())):
+            continue
+        if (trials := record.spec["search"]["trials"]) < spec.search.trials:
+            shorter = spec.model_copy(
+                update={"search": spec.search.model_copy(update={"trials": trials})}
+            )
+            if other.id == job_id(shorter, plan.splits, plan.cell.source_recipe, purpose):
+                job.copy_trials_from(other)
+
+
 class _Watcher:
     def __init__(self, plans: Sequence[Plan], progress: Progress) -> None:
         self._plans, self._progress, self._looked_at = plans, progress, 0.0
@@ -48,7 +66,7 @@ class _Watcher:
         """Not at each poll: every look at the store is a request."""
         if time.monotonic() - self._looked_at >= _LOOK_SECONDS:
             self._looked_at = time.monotonic()
-            self.tell(under_way=sum(status.progress.values()))
+            self.tell(under_way=sum(one.done for one in status.progress.values()))
 
     def tell(self, under_way: float = 0.0) -> None:
         for plan, told in zip(self._plans, self._told, strict=True):

@@ -3,14 +3,16 @@
 Nothing here reads the target's labels. Every step first looks in the store for its own result.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from doctta_platform.data.leakage import pages_learnt, text_keys
 from doctta_platform.data.splits import Splits, Start
 from doctta_platform.errors import JobFailedError
-from doctta_platform.filesystem.paths import Layered, local_folder, remove_tree
+from doctta_platform.filesystem.paths import Layered, StorePath, children, local_folder, remove_tree
 from doctta_platform.model_ops.versions import publish_with_config
+from doctta_platform.models.config import ADAPTER_FILE
 from doctta_platform.pipelines.plan import Plan
 from doctta_platform.progress import Progress
 from doctta_platform.selection.evidence import Candidate
@@ -26,8 +28,8 @@ from doctta_platform.training.pool import Pool
 from doctta_platform.training.work_items import Evaluate, Evidence, TrainSource, WorkItem
 
 
-def once(item: WorkItem, job: Job, pool: Pool) -> RunResult:
-    outcome = job.outcome(item.run) or pool.run(item)
+def once(item: WorkItem, job: Job, run: Callable[[WorkItem], RunResult]) -> RunResult:
+    outcome = job.outcome(item.run) or run(item)
     if outcome.failure:
         raise JobFailedError(f"{item.run.name}: {outcome.failure}")
     job.record_outcome(item.run, outcome)
@@ -64,8 +66,12 @@ def source_version(plan: Plan, pool: Pool, progress: Progress) -> int:
         fields=plan.splits.fields,
         model=start.model.layers_of(start.version.version) if start else None,
     )
-    with pool.watched(lambda now: progress.advance(now.progress.get(run.path, 0.0))):
-        outcome = once(item, plan.job, pool)
+
+    def tell(epoch: int, score: float) -> None:
+        of = f"of {'at most ' * bool(spec.source.patience)}{spec.source.epochs}"
+        progress.note(f"Epoch {epoch} {of}: {score:.1f} {plan.task.unit} on the validation split")
+
+    outcome = once(item, plan.job, lambda one: pool.run_watched(one, tell, progress.advance))
     provenance = Provenance(
         kind="source",
         recipe=plan.cell.source_recipe,
@@ -93,7 +99,7 @@ def _with_new_fields(plan: Plan, start: Start, parent: int | None) -> int:
 def evaluate_source(plan: Plan, model: Layered, pool: Pool, progress: Progress) -> RunResult:
     progress.stage("Scoring the source model")
     source = once(
-        Evaluate(plan.job.run("source"), model, None, Evidence.of(plan.spec)), plan.job, pool
+        Evaluate(plan.job.run("source"), model, None, Evidence.of(plan.spec)), plan.job, pool.run
     )
     if (score := source.validation_f1) is not None:
         progress.note(f"Source model: {score:.1f} {plan.task.unit} on the validation split")
@@ -103,7 +109,7 @@ def evaluate_source(plan: Plan, model: Layered, pool: Pool, progress: Progress) 
 def score_version(plan: Plan, version: int, pool: Pool) -> Baseline:
     run, files = plan.job.run(f"version-{version}"), plan.model.layers_of(version)
     item = Evaluate(run, files, plan.spec.backbone.word_order, Evidence.of(plan.spec))
-    outcome = once(item, plan.job, pool)
+    outcome = once(item, plan.job, pool.run)
     candidate = Candidate.of(run, outcome.validation_f1, outcome.checked)
     return Baseline(version, candidate, validation_pages_seen_by(plan, version))
 
@@ -113,28 +119,36 @@ def validation_pages_seen_by(plan: Plan, version: int) -> int:
     return len(learnt & text_keys(plan.splits.validation))
 
 
-def evaluate_in_geometric_order(plan: Plan, source: int, best: Trial | None, pool: Pool) -> None:
+def evaluate_in_geometric_order(
+    plan: Plan, source: int, best: StorePath | None, pool: Pool
+) -> None:
     """A benchmark's own word order may give its entities away; OCR's does not."""
     is_benchmark = not isinstance(plan.spec.data, OwnData)
     if not (is_benchmark and plan.splits.has_boxes and plan.task.survives_reordering):
         return
     job, model = plan.job, plan.model
-    once(Evaluate(job.run("source-geometric"), model.layers_of(source), "geometric"), job, pool)
+    once(Evaluate(job.run("source-geometric"), model.layers_of(source), "geometric"), job, pool.run)
     if best:
-        adapted: Layered = (own := job.trial_run(best.number).model)
-        if plan.spec.trial_settings(best.params).rank:
-            adapted = (model.folder_of(source), own)
+        adapted: Layered = best
+        if ADAPTER_FILE in children(best):
+            adapted = (model.folder_of(source), best)
         # What is stored may be an earlier best trial's.
         remove_tree((run := job.run("adapted-geometric")).path)
-        once(Evaluate(run, adapted, "geometric"), job, pool)
+        once(Evaluate(run, adapted, "geometric"), job, pool.run)
+
+
+def trial_recipe(plan: Plan, trial: Trial) -> str:
+    return key_of(trial.ran_in or plan.job.id, trial.number)
 
 
 def publish_trial(plan: Plan, trial: Trial, parent: int) -> int:
+    if published := plan.model.made_by(trial_recipe(plan, trial)):
+        return published.version
     adapt = plan.spec.trial_settings(trial.params).model_dump(mode="json")
     check = isinstance(plan.spec.data, OwnData) and plan.spec.data.check
     provenance = Provenance(
         kind="adapted",
-        recipe=key_of(plan.job.id, trial.number),
+        recipe=trial_recipe(plan, trial),
         job=plan.job.id,
         parent=parent,
         data=_fingerprints(plan.splits),

@@ -38,9 +38,8 @@ def sweep(plan: Plan, attempt: Attempt) -> SweepSummary:
             # Judge and publish. A verdict on the same trial stands: it may have been rolled back.
             if not (conclusion and conclusion.is_about(best)):
                 attempt.stage("Choosing the model")
-                if best:
-                    study.ensure_weights(best, pool)
-                steps.evaluate_in_geometric_order(plan, version, best, pool)
+                weights = study.weights_of(best, pool) if best else None
+                steps.evaluate_in_geometric_order(plan, version, weights, pool)
                 source = Baseline(version, study.source_candidate())
                 decision, saved = _judge_and_publish(plan, best, source, pool)
                 conclusion = Conclusion(

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from doctta_platform.errors import JobFailedError
-from doctta_platform.filesystem.paths import Layered, children
+from doctta_platform.filesystem.paths import Layered, StorePath, children
 from doctta_platform.pipelines.plan import Plan
+from doctta_platform.pipelines.steps import trial_recipe
 from doctta_platform.selection.evidence import Candidate, Comparison
-from doctta_platform.selection.trials import judge_trial
+from doctta_platform.selection.trials import floors_by_epoch, judge_trial
 from doctta_platform.specs.search import Params
 from doctta_platform.store.runs import RunResult
 from doctta_platform.store.trials import Trial
-from doctta_platform.training.pool import Pool
+from doctta_platform.training.pool import OnEpoch, Pool
 from doctta_platform.training.work_items import Adapt, Evidence
 
 
@@ -30,39 +31,46 @@ class Study:
             number for number in range(1, self.plan.spec.search.trials + 1) if number not in done
         ]
 
-    def run(self, number: int, params: Params, pool: Pool) -> Trial:
-        item = self._work_item(number, params)
-        result = pool.run(item)
+    def run(self, number: int, params: Params, known: int, pool: Pool, on_epoch: OnEpoch) -> Trial:
+        """It is pruned by the first `known` trials."""
+        item, job = self._work_item(number, params), self.plan.job
+        # A model that starts from pretrained weights is bound to be behind at first.
+        if not item.settings.starts_pretrained:
+            earlier = (trial for trial in job.trials() if trial.number <= known)
+            search, epochs = self.plan.spec.search, item.settings.total_epochs
+            floors = floors_by_epoch(search, self.source.validation_f1, earlier, epochs)
+            item = replace(item, give_up_under=floors)
+        result = pool.run_watched(item, on_epoch)
         trial = judge_trial(number, params, result, self.source, item.settings.total_epochs)
         if item.evidence.augmented and not result.failure:
             new = Candidate.of(item.run, trial.objective, trial.checked)
             comparison = Comparison.of(new, self.source_candidate())
             trial = replace(trial, lead=comparison.lead, objection=comparison.objection())
-        self.plan.job.record_trial(trial)
+        job.record_trial(trial)
         return trial
 
     def source_candidate(self) -> Candidate:
         run = self.plan.baseline.job.run("source")
         return Candidate.of(run, self.source.validation_f1, self.source.checked)
 
-    def ensure_weights(self, trial: Trial, pool: Pool) -> None:
-        """A job drops them when it concludes. The same seed gives them again."""
+    def weights_of(self, trial: Trial, pool: Pool) -> StorePath:
+        """A job drops them when it concludes. Unless they were published, the seed gives them."""
+        if version := self.plan.model.made_by(trial_recipe(self.plan, trial)):
+            return self.plan.model.files_of(version)
         item = self._work_item(trial.number, trial.params)
         if not children(item.run.model) and (failure := pool.run(item).failure):
             raise JobFailedError(f"{item.run.name}: {failure}")
+        return item.run.model
 
     def _work_item(self, number: int, params: Params) -> Adapt:
         plan, spec = self.plan, self.plan.spec
         settings = spec.trial_settings(params)
-        floor = (self.source.validation_f1 or 0) - spec.search.stop_below
         return Adapt(
             plan.job.trial_run(number),
             self.source_model,
             settings,
             # One seed for all trials: they then differ by their settings, not by their luck.
             spec.seed,
-            # A model that starts from pretrained weights is bound to be behind at first.
-            give_up_under=0.0 if settings.starts_pretrained else floor,
             encoder_files=plan.encoder_files,
             saves_model=plan.command != "compare",
             evidence=Evidence.of(spec),
@@ -94,8 +102,12 @@ class TrialQueue:
         spec, job = self._studies[study].plan.spec, self._studies[study].plan.job
         history = [trial for trial in job.trials() if trial.number <= known]
         params = propose(spec.search, spec.seed, number, history, type(spec.adapt))
-        return {"study": study, "number": number, "params": job.settle_params(number, params)}
+        params = job.settle_params(number, params)
+        return {"study": study, "number": number, "params": params, "known": known}
 
-    def run(self, config: dict[str, Any], pool: Pool) -> dict[str, Any]:
-        trial = self._studies[config["study"]].run(config["number"], config["params"], pool)
-        return {"objective": trial.merit or 0.0, "status": trial.status}
+    def run(
+        self, config: dict[str, Any], pool: Pool, on_epoch: OnEpoch = lambda epoch, score: None
+    ) -> dict[str, Any]:
+        study = self._studies[config["study"]]
+        trial = study.run(config["number"], config["params"], config["known"], pool, on_epoch)
+        return {"validation": trial.objective or 0.0, "merit": trial.merit, "status": trial.status}

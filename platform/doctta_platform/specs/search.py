@@ -42,6 +42,8 @@ class SearchSettings(Settings):
     """Trials drawn at random before TPE starts to follow the results."""
     stop_below: Real = Field(default=5.0, gt=0)
     """A trial stops once it validates this far under the source model. 100 never stops one."""
+    prune: bool = True
+    """Also stop a trial that validates a point under both the source and most earlier trials."""
 
     @field_validator("space", mode="before")
     @classmethod

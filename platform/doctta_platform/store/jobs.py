@@ -1,5 +1,6 @@
 """A job's state and its finished work, kept so that another driver can go on from it."""
 
+import shutil
 import time
 import uuid
 from collections.abc import Container
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from doctta_platform.errors import UserError
-from doctta_platform.filesystem.paths import StorePath, children, remove_tree
+from doctta_platform.filesystem.paths import StorePath, children, local_file, remove_tree, writing
 from doctta_platform.specs.search import Params
 from doctta_platform.store.files import (
     change_record,
@@ -172,6 +173,19 @@ class Job:
             losers = [trial.number]
         for number in losers:
             self.drop_weights(self.trial_run(number))
+
+    def copy_trials_from(self, other: "Job") -> None:
+        """Their records and predictions, without weights."""
+        for trial in other.trials(except_numbers=self.trial_numbers()):
+            if not trial.ran_out_of_memory:
+                theirs, ours = other.trial_run(trial.number), self.trial_run(trial.number)
+                for part in (*theirs.predictions(), *theirs.predictions("disturbed")):
+                    self.check_fence()
+                    with local_file(part) as file, writing(ours.path / part.name) as copy:
+                        shutil.copyfile(file, copy)
+                self._create(
+                    self._trial_file(trial.number), replace(trial, ran_in=trial.ran_in or other.id)
+                )
 
     def forget_starved_trials(self) -> None:
         """Those that ran out of memory, which then run again with the same settings."""

@@ -1,6 +1,6 @@
 """One piece of a job's work in the store: its folder, and its result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -49,7 +49,7 @@ class RunResult:
     tag_shares: dict[str, float] = field(default_factory=dict)
     """The share of the target's words that got each tag."""
     epochs: list[dict[str, float]] = field(default_factory=list)
-    """Each epoch's mean losses."""
+    """Each epoch's mean losses and, where it was measured, its `validation` score."""
     failure: str | None = None
     seconds: float = 0.0
     curve: list[dict[str, float]] = field(default_factory=list)
@@ -57,3 +57,7 @@ class RunResult:
     checked: list[dict[str, Counts]] = field(default_factory=list)
     """By label, for each document of the check set in the order of their ids."""
     calibration: Calibration | None = None
+
+
+def validation_scores(epochs: Iterable[dict[str, float]]) -> list[float]:
+    return [epoch["validation"] for epoch in epochs if "validation" in epoch]

@@ -31,6 +31,8 @@ class Trial:
     """Over the source model, by the label-free rule. None under `source-val`."""
     objection: str = ""
     """Why that rule would not promote it."""
+    ran_in: str = ""
+    """The job with fewer trials that it was taken over from, if any."""
 
     @property
     def merit(self) -> float | None:

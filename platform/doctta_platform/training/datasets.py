@@ -67,6 +67,30 @@ class InTwoOrders:
         return (self.reordered if draw < self.reordered_share else self.given).spool[index]
 
 
+@dataclass(frozen=True)
+class FewerEmptyWindows:
+    """Most of a long form holds no value. Each epoch takes another share of those windows."""
+
+    examples: TrainingSet
+    share: float
+    outside: int
+    """The number of the tag for no entity."""
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def windows(self, index: int, epoch: int, draw: float) -> Sequence[Window]:
+        windows = self.examples.windows(index, epoch, draw)
+        # Staggered, so that every window has its turn once in 1 / share epochs.
+        turns = np.random.default_rng(index).random(len(windows)) + epoch * self.share
+        pairs = zip(windows, turns % 1 < self.share, strict=True)
+        return [one for one, has_turn in pairs if has_turn or self._has_entity(one)] or windows[:1]
+
+    def _has_entity(self, window: Window) -> bool:
+        assert window.tag_ids is not None
+        return not np.isin(window.tag_ids[window.owned], (self.outside, NO_LABEL)).all()
+
+
 class PseudoLabelledExamples:
     """Each example once for each buffer that labels some of it."""
 

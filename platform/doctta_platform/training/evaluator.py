@@ -1,6 +1,7 @@
 """What a worker finds out about a model: its marks where there are labels, and its predictions."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -15,15 +16,17 @@ from doctta_platform.store.runs import RunFolder, RunResult, View
 from doctta_platform.tasks.calibration import Calibration
 from doctta_platform.tasks.grading import Marks
 from doctta_platform.tasks.metrics import Counts
-from doctta_platform.tasks.predictions import shares_of, write_predictions
+from doctta_platform.tasks.predictions import Prediction, shares_of, write_predictions
 from doctta_platform.training.work_items import Evidence
 from doctta_platform.training.worker_data import WorkerData
+from doctta_platform.windows.window import EncodedDocument
 
 
 @dataclass(frozen=True)
 class Evaluator:
     data: WorkerData
     context: DistributedContext
+    on_document: Callable[[], None] = lambda: None
 
     def evaluate(
         self, tagger: Tagger, run: RunFolder, evidence: Evidence, rule: WordOrder | None = None
@@ -52,12 +55,19 @@ class Evaluator:
             calibration=next(filter(None, fits), None),
         )
 
+    def _predict(
+        self, tagger: Tagger, documents: Iterable[EncodedDocument]
+    ) -> Iterator[Prediction]:
+        for prediction in predict(tagger, documents, self.context):
+            self.on_document()
+            yield prediction
+
     def _marks(self, tagger: Tagger, split: Split, rule: WordOrder | None) -> list[Marks]:
         documents, context = self.data.labelled(tagger, split, rule), self.context
         task, order = tagger.config.task, rule or tagger.config.backbone.word_order
         labelled = (one for one, _ in documents.share(context.rank, context.size))
-        found = predict(
-            tagger, (one for _, one in documents.share(context.rank, context.size)), context
+        found = self._predict(
+            tagger, (one for _, one in documents.share(context.rank, context.size))
         )
         own = [
             (prediction.id, Marks.of(one, prediction, task, order))
@@ -74,7 +84,7 @@ class Evaluator:
             share = (augment(one, tagger.processor) for one in share)
         run.check_fence()
         with writing(run.predictions_part(context.rank, view)) as file:
-            own_counts = write_predictions(predict(tagger, share, context), file)
+            own_counts = write_predictions(self._predict(tagger, share), file)
             run.check_fence()
         if context.is_main:
             # An interrupted run may have had more workers, and so more parts.

@@ -62,6 +62,7 @@ class Trainer:
         self._token_budget = sys.maxsize if network.bottleneck else token_budget
         self._plan = [(stage, n == 0) for stage in method.stages() for n in range(stage.epochs)]
         self.history = History()
+        self._last_epoch: int | None = None
 
         trained = set(method.trains())
         if not settings.train_word_embeddings:
@@ -86,7 +87,15 @@ class Trainer:
 
     @property
     def finished(self) -> bool:
-        return len(self.epochs) == len(self._plan)
+        return len(self.epochs) == self.planned_epochs
+
+    @property
+    def planned_epochs(self) -> int:
+        return len(self._plan) if self._last_epoch is None else self._last_epoch + 1
+
+    def end_after_next_epoch(self) -> None:
+        """In that epoch the learning rate falls to 0, as it would have by the planned end."""
+        self._last_epoch = len(self.epochs)
 
     def train_epoch(self, on_step: Callable[[float], None] = lambda done: None) -> None:
         """`on_step` is told the share of the whole run that is done."""
@@ -103,9 +112,12 @@ class Trainer:
         before, until = (count * border for border in self._optimisers_epochs(epoch))
         for number, step in enumerate(steps, start=epoch * count):
             self._method.progress = number / max(in_all - 1, 1)
-            set_learning_rate(self._optimiser, self._settings, number - before, until - before)
+            left = 1 - number % count / count if epoch == self._last_epoch else 1.0
+            set_learning_rate(
+                self._optimiser, self._settings, number - before, until - before, left
+            )
             logged.append(self._take(step, number))
-            on_step((number + 1) / in_all)
+            on_step((number + 1) / (count * self.planned_epochs))
         kept = self._kept_share(stage)
         self.epochs.append(_means(logged) | kept)
         stride = max(math.ceil(in_all / _CURVE_POINTS), 1)

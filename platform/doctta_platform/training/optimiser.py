@@ -26,7 +26,11 @@ def make_optimiser(learner: TrainedModules, settings: LoopSettings) -> torch.opt
 
 
 def set_learning_rate(
-    optimiser: torch.optim.Optimizer, settings: LoopSettings, step: int, steps: int
+    optimiser: torch.optim.Optimizer,
+    settings: LoopSettings,
+    step: int,
+    steps: int,
+    factor: float = 1.0,
 ) -> None:
     scale = 1.0
     if settings.schedule == "linear":
@@ -35,4 +39,4 @@ def set_learning_rate(
     elif settings.schedule == "inverse":
         scale = (1 + 10 * step / steps) ** -0.75
     for group in optimiser.param_groups:
-        group["lr"] = group["peak_lr"] * scale
+        group["lr"] = group["peak_lr"] * scale * factor

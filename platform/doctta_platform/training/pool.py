@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,21 +13,22 @@ from doctta_platform.errors import JobFailedError, cause_of
 from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.hardware import tuned_process
 from doctta_platform.specs.data import Split
-from doctta_platform.store.runs import RunResult
-from doctta_platform.training.work_items import WorkItem
+from doctta_platform.store.runs import RunResult, validation_scores
+from doctta_platform.training.work_items import RunProgress, WorkItem
 
 if TYPE_CHECKING:
     from doctta_platform.training.worker import Worker
 
 Shards = dict[Split, list[StorePath]]
+OnEpoch = Callable[[int, float], None]
 
 _POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
 class PoolStatus:
-    progress: dict[StorePath, float]
-    """For each run under way, the share that is done."""
+    progress: dict[StorePath, RunProgress]
+    """Of each run under way."""
     running_groups: int
     news: list[str] = field(default_factory=list)
     """All that the user should hear of, since the job began."""
@@ -47,6 +48,32 @@ class Pool(ABC):
 
     @abstractmethod
     def status(self) -> PoolStatus: ...
+
+    def run_watched(
+        self,
+        item: WorkItem,
+        on_epoch: OnEpoch,
+        on_advance: Callable[[float], None] = lambda done: None,
+    ) -> RunResult:
+        """`on_epoch` is given each validated epoch's number and score, once and in order."""
+        told = 0
+
+        def tell(scores: Sequence[float]) -> None:
+            nonlocal told
+            for score in scores[told:]:
+                on_epoch(told := told + 1, score)
+
+        def look(status: PoolStatus) -> None:
+            if progress := status.progress.get(item.run.path):
+                tell(progress.scores)
+                on_advance(progress.done)
+
+        with self.watched(look):
+            result = self.run(item)
+        tell(validation_scores(result.epochs))
+        if result.validation_f1 is not None and told == len(result.epochs) - 1:
+            on_epoch(told + 1, result.validation_f1)
+        return result
 
     @contextmanager
     def watched(self, look: Callable[[PoolStatus], None]) -> Iterator[None]:
@@ -82,7 +109,7 @@ class InProcessPool(Pool):
         self._use_gpu, self._token_budget = use_gpu, token_budget
         self._thread = ThreadPoolExecutor(1)
         self._worker: Worker | None = None
-        self._progress: dict[StorePath, float] = {}
+        self._progress: dict[StorePath, RunProgress] = {}
         self._failure: str | None = None
 
     def run(self, item: WorkItem) -> RunResult:
@@ -106,12 +133,12 @@ class InProcessPool(Pool):
         from doctta_platform.models.distributed import DistributedContext
         from doctta_platform.training.worker import Worker
 
-        def report(done: float) -> None:
+        def report(progress: RunProgress) -> None:
             if self._failure:
                 raise JobFailedError(self._failure)
-            self._progress = {item.run.path: done}
+            self._progress = {item.run.path: progress}
 
-        report(0)
+        report(RunProgress())
         try:
             with tuned_process(self._threads):
                 context = DistributedContext.alone() if self._use_gpu else DistributedContext()

@@ -52,8 +52,8 @@ class Adapt:
     model: Layered
     settings: AdaptSettings
     seed: int
-    give_up_under: float = 0.0
-    """Stop after an epoch whose validation score is below this."""
+    give_up_under: tuple[float, ...] = ()
+    """For each epoch, the validation score below which the run stops after it."""
     encoder_files: StorePath | None = None
     saves_model: bool = True
     evidence: Evidence = Evidence()
@@ -71,3 +71,10 @@ class Evaluate:
 
 
 WorkItem = TrainSource | Adapt | Evaluate
+
+
+@dataclass(frozen=True)
+class RunProgress:
+    done: float = 0.0
+    scores: tuple[float, ...] = ()
+    """On the validation split, after each epoch so far."""

@@ -1,5 +1,6 @@
 """A warm worker: it runs one work item after another, loading and encoding things once."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -11,6 +12,7 @@ from typing import Any
 import torch
 
 from doctta_platform.documents.shards import Row
+from doctta_platform.documents.tags import OUTSIDE
 from doctta_platform.filesystem.paths import (
     Layered,
     local_file,
@@ -26,17 +28,24 @@ from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.data import Split
 from doctta_platform.specs.settings import BackboneSettings
-from doctta_platform.store.runs import OUT_OF_HOST_MEMORY, OUT_OF_MEMORY, RunFolder, RunResult
+from doctta_platform.store.runs import (
+    OUT_OF_HOST_MEMORY,
+    OUT_OF_MEMORY,
+    RunFolder,
+    RunResult,
+    validation_scores,
+)
 from doctta_platform.tasks.task import Task
 from doctta_platform.training.checkpoints import History
-from doctta_platform.training.datasets import InTwoOrders, TrainingSet
+from doctta_platform.training.datasets import FewerEmptyWindows, InTwoOrders, TrainingSet
 from doctta_platform.training.evaluator import Evaluator
 from doctta_platform.training.loop import DivergedError, Trainer
 from doctta_platform.training.shared_target import SharedTarget
-from doctta_platform.training.work_items import Adapt, Evaluate, TrainSource, WorkItem
+from doctta_platform.training.stopping import has_levelled_off
+from doctta_platform.training.work_items import Adapt, Evaluate, RunProgress, TrainSource, WorkItem
 from doctta_platform.training.worker_data import WorkerData
 
-OnProgress = Callable[[float], None]
+OnProgress = Callable[[RunProgress], None]
 
 _TO_SAVE_MEMORY = "lower resources.token_budget or, with backbone.bottleneck, the batch size"
 _NOTHING_TO_LEARN = "no label was found among the documents' words, so there is nothing to learn"
@@ -61,19 +70,20 @@ class Worker:
         checkpoint_seconds: float = 20.0,
     ) -> None:
         self._data, self._context = WorkerData(rows), context
-        self._evaluator = Evaluator(self._data, context)
+        self._evaluator = Evaluator(self._data, context, self._advance)
         self._token_budget, self._checkpoint_seconds = token_budget, checkpoint_seconds
         self._loaded: tuple[Layered, Tagger] | None = None
 
-    def run(self, item: WorkItem, on_progress: OnProgress = lambda done: None) -> RunResult:
+    def run(self, item: WorkItem, on_progress: OnProgress = lambda progress: None) -> RunResult:
         started = time.monotonic()
         item.run.check_fence()
+        self._on_progress, self._progress = on_progress, RunProgress()
         try:
             match item:
                 case TrainSource():
-                    outcome = self._train_source(item, on_progress)
+                    outcome = self._train_source(item)
                 case Adapt():
-                    outcome = self._adapt(item, on_progress)
+                    outcome = self._adapt(item)
                 case Evaluate():
                     outcome = self._evaluate(item)
         except DivergedError as error:
@@ -85,7 +95,7 @@ class Worker:
             outcome = RunResult(failure=shortage)
         return replace(outcome, seconds=time.monotonic() - started)
 
-    def _train_source(self, item: TrainSource, on_progress: OnProgress) -> RunResult:
+    def _train_source(self, item: TrainSource) -> RunResult:
         if item.model:
             tagger = _load(item.model).to_train_on(item.tags, item.seed)
         else:
@@ -96,14 +106,17 @@ class Worker:
         share = item.settings.geometric_share
         if share and item.task.survives_reordering:
             examples = InTwoOrders(given, self._data.examples(tagger, "train", "geometric"), share)
+        outside = tagger.config.number_of(OUTSIDE)
+        if item.settings.empty_window_share < 1 and outside is not None:
+            examples = FewerEmptyWindows(examples, item.settings.empty_window_share, outside)
         if not len(examples):
             return RunResult(failure=_NOTHING_TO_LEARN)
-        history = self._train(make_method(tagger, item.settings), examples, None, item, on_progress)
+        history = self._train(make_method(tagger, item.settings), examples, None, item)
         judged = self._evaluator.on_labels(tagger)
         self._save(tagger.configured(calibration=judged.calibration).save, item.run)
         return replace(judged, **vars(history))
 
-    def _adapt(self, item: Adapt, on_progress: OnProgress) -> RunResult:
+    def _adapt(self, item: Adapt) -> RunResult:
         tagger, settings = self._fresh(item.model), item.settings
         if settings.starts_pretrained:
             config = tagger.config
@@ -127,7 +140,7 @@ class Worker:
             method.start(SharedTarget(target, tagger.network, self._context))
         history = History()
         if method.stages():
-            history = self._train(method, target, source, item, on_progress)
+            history = self._train(method, target, source, item)
         outcome = self._evaluator.evaluate(tagger, item.run, item.evidence)
         if item.saves_model:
             tagger = tagger.configured(calibration=outcome.calibration)
@@ -145,31 +158,51 @@ class Worker:
         examples: TrainingSet,
         source: TrainingSet | None,
         item: TrainSource | Adapt,
-        on_progress: OnProgress,
     ) -> History:
+        patience, floors, context = 0, tuple[float, ...](), self._context
+        if isinstance(item, Adapt):
+            floors = item.give_up_under
+        else:
+            patience = item.settings.patience
+            context = replace(context, cpu_bfloat16=item.settings.cpu_bfloat16)
         trainer = Trainer(
             method,
             examples,
             seed=item.seed,
-            context=self._context,
+            context=context,
             token_budget=self._token_budget,
             source=source,
         )
         if item.run.checkpoint.is_file():
             with local_file(item.run.checkpoint) as file:
                 trainer.resume(file)
-        floor = item.give_up_under if isinstance(item, Adapt) else 0.0
+        steps_an_epoch = math.ceil(len(examples) / method.settings.batch_size)
         saved_at = time.monotonic()
         while not trainer.finished:
-            trainer.train_epoch(on_progress)
+            scores = validation_scores(trainer.epochs)
+            if has_levelled_off(scores, patience, steps_an_epoch * len(scores)):
+                trainer.end_after_next_epoch()
+            trainer.train_epoch(self._advance)
+            # The last epoch's model is scored anyway, by whoever asked for it.
             if trainer.finished:
                 break
-            if floor > 0 and (self._evaluator.on_labels(method.tagger).validation_f1 or 0) < floor:
-                break
-            if self._context.is_main and time.monotonic() - saved_at >= self._checkpoint_seconds:
+            validates = floors or isinstance(item, TrainSource)
+            score = self._evaluator.on_labels(method.tagger).validation_f1 if validates else None
+            if score is not None:
+                trainer.epochs[-1]["validation"] = score
+                self._advance(scores=[*scores, score])
+                if floors and score < floors[len(trainer.epochs) - 1]:
+                    break
+            if context.is_main and time.monotonic() - saved_at >= self._checkpoint_seconds:
                 _checkpoint(trainer, item.run)
                 saved_at = time.monotonic()
         return trainer.history
+
+    def _advance(self, done: float = 0.0, scores: Sequence[float] = ()) -> None:
+        """Also called with nothing new, which gives the pool its chance to stop the run."""
+        before = self._progress
+        self._progress = RunProgress(max(done, before.done), tuple(scores) or before.scores)
+        self._on_progress(self._progress)
 
     def _save(self, save: Callable[[Path], None], run: RunFolder) -> None:
         if self._context.is_main:

@@ -1,0 +1,12 @@
+"""When a run has nothing more to gain, judged by its epochs' validation scores."""
+
+from collections.abc import Sequence
+
+# A new head scores nothing, or by luck, for its first steps. That is no plateau.
+_LEAST_STEPS, _LEAST_SCORE = 150, 50.0
+
+
+def has_levelled_off(scores: Sequence[float], patience: int, steps: int) -> bool:
+    if not patience or len(scores) <= patience or steps < _LEAST_STEPS:
+        return False
+    return max(scores[:-patience]) >= max(*scores[-patience:], _LEAST_SCORE)
