@@ -12,6 +12,7 @@ from doctta_platform.cli import data, jobs, keys, models, tenants
 from doctta_platform.cli.compare import compare
 from doctta_platform.cli.evaluate import evaluate
 from doctta_platform.cli.operations import connect, disconnect, doctor, gc
+from doctta_platform.cli.option_groups import expand_group
 from doctta_platform.cli.output import printable
 from doctta_platform.cli.predict import predict
 from doctta_platform.cli.review import calibrate, diff, review
@@ -34,6 +35,9 @@ app.add_typer(models.app, name="models")
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(tenants.app, name="tenants")
 app.add_typer(keys.app, name="keys")
+for commands in (app, data.app, models.app, jobs.app, keys.app):
+    for registered in commands.registered_commands:
+        registered.callback = registered.callback and expand_group(registered.callback)
 
 
 def _print_version(wanted: bool) -> None:

@@ -5,21 +5,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from doctta_platform.cli.display import progress_display
+from doctta_platform.cli.option_groups import WorkspaceOptions
 from doctta_platform.cli.options import (
-    DEFAULT_TENANT,
     EncodingOption,
     FieldsOption,
-    JsonOption,
     LocaleOption,
     OcrOption,
     SkipBadOption,
-    StoreOption,
-    TenantOption,
-    UrlOption,
     named_values,
 )
 from doctta_platform.cli.output import print_json, print_json_with_list, print_table, printable
-from doctta_platform.cli.workspaces import open_workspace
 
 if TYPE_CHECKING:
     from doctta_platform.data.ingest import Added
@@ -33,6 +29,7 @@ _EXAMPLES = 10
 
 @app.command()
 def add(
+    shared: WorkspaceOptions,
     name: NameArgument,
     paths: Annotated[
         list[str] | None,
@@ -63,16 +60,10 @@ def add(
     ocr: OcrOption = "auto",
     encoding: EncodingOption = None,
     skip_bad: SkipBadOption = False,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Add documents to a dataset, which is made if need be. One that it has is not added again."""
-    from doctta_platform.cli.display import progress_display
-
     with progress_display() as progress:
-        added = open_workspace(url, store, tenant, progress).add_data(
+        added = shared.workspace(progress).add_data(
             name,
             paths or [],
             values=values or [],
@@ -85,25 +76,20 @@ def add(
             encoding=encoding,
             skip_bad=skip_bad,
         )
-    if as_json:
+    if shared.as_json:
         print_json(added)
     else:
         print(*map(printable, _describe(added)), sep="\n")
 
 
 @app.command("list")
-def list_datasets(
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
-) -> None:
+def list_datasets(shared: WorkspaceOptions) -> None:
     """List the tenant's datasets."""
-    found = open_workspace(url, store, tenant).datasets()
-    if as_json:
+    found = shared.workspace().datasets()
+    if shared.as_json:
         print_json(found)
     elif not found:
-        print(f"Tenant {tenant} has no datasets yet. `doctta-platform data add` makes one.")
+        print(f"Tenant {shared.tenant} has no datasets yet. `doctta-platform data add` makes one.")
     else:
         print_table(
             ["dataset", "documents", "labelled", "pages", "words"],
@@ -116,20 +102,17 @@ def list_datasets(
 
 @app.command()
 def show(
+    shared: WorkspaceOptions,
     name: NameArgument,
     documents: Annotated[bool, typer.Option("--documents", help="Also each document.")] = False,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Count a dataset's documents, pages, words and labels."""
-    workspace = open_workspace(url, store, tenant)
+    workspace = shared.workspace()
     summary = workspace.dataset(name)
-    if as_json and documents:
+    if shared.as_json and documents:
         print_json_with_list(summary, "items", workspace.documents(name))
         return
-    if as_json:
+    if shared.as_json:
         print_json(summary)
         return
     print(

@@ -4,33 +4,24 @@ from typing import Annotated
 
 import typer
 
-from doctta_platform.cli.options import (
-    DEFAULT_TENANT,
-    JsonOption,
-    ModelArgument,
-    StoreOption,
-    TenantOption,
-    VersionOption,
-)
+from doctta_platform.cli.display import progress_display
+from doctta_platform.cli.option_groups import TenantOptions
+from doctta_platform.cli.options import ModelArgument, VersionOption
 from doctta_platform.cli.output import print_json, print_table
 
 
 def evaluate(
+    shared: TenantOptions,
     name: ModelArgument,
     on: Annotated[str, typer.Option("--on", metavar="DATASET", help="Labelled documents.")],
     version: VersionOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Score a model's serving version on a labelled dataset."""
-    from doctta_platform.api.workspace import Workspace
-    from doctta_platform.cli.display import progress_display
     from doctta_platform.specs.tasks import unit_of
 
     with progress_display() as progress:
-        found = Workspace(store, tenant, progress=progress).evaluate(name, on, version=version)
-    if as_json:
+        found = shared.local(progress).evaluate(name, on, version=version)
+    if shared.as_json:
         print_json(found)
         return
     unit = unit_of(found.metric)

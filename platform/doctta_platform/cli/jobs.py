@@ -6,18 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from doctta_platform.cli.options import (
-    DEFAULT_TENANT,
-    AddressOption,
-    DetachOption,
-    JsonOption,
-    StoreOption,
-    TenantOption,
-    UrlOption,
-)
+from doctta_platform.cli.display import progress_display
+from doctta_platform.cli.option_groups import RunOptions, WorkspaceOptions
+from doctta_platform.cli.options import DEFAULT_TENANT, AddressOption, StoreOption, TenantOption
 from doctta_platform.cli.output import print_json, print_table, printable
 from doctta_platform.cli.results import print_result
-from doctta_platform.cli.workspaces import open_workspace
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
@@ -30,24 +23,23 @@ IdArgument = Annotated[str, typer.Argument(metavar="JOB", help="Its id, or the s
 
 @app.command("list")
 def list_jobs(
+    shared: WorkspaceOptions,
     everyone: Annotated[bool, typer.Option("--all", help="Of every tenant.")] = False,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """List jobs, oldest first."""
     from doctta_platform.jobs import status as jobs
     from doctta_platform.store.tenant import open_store, tenants_in
 
-    if everyone and url is None:
-        views = [view for one in tenants_in(open_store(store)) for view in jobs.list_jobs(one)]
+    if everyone and shared.url is None:
+        views = [
+            view for one in tenants_in(open_store(shared.store)) for view in jobs.list_jobs(one)
+        ]
     else:
-        views = open_workspace(url, store, tenant).jobs()
-    if as_json:
+        views = shared.workspace().jobs()
+    if shared.as_json:
         print_json(views)
     elif not views:
-        print("There are no jobs yet." if everyone else f"Tenant {tenant} has no jobs yet.")
+        print("There are no jobs yet." if everyone else f"Tenant {shared.tenant} has no jobs yet.")
     else:
         print_table(
             ["job", "tenant", "command", "status", "submitted", "trials done", "now"],
@@ -62,16 +54,10 @@ def list_jobs(
 
 
 @app.command()
-def show(
-    job: IdArgument,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
-) -> None:
+def show(shared: WorkspaceOptions, job: IdArgument) -> None:
     """Show a job's state and, once it has finished, its result."""
-    details = open_workspace(url, store, tenant).job(job)
-    if as_json:
+    details = shared.workspace().job(job)
+    if shared.as_json:
         print_json(details)
         return
     for key, value in asdict(details).items():
@@ -83,6 +69,7 @@ def show(
 
 @app.command()
 def logs(
+    shared: WorkspaceOptions,
     job: IdArgument,
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Until it ends. Fails if the job does.")
@@ -90,23 +77,18 @@ def logs(
     of_ray: Annotated[
         bool, typer.Option("--ray", help="What Ray and the workers printed, instead.")
     ] = False,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Print what a job has said, in all its attempts."""
     from doctta_platform.jobs.status import LogLine, find_job, ray_log
-    from doctta_platform.store.tenant import Tenant
 
-    if of_ray and (follow or url):
+    if of_ray and (follow or shared.url):
         raise UserError("Ray's log cannot be followed, nor read with --url")
-    workspace = open_workspace(url, store, tenant)
+    workspace = shared.workspace()
     lines = workspace.logs(job, follow)
     if of_ray:
-        texts = ray_log(find_job(Tenant.open(store, tenant), job)).splitlines()
+        texts = ray_log(find_job(shared.open_tenant(), job)).splitlines()
         lines = (LogLine("", "note", text) for text in texts)
-    if as_json:
+    if shared.as_json:
         print_json(list(lines))
     else:
         for line in lines:
@@ -116,19 +98,11 @@ def logs(
 
 
 @app.command()
-def cancel(
-    job: IdArgument,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
-) -> None:
+def cancel(shared: WorkspaceOptions, job: IdArgument) -> None:
     """Stop a job. Its finished work is kept for `jobs resume`."""
-    from doctta_platform.cli.display import progress_display
-
     with progress_display() as progress:
-        details = open_workspace(url, store, tenant, progress).cancel(job)
-    if as_json:
+        details = shared.workspace(progress).cancel(job)
+    if shared.as_json:
         print_json(details)
     else:
         print(
@@ -137,43 +111,29 @@ def cancel(
 
 
 @app.command()
-def resume(
-    job: IdArgument,
-    detach: DetachOption = False,
-    address: AddressOption = None,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
-) -> None:
+def resume(shared: RunOptions, job: IdArgument) -> None:
     """Go on with a job that failed or was cancelled. It repeats no finished trial."""
-    from doctta_platform.cli.display import progress_display
-
     with progress_display() as progress:
-        workspace = open_workspace(url, store, tenant, progress, address)
-        details = (workspace.detached if detach else workspace).resume(job)
-    if details.result and not as_json:
+        details = shared.runner(progress).resume(job)
+    if details.result and not shared.as_json:
         _print_its_result(details)
     else:
-        print_result(details, as_json)
+        print_result(details, shared.as_json)
 
 
 @app.command()
 def report(
+    shared: WorkspaceOptions,
     job: IdArgument,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", show_default="JOB.html, here")
     ] = None,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Copy a finished sweep's report out of the store."""
-    workspace = open_workspace(url, store, tenant)
+    workspace = shared.workspace()
     found = workspace.job(job).job
     (file := output or Path(f"{Path(found).name}.html")).write_bytes(workspace.report(found))
-    if as_json:
+    if shared.as_json:
         print_json({"job": found, "report": str(file)})
     else:
         print(printable(f"Report: {file}"))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from doctta_platform.cli.options import DEFAULT_TENANT, JsonOption, StoreOption, TenantOption
+from doctta_platform.cli.option_groups import TenantOptions
 from doctta_platform.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -20,22 +20,20 @@ OperatorOption = Annotated[
 
 @app.command()
 def create(
+    shared: TenantOptions,
     name: Annotated[str, typer.Option(help="What it is for.")] = "",
     operator: OperatorOption = False,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Make a key, and show it this once. A tenant that has no quotas yet gets the usual ones."""
     from doctta_platform.admin.tenants import create_tenant
     from doctta_platform.specs.names import as_text
     from doctta_platform.store.tenant import Tenant
 
-    keys = _keys(store, tenant, operator)
-    if not operator and not Tenant(keys.store, tenant).record():
-        create_tenant(keys.store, tenant, {})
+    keys = _keys(shared, operator)
+    if not operator and not Tenant(keys.store, shared.tenant).record():
+        create_tenant(keys.store, shared.tenant, {})
     made = keys.create(as_text(name))
-    if as_json:
+    if shared.as_json:
         print_json(made)
     else:
         print(f"Key {made.id} is shown only now:", file=sys.stderr)
@@ -43,15 +41,10 @@ def create(
 
 
 @app.command("list")
-def list_keys(
-    operator: OperatorOption = False,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
-) -> None:
+def list_keys(shared: TenantOptions, operator: OperatorOption = False) -> None:
     """List the keys' ids."""
-    views = list(_keys(store, tenant, operator).ring().by_hash.values())
-    if as_json:
+    views = list(_keys(shared, operator).ring().by_hash.values())
+    if shared.as_json:
         print_json(views)
     else:
         print_table(["id", "name", "created", "by"], (list(vars(one).values()) for one in views))
@@ -59,22 +52,19 @@ def list_keys(
 
 @app.command()
 def revoke(
+    shared: TenantOptions,
     key: Annotated[str, typer.Argument(metavar="ID", help="Its id, or the key itself.")],
     operator: OperatorOption = False,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Revoke a key. A running server refuses it within two seconds."""
-    revoked = _keys(store, tenant, operator).revoke(key.strip())
-    if as_json:
+    revoked = _keys(shared, operator).revoke(key.strip())
+    if shared.as_json:
         print_json({"revoked": revoked})
     else:
         print(f"Key {revoked} is revoked.")
 
 
-def _keys(store: str | None, tenant: str, operator: bool) -> "Keys":
+def _keys(shared: TenantOptions, operator: bool) -> "Keys":
     from doctta_platform.store.keys import OPERATOR, Keys
-    from doctta_platform.store.tenant import Tenant
 
-    return Keys(Tenant.open(store, tenant).store, OPERATOR if operator else tenant)
+    return Keys(shared.open_tenant().store, OPERATOR if operator else shared.tenant)

@@ -5,21 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from doctta_platform.cli.options import (
-    DEFAULT_TENANT,
-    JsonOption,
-    ModelArgument,
-    StoreOption,
-    TenantOption,
-    UrlOption,
-    VersionOption,
-)
+from doctta_platform.cli.option_groups import TenantOptions, WorkspaceOptions
+from doctta_platform.cli.options import ModelArgument, VersionOption
 from doctta_platform.cli.output import print_json, print_table, printable
-from doctta_platform.cli.workspaces import open_workspace
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
-    from doctta_platform.store.catalogue import Models
+    pass
 
 app = typer.Typer(
     help="List, compare, promote, roll back, calibrate, share, import and export model versions."
@@ -32,18 +24,15 @@ VersionArgument = Annotated[
 
 @app.command("list")
 def list_models(
+    shared: WorkspaceOptions,
     name: Annotated[str | None, typer.Argument(metavar="[MODEL]", help="Only this model.")] = None,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """List every version, and which one serves."""
-    versions = open_workspace(url, store, tenant).versions(name)
-    if as_json:
+    versions = shared.workspace().versions(name)
+    if shared.as_json:
         print_json(versions)
     elif not versions:
-        print(f"Tenant {tenant} has no models yet. `doctta-platform sweep funsd` makes one.")
+        print(f"Tenant {shared.tenant} has no models yet. `doctta-platform sweep funsd` makes one.")
     else:
         print_table(
             ["model", "version", "kind", "parent", "validation", "created", "serving"],
@@ -66,19 +55,16 @@ def list_models(
 
 @app.command()
 def show(
+    shared: WorkspaceOptions,
     name: ModelArgument,
     number: VersionArgument = None,
     version: VersionOption = None,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Show how a version was made: by default, the one that serves."""
     import yaml
 
-    details = open_workspace(url, store, tenant).version(name, _one_of(number, version))
-    if as_json:
+    details = shared.workspace().version(name, _one_of(number, version))
+    if shared.as_json:
         print_json(details)
     else:
         print(yaml.safe_dump(details, sort_keys=False), end="")
@@ -86,45 +72,30 @@ def show(
 
 @app.command()
 def promote(
+    shared: WorkspaceOptions,
     name: ModelArgument,
     number: VersionArgument = None,
     version: VersionOption = None,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Make a version the one that serves."""
     wanted = _one_of(number, version)
     if wanted is None:
         raise UserError(f"say which version should serve: models promote {name} VERSION")
-    open_workspace(url, store, tenant).promote(name, wanted)
-    _print_serving(name, wanted, as_json)
+    shared.workspace().promote(name, wanted)
+    _print_serving(name, wanted, shared.as_json)
 
 
 @app.command()
-def rollback(
-    name: ModelArgument,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
-) -> None:
+def rollback(shared: WorkspaceOptions, name: ModelArgument) -> None:
     """Undo the last promotion."""
-    _print_serving(name, open_workspace(url, store, tenant).roll_back(name), as_json)
+    _print_serving(name, shared.workspace().roll_back(name), shared.as_json)
 
 
 @app.command()
-def history(
-    name: ModelArgument,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
-) -> None:
+def history(shared: WorkspaceOptions, name: ModelArgument) -> None:
     """List who promoted or rolled back what, and when."""
-    promotions = open_workspace(url, store, tenant).promotions(name)
-    if as_json:
+    promotions = shared.workspace().promotions(name)
+    if shared.as_json:
         print_json(promotions)
     else:
         print_table(
@@ -138,23 +109,23 @@ def history(
 
 @app.command()
 def share(
+    shared: TenantOptions,
     name: ModelArgument,
     number: VersionArgument = None,
     version: VersionOption = None,
     shared_as: Annotated[
         str | None, typer.Option("--as", help="Its name for the others.", show_default="its own")
     ] = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Offer a source version to all tenants, read-only: by default, the serving one's source."""
-    models = _models(store, tenant)
+    models = shared.open_tenant().models
     model, wanted = models.existing(name), _one_of(number, version)
     if wanted is None:
         wanted = model.origin_of(model.chosen(None))
-    offer = models.shares.offer(tenant, model, wanted, name if shared_as is None else shared_as)
-    if as_json:
+    offer = models.shares.offer(
+        shared.tenant, model, wanted, name if shared_as is None else shared_as
+    )
+    if shared.as_json:
         print_json(offer)
     else:
         print(f"Every tenant can now use {name} version {wanted} as {offer.name}.")
@@ -162,14 +133,12 @@ def share(
 
 @app.command()
 def unshare(
+    shared: TenantOptions,
     name: Annotated[str, typer.Argument(metavar="MODEL", help="The name it is shared under.")],
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Withdraw an offer. Models that others have made from it stay theirs."""
-    offer = _models(store, tenant).shares.withdraw(tenant, name)
-    if as_json:
+    offer = shared.open_tenant().models.shares.withdraw(shared.tenant, name)
+    if shared.as_json:
         print_json(offer)
     else:
         print(f"{name} is no longer shared.")
@@ -177,21 +146,18 @@ def unshare(
 
 @app.command("import")
 def import_model(
+    shared: TenantOptions,
     checkpoint: Annotated[
         str, typer.Argument(help="A Hugging Face name or folder, or a folder that export wrote.")
     ],
     name: Annotated[
         str | None, typer.Option("--name", help="Its name here.", show_default="the checkpoint's")
     ] = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Add a token-classification or question-answering checkpoint as a model."""
-    from doctta_platform.api.workspace import Workspace
 
-    imported = Workspace(store, tenant).import_model(checkpoint, name)
-    if as_json:
+    imported = shared.local().import_model(checkpoint, name)
+    if shared.as_json:
         print_json(imported)
         return
     does = f"tags {', '.join(imported.labels)}" if imported.labels else "answers questions"
@@ -201,28 +167,19 @@ def import_model(
 
 @app.command()
 def export(
+    shared: TenantOptions,
     name: ModelArgument,
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     version: VersionOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Write a version, by default the one that serves, as a folder with a model card."""
-    from doctta_platform.api.workspace import Workspace
 
-    exported = Workspace(store, tenant).export_model(name, folder, version=version)
-    if as_json:
+    exported = shared.local().export_model(name, folder, version=version)
+    if shared.as_json:
         print_json(exported)
         return
     loaders = "doctta_platform.load_model" + " or plain transformers" * exported.transformers
     print(printable(f"{name} version {exported.version} is in {exported.folder}, for {loaders}."))
-
-
-def _models(store: str | None, tenant: str) -> "Models":
-    from doctta_platform.store.tenant import Tenant
-
-    return Tenant.open(store, tenant).models
 
 
 def _one_of(argument: int | None, option: int | None) -> int | None:

@@ -6,20 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from doctta_platform.cli.display import LineProgress
+from doctta_platform.cli.option_groups import WorkspaceOptions
 from doctta_platform.cli.options import (
-    DEFAULT_TENANT,
     EncodingOption,
-    JsonOption,
     OcrOption,
     QuestionsOption,
     SkipBadOption,
-    StoreOption,
-    TenantOption,
-    UrlOption,
     VersionOption,
 )
 from doctta_platform.cli.output import print_json, print_table, printable
-from doctta_platform.cli.workspaces import remote_workspace
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
@@ -27,6 +23,7 @@ if TYPE_CHECKING:
 
 
 def predict(
+    shared: WorkspaceOptions,
     name: Annotated[
         str, typer.Argument(metavar="MODEL", help="A model's name, or a path to an exported one.")
     ],
@@ -70,23 +67,17 @@ def predict(
     ocr: OcrOption = "auto",
     encoding: EncodingOption = None,
     skip_bad: SkipBadOption = False,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Find entities and fields, or answer questions, with a model's serving version."""
     from doctta_platform.api.loaded_model import PredictOptions, load_model
-    from doctta_platform.api.workspace import Workspace
-    from doctta_platform.cli.display import LineProgress
     from doctta_platform.readers.registry import FORMATS
     from doctta_platform.reports.result_files import WRITERS
 
     progress, paths = LineProgress(), paths or []
-    if url is not None:
+    if shared.url is not None:
         if dataset or output or output_format or draw or skip_bad or not paths:
             raise UserError("with --url, give files; the results are printed, as text or --json")
-        results = remote_workspace(url, tenant, progress).predict(
+        results = shared.remote(progress).predict(
             name,
             paths,
             questions or [],
@@ -97,12 +88,12 @@ def predict(
             encoding=encoding,
             precision=precision,
         )
-        if as_json:
+        if shared.as_json:
             print_json(list(results))
         for result in results:
             _print_result(result)
         return
-    workspace = Workspace(store, tenant, progress=progress)
+    workspace = shared.local(progress)
     model = (
         load_model(name, progress) if "/" in name or name == "." else workspace.model(name, version)
     )
@@ -129,13 +120,13 @@ def predict(
     )
     if output:
         count = model.write(paths, output, output_format, **options)
-        if as_json:
+        if shared.as_json:
             print_json({"output": str(output), "documents": count})
         else:
             print(printable(f"Wrote the results of {count} documents to {output}"))
-    elif as_json and output_format not in (None, "json"):
+    elif shared.as_json and output_format not in (None, "json"):
         raise UserError(f"both --json and --format {output_format} were given; give one")
-    elif as_json or output_format:
+    elif shared.as_json or output_format:
         model.write(paths, None, output_format or "json", **options)
     else:
         for result in model.stream(paths, **options):

@@ -5,15 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from doctta_platform.cli.options import (
-    DEFAULT_TENANT,
-    JsonOption,
-    ModelArgument,
-    QuestionsOption,
-    StoreOption,
-    TenantOption,
-    VersionOption,
-)
+from doctta_platform.cli.display import progress_display
+from doctta_platform.cli.option_groups import TenantOptions
+from doctta_platform.cli.options import ModelArgument, QuestionsOption, VersionOption
 from doctta_platform.cli.output import print_json, print_table, printable
 
 if TYPE_CHECKING:
@@ -23,6 +17,7 @@ _SHOWN_ENTITIES = 10
 
 
 def review(
+    shared: TenantOptions,
     name: ModelArgument,
     on: Annotated[str, typer.Option("--on", metavar="DATASET", help="The pages to choose from.")],
     count: Annotated[int, typer.Option("--pages", "-n", help="How many to choose.")] = 10,
@@ -32,19 +27,13 @@ def review(
     ] = None,
     version: VersionOption = None,
     questions: QuestionsOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Write the pages most worth checking as pre-filled Label Studio tasks."""
-    from doctta_platform.api.workspace import Workspace
-    from doctta_platform.cli.display import progress_display
-
     with progress_display() as progress:
-        found = Workspace(store, tenant, progress=progress).review(
+        found = shared.local(progress).review(
             name, on, count, output=output, version=version, questions=questions or []
         )
-    if as_json:
+    if shared.as_json:
         print_json(found)
         return
     print_table(["document", "page", "doubt"], (list(vars(one).values()) for one in found.pages))
@@ -56,6 +45,7 @@ def review(
 
 
 def diff(
+    shared: TenantOptions,
     name: ModelArgument,
     versions: Annotated[
         list[int] | None,
@@ -68,19 +58,11 @@ def diff(
         str | None, typer.Option("--on", metavar="DATASET", help="Compare what they find in it.")
     ] = None,
     questions: QuestionsOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Show how two versions differ in their making, and in what they find."""
-    from doctta_platform.api.workspace import Workspace
-    from doctta_platform.cli.display import progress_display
-
     with progress_display() as progress:
-        found = Workspace(store, tenant, progress=progress).diff(
-            name, *versions or (), on=on, questions=questions or []
-        )
-    if as_json:
+        found = shared.local(progress).diff(name, *versions or (), on=on, questions=questions or [])
+    if shared.as_json:
         print_json(found)
     else:
         _print_diff(found)
@@ -109,20 +91,15 @@ def _print_diff(found: "VersionDiff") -> None:
 
 
 def calibrate(
+    shared: TenantOptions,
     name: ModelArgument,
     on: Annotated[str, typer.Option("--on", metavar="DATASET", help="Labelled documents.")],
     version: VersionOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Add a version with the same weights, whose confidence is fitted to a labelled dataset."""
-    from doctta_platform.api.workspace import Workspace
-    from doctta_platform.cli.display import progress_display
-
     with progress_display() as progress:
-        made = Workspace(store, tenant, progress=progress).calibrate(name, on, version=version)
-    if as_json:
+        made = shared.local(progress).calibrate(name, on, version=version)
+    if shared.as_json:
         print_json(made)
     else:
         print(f"{name} version {made.version} is calibrated on {made.entities} entities of {on}.")

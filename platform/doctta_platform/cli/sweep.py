@@ -4,24 +4,16 @@ from typing import Annotated
 
 import typer
 
+from doctta_platform.cli.display import progress_display
+from doctta_platform.cli.option_groups import JobOptions
 from doctta_platform.cli.options import (
-    DEFAULT_TENANT,
-    AddressOption,
-    DetachOption,
     JobArgument,
-    JsonOption,
     ModelArgument,
-    OverridesOption,
-    PresetOption,
     QuestionsOption,
-    StoreOption,
-    TenantOption,
-    UrlOption,
     ValidationOption,
 )
 from doctta_platform.cli.output import print_json
 from doctta_platform.cli.results import print_result
-from doctta_platform.cli.workspaces import open_workspace
 from doctta_platform.specs.rules import DEFAULT_RULE, Rule
 
 SelectOption = Annotated[
@@ -35,19 +27,12 @@ SelectOption = Annotated[
 
 
 def sweep(
+    shared: JobOptions,
     job: JobArgument,
-    preset: PresetOption = None,
-    overrides: OverridesOption = None,
     select: SelectOption = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the job with every setting, and stop.")
     ] = False,
-    detach: DetachOption = False,
-    address: AddressOption = None,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Train a source model, search adaptation settings, and promote the winner.
 
@@ -56,29 +41,26 @@ def sweep(
     import yaml
 
     from doctta_platform.admin.connecting import preset_for
-    from doctta_platform.cli.display import progress_display
     from doctta_platform.specs.connection import chosen_address
     from doctta_platform.specs.loading import load_job
 
-    overrides = _with_rule(overrides, select)
+    overrides = _with_rule(shared.overrides, select)
     if dry_run:
-        preset = preset or preset_for(chosen_address(address))
+        preset = shared.preset or preset_for(chosen_address(shared.address))
         settings = load_job(job, preset, overrides).as_job_file()
-        if as_json:
+        if shared.as_json:
             print_json(settings)
         else:
             print(yaml.safe_dump(settings, sort_keys=False), end="")
         return
 
     with progress_display() as progress:
-        workspace = open_workspace(url, store, tenant, progress, address)
-        summary = (workspace.detached if detach else workspace).sweep(
-            job, preset=preset, settings=overrides
-        )
-    print_result(summary, as_json)
+        summary = shared.runner(progress).sweep(job, preset=shared.preset, settings=overrides)
+    print_result(summary, shared.as_json)
 
 
 def adapt(
+    shared: JobOptions,
     model: ModelArgument,
     to: Annotated[str, typer.Option("--to", metavar="DATASET", help="The documents to adapt to.")],
     method: Annotated[str | None, typer.Option(help="How to adapt.", show_default="steady")] = None,
@@ -101,21 +83,10 @@ def adapt(
     ] = None,
     select: SelectOption = None,
     questions: QuestionsOption = None,
-    preset: PresetOption = None,
-    overrides: OverridesOption = None,
-    detach: DetachOption = False,
-    address: AddressOption = None,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Adapt a model to a dataset in one run, and promote it if the evidence allows."""
-    from doctta_platform.cli.display import progress_display
-
     with progress_display() as progress:
-        workspace = open_workspace(url, store, tenant, progress, address)
-        summary = (workspace.detached if detach else workspace).adapt(
+        summary = shared.runner(progress).adapt(
             model,
             to,
             method=method,
@@ -125,10 +96,10 @@ def adapt(
             check=check,
             reviewed=reviewed,
             questions=questions or [],
-            preset=preset,
-            settings=_with_rule(overrides, select),
+            preset=shared.preset,
+            settings=_with_rule(shared.overrides, select),
         )
-    print_result(summary, as_json)
+    print_result(summary, shared.as_json)
 
 
 def _with_rule(overrides: list[str] | None, rule: Rule | None) -> list[str]:

@@ -4,26 +4,14 @@ from typing import Annotated
 
 import typer
 
-from doctta_platform.cli.options import (
-    DEFAULT_TENANT,
-    AddressOption,
-    DetachOption,
-    FieldsOption,
-    JsonOption,
-    LocaleOption,
-    OverridesOption,
-    PresetOption,
-    StoreOption,
-    TenantOption,
-    UrlOption,
-    ValidationOption,
-    named_values,
-)
+from doctta_platform.cli.display import progress_display
+from doctta_platform.cli.option_groups import JobOptions
+from doctta_platform.cli.options import FieldsOption, LocaleOption, ValidationOption, named_values
 from doctta_platform.cli.results import print_result
-from doctta_platform.cli.workspaces import open_workspace
 
 
 def train(
+    shared: JobOptions,
     dataset: Annotated[str, typer.Argument(help="Labelled documents, from `data add`.")],
     name: Annotated[
         str | None,
@@ -39,21 +27,10 @@ def train(
     validation: ValidationOption = None,
     fields: FieldsOption = None,
     locale: LocaleOption = None,
-    preset: PresetOption = None,
-    overrides: OverridesOption = None,
-    detach: DetachOption = False,
-    address: AddressOption = None,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Train a model on a labelled dataset. It serves, unless the serving one validates better."""
-    from doctta_platform.cli.display import progress_display
-
     with progress_display() as progress:
-        workspace = open_workspace(url, store, tenant, progress, address)
-        trained = (workspace.detached if detach else workspace).train(
+        trained = shared.runner(progress).train(
             dataset,
             name,
             from_model=from_model,
@@ -61,7 +38,7 @@ def train(
             validation=validation,
             fields=named_values(fields),
             locale=locale,
-            preset=preset,
-            settings=overrides or [],
+            preset=shared.preset,
+            settings=shared.overrides or [],
         )
-    print_result(trained, as_json)
+    print_result(trained, shared.as_json)
