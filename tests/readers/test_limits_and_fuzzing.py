@@ -10,8 +10,9 @@ from PIL import Image
 from doctta_platform.documents.shards import write_shards
 from doctta_platform.errors import UserError
 from doctta_platform.readers import files
-from doctta_platform.readers.field_table import read_field_table
 from doctta_platform.readers.source import Source
+from doctta_platform.readers.tables.columns import ColumnChoices
+from doctta_platform.readers.tables.field_table import read_field_tables
 from support.formats import WITH_SIZE, WITHOUT_SIZE, Page, read
 
 DEEP = files.MAX_NESTING + 5
@@ -153,7 +154,7 @@ def test_a_damaged_table_gives_rows_or_a_clear_error(data):
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "fuzzed.csv")).write_text(content, encoding="utf-8")
         try:
-            table = read_field_table(Source(file), ["a.pdf", "b.pdf"])
+            (table,) = read_field_tables(Source(file), ["a.pdf", "b.pdf"], ColumnChoices())
         except UserError as error:
             assert "fuzzed.csv" in str(error)  # noqa: PT017 - either outcome is right
             return

@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ from doctta_platform.api.arguments import (
     Paths,
     as_labels,
     as_layers,
+    as_list,
     given,
 )
 from doctta_platform.api.commands import JobCommands
@@ -64,10 +65,17 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
         *,
         values: Paths = (),
         fields: FieldDeclarations | None = None,
+        ignore: str | Iterable[str] = (),
+        rename: Mapping[str, str] | None = None,
+        infer_types: bool = False,
         labels: str = "",
         **options: Any,
     ) -> Added:
         options |= {"fields": fields or {}, "labels": as_labels(labels)}
+        # Only where given, as an earlier server refuses what it does not know.
+        options |= given(
+            ignore=as_list(ignore), rename=dict(rename or {}), infer_types=infer_types or None
+        )
         parts = [
             *MultipartUpload.of(file=paths, values=values).parts(),
             ("options", (None, json.dumps(options))),

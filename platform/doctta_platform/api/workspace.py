@@ -1,7 +1,8 @@
 """One tenant's datasets and models, with a method for each command."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from doctta_platform.api.arguments import (
@@ -16,6 +17,7 @@ from doctta_platform.api.arguments import (
 )
 from doctta_platform.api.commands import JobsInStore
 from doctta_platform.api.loaded_model import LoadedModel
+from doctta_platform.data.drawing import draw_labels
 from doctta_platform.data.ingest import Added, add_data
 from doctta_platform.data.summary import DatasetSummary, Item, items_of, summarise
 from doctta_platform.errors import NotFoundError
@@ -40,6 +42,7 @@ from doctta_platform.pipelines.train import Trained
 from doctta_platform.progress import Progress
 from doctta_platform.readers.scans.scan import OcrMode
 from doctta_platform.readers.source import BoxUnits, ReadOptions
+from doctta_platform.readers.tables.columns import ColumnChoices
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.specs.connection import chosen_address
 from doctta_platform.store.models import Promotion
@@ -81,6 +84,9 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
         values: Paths = (),
         fields: FieldDeclarations | None = None,
         locale: str | None = None,
+        ignore: str | Iterable[str] = (),
+        rename: Mapping[str, str] | None = None,
+        infer_types: bool = False,
         format: str | None = None,
         labels: str | Sequence[str] = (),
         box_units: BoxUnits | None = None,
@@ -98,6 +104,8 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
             tables=as_sources(values),
             fields=declared.fields,
             locale=declared.locale,
+            columns=ColumnChoices(as_list(ignore), rename or {}),
+            infer_types=infer_types,
             skip_bad=skip_bad,
         )
 
@@ -109,6 +117,10 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
 
     def documents(self, dataset: str) -> Iterator[Item]:
         return items_of(self._tenant.datasets.existing(dataset))
+
+    def draw(self, dataset: str, folder: AnyPath) -> list[Path]:
+        """Writes each page of the labelled documents as a PNG, with its labels on it."""
+        return draw_labels(self._tenant.datasets.existing(dataset), as_path(folder), self._progress)
 
     @property
     def detached(self) -> JobsInStore[JobView, JobView]:

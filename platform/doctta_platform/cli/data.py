@@ -1,6 +1,7 @@
 """`doctta-platform data`."""
 
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -16,6 +17,7 @@ from doctta_platform.cli.options import (
     named_values,
 )
 from doctta_platform.cli.output import print_json, print_json_with_list, print_table, printable
+from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
     from doctta_platform.data.ingest import Added
@@ -41,12 +43,26 @@ def add(
         list[str] | None,
         typer.Option(
             "--values",
-            metavar="CSV",
-            help="A row of field values for each document. One among the paths is found by itself.",
+            metavar="FILE",
+            help="A CSV or .xlsx of documents' values. One among the paths is found by itself.",
         ),
     ] = None,
     fields: FieldsOption = None,
     locale: LocaleOption = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Leave this column of the values out. Repeatable."),
+    ] = None,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=NAME", help="Give a column's field this name. Repeatable."),
+    ] = None,
+    infer_types: Annotated[
+        bool,
+        typer.Option(
+            "--infer-types", help="Give each column without a --field its suggested type."
+        ),
+    ] = False,
     input_format: Annotated[
         str | None, typer.Option("--format", show_default="by each file's content")
     ] = None,
@@ -63,12 +79,17 @@ def add(
 ) -> None:
     """Add documents to a dataset, which is made if need be. One that it has is not added again."""
     with progress_display() as progress:
+        # Before the libraries load, which takes a second or two.
+        progress.stage("Looking at the files")
         added = shared.workspace(progress).add_data(
             name,
             paths or [],
             values=values or [],
             fields=named_values(fields),
             locale=locale,
+            ignore=ignore or [],
+            rename=named_values(rename),
+            infer_types=infer_types,
             format=input_format,
             labels=labels,
             box_units=box_units,
@@ -79,7 +100,9 @@ def add(
     if shared.as_json:
         print_json(added)
     else:
-        print(*map(printable, _describe(added)), sep="\n")
+        print(
+            *map(printable, [*_describe(added), *_describe_columns(added, infer_types)]), sep="\n"
+        )
 
 
 @app.command("list")
@@ -105,15 +128,20 @@ def show(
     shared: WorkspaceOptions,
     name: NameArgument,
     documents: Annotated[bool, typer.Option("--documents", help="Also each document.")] = False,
+    draw: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Write each labelled page with its labels as PNG."),
+    ] = None,
 ) -> None:
     """Count a dataset's documents, pages, words and labels."""
+    drawn = _draw(shared, name, draw) if draw else {}
     workspace = shared.workspace()
     summary = workspace.dataset(name)
     if shared.as_json and documents:
-        print_json_with_list(summary, "items", workspace.documents(name))
+        print_json_with_list(vars(summary) | drawn, "items", workspace.documents(name))
         return
     if shared.as_json:
-        print_json(summary)
+        print_json(vars(summary) | drawn)
         return
     print(
         f"{name}: {summary.documents} documents ({summary.labelled_documents} labelled,"
@@ -130,6 +158,25 @@ def show(
             ["document", "words", "begins"],
             ([one.id, len(one.words), " ".join(one.words[:10])] for one in items),
         )
+    if drawn:
+        print(printable(f"Drew {len(drawn['drawings'])} pages in {draw}"))
+
+
+def _draw(shared: WorkspaceOptions, name: str, folder: Path) -> dict[str, list[str]]:
+    if shared.url is not None:
+        raise UserError("--draw needs the store itself: a server does not send the pages' images")
+    with progress_display() as progress:
+        progress.stage("Opening the dataset")
+        return {"drawings": list(map(str, shared.local(progress).draw(name, folder)))}
+
+
+def _describe_columns(added: "Added", inferred: bool) -> list[str]:
+    if inferred and added.columns:
+        return ["Types: " + ", ".join(f"{one.name}={one.type}" for one in added.columns)]
+    if not any(one.type == "text" != one.suggested_type for one in added.columns):
+        return []
+    types = ", ".join(f"{one.name}={one.suggested_type}" for one in added.columns)
+    return [f"Suggested types: {types}", "Add --infer-types to apply them."]
 
 
 def _describe(added: "Added") -> list[str]:

@@ -87,6 +87,6 @@ DEFAULT_TENANT = "default"
 
 
 def named_values(pairs: list[str] | None) -> dict[str, str]:
-    """Of --field options. A name alone is a field of text."""
+    """Of NAME=VALUE options. A name alone has an empty value: for --field, that is text."""
     split = (pair.rpartition("=") if "=" in pair else (pair, "", "") for pair in pairs or ())
     return {name.strip(): value for name, _, value in split}

@@ -1,25 +1,37 @@
-"""The rows of a team's CSV files, handed to the documents that they name."""
+"""The rows of a team's tables, handed to the documents that they name."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+from doctta_platform.data.column_types import Convention, suggested_type
 from doctta_platform.data.view import spelt_like
-from doctta_platform.documents.field_tags import BETWEEN_VALUES
+from doctta_platform.documents.field_tags import BETWEEN_VALUES, values_in
 from doctta_platform.errors import UserError
-from doctta_platform.readers.field_table import name_key, names_for, read_field_table
 from doctta_platform.readers.folders import Listed, Reading
 from doctta_platform.readers.images import SCAN_SUFFIXES
 from doctta_platform.readers.source import Source
-from doctta_platform.specs.fields import Fields, FieldSettings, in_locale
+from doctta_platform.readers.tables.columns import ColumnChoices
+from doctta_platform.readers.tables.field_table import FieldTable, read_field_tables
+from doctta_platform.readers.tables.file_names import name_key, names_for
+from doctta_platform.specs.fields import Fields, FieldSettings, FieldType, in_locale
 
 Row = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: FieldType
+    suggested_type: FieldType
 
 
 @dataclass
 class FieldValues:
     columns: list[str] = field(default_factory=list)
+    tables: list[FieldTable] = field(default_factory=list)
     rows: dict[str, Row] = field(default_factory=dict)
     written_names: dict[str, str] = field(default_factory=dict)
     taken_by: dict[str, tuple[str, str]] = field(default_factory=dict)
@@ -27,42 +39,58 @@ class FieldValues:
 
     @classmethod
     def read(
-        cls, tables: Sequence[Listed], known: Sequence[str], reading: Reading
+        cls, files: Sequence[Listed], known: Sequence[str], reading: Reading, choices: ColumnChoices
     ) -> "FieldValues":
         values = cls()
-        for listed in tables:
+        for done, listed in enumerate(files):
+            reading.on_file(done, len(files))
             source = Source(listed.file, reading.options)
             try:
-                table = read_field_table(source, known)
+                values.tables += read_field_tables(source, known, choices)
             except UserError as error:
                 reading.refuse(listed.file, error)
                 continue
             reading.count(source)
-            names = {name: spelt_like(name, values.columns) for name in table.fields}
-            values.columns = list(dict.fromkeys([*values.columns, *names.values()]))
+        choices.check_against({name: None for one in values.tables for name in one.headings})
+        for table in values.tables:
             values.written_names |= table.written_names
-            for key, row in table.rows.items():
-                values.rows.setdefault(key, {}).update({names[name]: row[name] for name in row})
+            for name in table.fields:
+                if spelt_like(name, values.columns) not in values.columns:
+                    values.columns.append(name)
+        values._gather(values.columns)
         return values
 
-    def declarations(self, stored: Fields, given: Fields, locale: str | None) -> Fields:
+    def declarations(
+        self, stored: Fields, given: Fields, locale: str | None, infer_types: bool
+    ) -> Fields:
         """A column that nobody declared is text, and repeated if some document has several."""
         several = {
             name for row in self.rows.values() for name in row if BETWEEN_VALUES in row[name]
         }
         fields = dict(stored)
         for column in self.columns:
-            fields.setdefault(spelt_like(column, stored), FieldSettings(repeated=column in several))
-        for row in self.rows.values():
-            for column in list(row):
-                row[spelt_like(column, fields)] = row.pop(column)
+            name = spelt_like(column, stored)
+            settings = fields.setdefault(name, FieldSettings(repeated=column in several))
+            # Also stored text: the suggestions are first seen when the table has been added.
+            if infer_types and settings.type == "text":
+                fields[name] = settings.model_copy(update={"type": self._suggested[column]})
         own = {spelt_like(name, fields): settings for name, settings in given.items()}
         fields |= own
         if self.columns and (unknown := fields.keys() - stored.keys() - set(self.columns)):
             raise UserError(
                 f"--field {min(unknown)}: no such column; the CSV has {', '.join(self.columns)}"
             )
+        if infer_types:
+            for table in self.tables:
+                _settle(table, fields)
+        self._gather(list(fields))
         return in_locale(fields, locale, own)
+
+    def described(self, fields: Fields) -> list[Column]:
+        names = {column: spelt_like(column, fields) for column in self.columns}
+        return [
+            Column(name, fields[name].type, self._suggested[one]) for one, name in names.items()
+        ]
 
     def take(
         self, name: str, file: str, content_key: str, picture: Path | None = None
@@ -93,3 +121,32 @@ class FieldValues:
         )
         keys = [*own, name_key(name), *as_an_image]
         return next((key for key in keys if key in self.rows), None)
+
+    def _gather(self, spellings: Sequence[str]) -> None:
+        """Where two tables have a document's field, the later one counts."""
+        self.rows = {}
+        for table in self.tables:
+            names = {name: spelt_like(name, spellings) for name in table.fields}
+            for key, row in table.rows.items():
+                self.rows.setdefault(key, {}).update({names[name]: row[name] for name in row})
+
+    @cached_property
+    def _suggested(self) -> dict[str, FieldType]:
+        cells: dict[str, list[str]] = {column: [] for column in self.columns}
+        for table in self.tables:
+            for name in table.fields:
+                cells[spelt_like(name, self.columns)] += _cells(table, name)
+        return {column: suggested_type(column, cells[column]) for column in cells}
+
+
+def _cells(table: FieldTable, name: str) -> list[str]:
+    return [cell for row in table.rows.values() for cell in values_in(row[name])]
+
+
+def _settle(table: FieldTable, fields: Fields) -> None:
+    """A cell is later read by itself, so it takes along what its column shows of its meaning."""
+    for name in table.fields:
+        if (kind := fields[spelt_like(name, fields)].type) != "text":
+            convention = Convention.of(kind, _cells(table, name))
+            for row in table.rows.values():
+                row[name] = BETWEEN_VALUES.join(map(convention.settle, values_in(row[name])))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from doctta_platform.data.field_values import FieldValues, Row
+from doctta_platform.data.field_values import Column, FieldValues, Row
 from doctta_platform.data.merging import Arrival, merge
 from doctta_platform.data.summary import summarise
 from doctta_platform.data.view import with_field_tags
@@ -20,6 +20,7 @@ from doctta_platform.progress import Progress
 from doctta_platform.readers.folders import BadFile, Listed, Reading, is_table, list_files
 from doctta_platform.readers.formats import scanned
 from doctta_platform.readers.source import ReadOptions, Source
+from doctta_platform.readers.tables.columns import ColumnChoices
 from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.names import as_text
 from doctta_platform.store.datasets import Dataset, Entry
@@ -46,6 +47,8 @@ class Added:
     """This and the next two count the whole dataset."""
     pages: int
     words: int
+    columns: list[Column] = field(default_factory=list)
+    """Those of the tables that became fields."""
 
 
 def add_data(
@@ -58,11 +61,15 @@ def add_data(
     tables: Sequence[StorePath] = (),
     fields: Fields | None = None,
     locale: str | None = None,
+    columns: ColumnChoices,
+    infer_types: bool = False,
     skip_bad: bool = False,
     under: Path | None = None,
 ) -> Added:
     before = tenant.datasets.named(name)
-    reading = Reading(replace(options, keep_images=True), skip_bad, progress.count_files)
+    reading = Reading(
+        replace(options, keep_images=True), skip_bad, progress.count_files, on_part=progress.advance
+    )
     with fetching(progress.count_files, under) as fetched:
         paths_here, tables_here = fetched.local(paths), fetched.local(tables)
         named = {table.resolve() for table in tables_here}
@@ -77,8 +84,10 @@ def add_data(
         known = [str(one.file) for one in files] or [
             name for entry in before.entries for name in (entry.id, entry.file)
         ]
-        values = FieldValues.read([*list_files(tables_here), *found_tables], known, reading)
-        declared = values.declarations(before.contents.fields, fields or {}, locale)
+        if all_tables := [*list_files(tables_here), *found_tables]:
+            progress.stage("Reading the values")
+        values = FieldValues.read(all_tables, known, reading, columns)
+        declared = values.declarations(before.contents.fields, fields or {}, locale, infer_types)
 
         progress.stage("Reading")
         intake = _Intake(before, values, declared, fetched.shown)
@@ -89,6 +98,7 @@ def add_data(
             before.entries and (fields or locale)
         ):
             raise UserError(_why_nothing(values, reading))
+    progress.stage("Storing")
     after = None
     while after is None:
         tenant.check_not_deleted()
@@ -108,6 +118,7 @@ def add_data(
         documents=whole.documents,
         pages=whole.pages,
         words=whole.words,
+        columns=values.described(declared),
     )
 
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from doctta_platform.documents.boxes import BoxRepairs
@@ -15,9 +16,10 @@ from doctta_platform.readers.registry import FORMATS, format_named, format_of, u
 from doctta_platform.readers.request_limits import RequestLimits
 from doctta_platform.readers.scans.sandbox import Sandbox
 from doctta_platform.readers.source import ReadOptions, Source
+from doctta_platform.readers.tables.workbook import WORKBOOK_SUFFIXES, is_workbook
 from doctta_platform.specs.names import as_text
 
-TABLE_SUFFIXES = (".csv", ".tsv")
+_DELIMITED_SUFFIXES = (".csv", ".tsv")
 
 _LITTER = ("thumbs.db", "desktop.ini", "dataset_info.json")
 _NOTES_SUFFIXES = (".txt", ".md", "")
@@ -52,6 +54,8 @@ class Reading:
     sandbox: Sandbox | None = None
     """One that outlives the pass."""
     limits: RequestLimits | None = None
+    on_part: Callable[[float, str], None] = lambda done, detail: None
+    """Is told of progress within a file, as `Progress.advance` is."""
 
     def __post_init__(self) -> None:
         if self.options.format:
@@ -78,7 +82,10 @@ class Reading:
                 self.on_file(done, len(files))
                 if listed.in_folder and listed.file.resolve() in self.pictures:
                     continue
-                source = Source(listed.file, self.options, sandbox, limits=self.limits)
+                within = partial(self._tell_part, done, len(files))
+                source = Source(
+                    listed.file, self.options, sandbox, limits=self.limits, on_page=within
+                )
                 try:
                     name = format_of(source)
                     if name == "text" and has_pages and listed.in_folder:
@@ -101,6 +108,9 @@ class Reading:
                 self.count(source)
                 has_pages = has_pages or any(one.document.pages for one in found)
                 yield from ((source, one) for one in found)
+
+    def _tell_part(self, done: int, files: int, page: int, pages: int) -> None:
+        self.on_part((done + page / pages) / files, f"{done}/{files} files, {page}/{pages} pages")
 
     def refuse(self, file: Path, error: UserError, many: bool = False) -> None:
         if not self.skip_bad:
@@ -135,8 +145,10 @@ def list_files(paths: Sequence[Path]) -> list[Listed]:
 
 
 def is_table(listed: Listed, options: ReadOptions) -> bool:
-    """A CSV in none of the formats of pages, which is taken to hold fields' values."""
-    if listed.file.suffix.lower() not in TABLE_SUFFIXES:
+    """A workbook, or a CSV in none of the formats of pages: it is taken to hold fields' values."""
+    if listed.file.suffix.lower() in WORKBOOK_SUFFIXES:
+        return True
+    if listed.file.suffix.lower() not in _DELIMITED_SUFFIXES:
         return False
     if (
         options.format
@@ -145,7 +157,8 @@ def is_table(listed: Listed, options: ReadOptions) -> bool:
     ):
         return False
     try:
-        return format_of(Source(listed.file, ReadOptions(encoding=options.encoding))) is None
+        source = Source(listed.file, ReadOptions(encoding=options.encoding))
+        return is_workbook(source.content) or format_of(source) is None
     except UserError:
         return False  # It is named as a bad file when its turn comes.
 

@@ -1,7 +1,7 @@
 """One file being read: its content in each form that a format may want, each made once."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -55,6 +55,7 @@ class Source:
     """For each of its documents that has one, the image or PDF that shows it."""
     pages_by_ocr: int = 0
     limits: RequestLimits | None = None
+    on_page: Callable[[int, int], None] = lambda done, total: None
 
     @cached_property
     def content(self) -> bytes:
@@ -118,7 +119,7 @@ class Source:
         if isinstance(file, bytes):
             return self.sandbox.scans("pictures", file, wanted, f"{self.file}: its page's image")
         is_pdf = is_a_pdf(self.content if file == self.file else read_bytes(file))
-        return self.sandbox.scans("pdf" if is_pdf else "pictures", file, wanted, file)
+        return self.sandbox.scans("pdf" if is_pdf else "pictures", file, wanted, file, self.on_page)
 
 
 def is_a_pdf(content: bytes) -> bool:

@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
 from doctta_platform.documents.document import Document
+from doctta_platform.documents.tags import Entity
 from doctta_platform.inference.results import Result, marked_entities
 from doctta_platform.reports.sheets import Mark, Sheet, colours_for, marks_on, sheets_of
 
@@ -42,10 +43,14 @@ class Drawings:
         self._path, self._labels = path, labels
         self.folder = path.parent if self._single else path
         self.folder.mkdir(parents=True, exist_ok=True)
+        self.files: list[Path] = []
         self._names: set[str] = set()
 
     def draw(self, document: Document, result: Result) -> None:
-        entities, sheets = marked_entities(result), sheets_of(document)
+        self.draw_entities(document, marked_entities(result))
+
+    def draw_entities(self, document: Document, entities: Sequence[Entity]) -> None:
+        sheets = sheets_of(document)
         colours = colours_for([*self._labels, *(question.text for question in document.questions)])
         for sheet in sheets:
             picture = picture_of(sheet, document)
@@ -62,6 +67,7 @@ class Drawings:
             file = self._unused(self._path.stem if self._single else f"{name or '_'}{page}")
             (signature := PngInfo()).add_text("Software", _SIGNATURE)
             picture.save(file, pnginfo=signature)
+            self.files.append(file)
 
     def _unused(self, stem: str) -> Path:
         names = (f"{stem}~{number}" if number > 1 else stem for number in count(1))

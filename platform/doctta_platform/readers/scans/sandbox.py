@@ -28,7 +28,12 @@ class Sandbox:
         self._executor: Any = None
 
     def scans(
-        self, library: Library, file: Path | bytes, wanted: Wanted, where: Path | str
+        self,
+        library: Library,
+        file: Path | bytes,
+        wanted: Wanted,
+        where: Path | str,
+        on_page: Callable[[int, int], None] = lambda done, total: None,
     ) -> Iterator[Scan]:
         file = file.absolute() if isinstance(file, Path) else file
         count: int = self.run(where, _call, library, "count_pages", file)
@@ -36,6 +41,7 @@ class Sandbox:
         for index in range(count):
             place = f"{where}: page {index + 1}" if count > 1 else where
             yield self.run(place, _call, library, "read_page", file, index, wanted)
+            on_page(index + 1, count)
 
     def run(self, where: Path | str, function: Callable[..., T], *arguments: Any) -> T:
         # Unlike multiprocessing, loky does not run the caller's script again in the new process.

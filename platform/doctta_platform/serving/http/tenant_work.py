@@ -14,6 +14,7 @@ from doctta_platform.progress import Progress
 from doctta_platform.readers.folders import files_under, list_files
 from doctta_platform.readers.scans.scan import OcrMode
 from doctta_platform.readers.source import BoxUnits, ReadOptions
+from doctta_platform.readers.tables.columns import ColumnChoices
 from doctta_platform.serving.problems import RefusedError
 from doctta_platform.specs.data import OwnData
 from doctta_platform.specs.job import JobSpec
@@ -37,6 +38,9 @@ class DataOptions(Settings):
 
     fields: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it
     locale: str | None = None
+    ignore: tuple[str, ...] = Field(default=(), fail_fast=True)
+    rename: dict[str, str] = {}  # noqa: RUF012
+    infer_types: bool = False
     format: str | None = None
     labels: tuple[str, ...] = Field(default=(), fail_fast=True)
     box_units: BoxUnits | None = None
@@ -100,6 +104,8 @@ def add_uploads(
         tables=tables,
         fields=declared.fields,
         locale=declared.locale,
+        columns=ColumnChoices(given.ignore, given.rename),
+        infer_types=given.infer_types,
         skip_bad=given.skip_bad,
         under=folder,
     )

@@ -1,0 +1,1 @@
+"""Tables of the values that documents hold, as CSV files or workbooks."""
