@@ -1,25 +1,23 @@
 """`doctta-platform data`."""
 
 from collections import Counter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from doctta_platform.cli.display import progress_display
+from doctta_platform.cli.option_groups import WorkspaceOptions
 from doctta_platform.cli.options import (
-    DEFAULT_TENANT,
     EncodingOption,
     FieldsOption,
-    JsonOption,
     LocaleOption,
     OcrOption,
     SkipBadOption,
-    StoreOption,
-    TenantOption,
-    UrlOption,
     named_values,
 )
 from doctta_platform.cli.output import print_json, print_json_with_list, print_table, printable
-from doctta_platform.cli.workspaces import open_workspace
+from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
     from doctta_platform.data.ingest import Added
@@ -33,6 +31,7 @@ _EXAMPLES = 10
 
 @app.command()
 def add(
+    shared: WorkspaceOptions,
     name: NameArgument,
     paths: Annotated[
         list[str] | None,
@@ -44,12 +43,26 @@ def add(
         list[str] | None,
         typer.Option(
             "--values",
-            metavar="CSV",
-            help="A row of field values for each document. One among the paths is found by itself.",
+            metavar="FILE",
+            help="A CSV or .xlsx of documents' values. One among the paths is found by itself.",
         ),
     ] = None,
     fields: FieldsOption = None,
     locale: LocaleOption = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Leave this column of the values out. Repeatable."),
+    ] = None,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=NAME", help="Give a column's field this name. Repeatable."),
+    ] = None,
+    infer_types: Annotated[
+        bool,
+        typer.Option(
+            "--infer-types", help="Give each column without a --field its suggested type."
+        ),
+    ] = False,
     input_format: Annotated[
         str | None, typer.Option("--format", show_default="by each file's content")
     ] = None,
@@ -63,21 +76,20 @@ def add(
     ocr: OcrOption = "auto",
     encoding: EncodingOption = None,
     skip_bad: SkipBadOption = False,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Add documents to a dataset, which is made if need be. One that it has is not added again."""
-    from doctta_platform.cli.display import progress_display
-
     with progress_display() as progress:
-        added = open_workspace(url, store, tenant, progress).add_data(
+        # Before the libraries load, which takes a second or two.
+        progress.stage("Looking at the files")
+        added = shared.workspace(progress).add_data(
             name,
             paths or [],
             values=values or [],
             fields=named_values(fields),
             locale=locale,
+            ignore=ignore or [],
+            rename=named_values(rename),
+            infer_types=infer_types,
             format=input_format,
             labels=labels,
             box_units=box_units,
@@ -85,25 +97,22 @@ def add(
             encoding=encoding,
             skip_bad=skip_bad,
         )
-    if as_json:
+    if shared.as_json:
         print_json(added)
     else:
-        print(*map(printable, _describe(added)), sep="\n")
+        print(
+            *map(printable, [*_describe(added), *_describe_columns(added, infer_types)]), sep="\n"
+        )
 
 
 @app.command("list")
-def list_datasets(
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
-) -> None:
+def list_datasets(shared: WorkspaceOptions) -> None:
     """List the tenant's datasets."""
-    found = open_workspace(url, store, tenant).datasets()
-    if as_json:
+    found = shared.workspace().datasets()
+    if shared.as_json:
         print_json(found)
     elif not found:
-        print(f"Tenant {tenant} has no datasets yet. `doctta-platform data add` makes one.")
+        print(f"Tenant {shared.tenant} has no datasets yet. `doctta-platform data add` makes one.")
     else:
         print_table(
             ["dataset", "documents", "labelled", "pages", "words"],
@@ -116,21 +125,23 @@ def list_datasets(
 
 @app.command()
 def show(
+    shared: WorkspaceOptions,
     name: NameArgument,
     documents: Annotated[bool, typer.Option("--documents", help="Also each document.")] = False,
-    url: UrlOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
+    draw: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Write each labelled page with its labels as PNG."),
+    ] = None,
 ) -> None:
     """Count a dataset's documents, pages, words and labels."""
-    workspace = open_workspace(url, store, tenant)
+    drawn = _draw(shared, name, draw) if draw else {}
+    workspace = shared.workspace()
     summary = workspace.dataset(name)
-    if as_json and documents:
-        print_json_with_list(summary, "items", workspace.documents(name))
+    if shared.as_json and documents:
+        print_json_with_list(vars(summary) | drawn, "items", workspace.documents(name))
         return
-    if as_json:
-        print_json(summary)
+    if shared.as_json:
+        print_json(vars(summary) | drawn)
         return
     print(
         f"{name}: {summary.documents} documents ({summary.labelled_documents} labelled,"
@@ -147,6 +158,25 @@ def show(
             ["document", "words", "begins"],
             ([one.id, len(one.words), " ".join(one.words[:10])] for one in items),
         )
+    if drawn:
+        print(printable(f"Drew {len(drawn['drawings'])} pages in {draw}"))
+
+
+def _draw(shared: WorkspaceOptions, name: str, folder: Path) -> dict[str, list[str]]:
+    if shared.url is not None:
+        raise UserError("--draw needs the store itself: a server does not send the pages' images")
+    with progress_display() as progress:
+        progress.stage("Opening the dataset")
+        return {"drawings": list(map(str, shared.local(progress).draw(name, folder)))}
+
+
+def _describe_columns(added: "Added", inferred: bool) -> list[str]:
+    if inferred and added.columns:
+        return ["Types: " + ", ".join(f"{one.name}={one.type}" for one in added.columns)]
+    if not any(one.type == "text" != one.suggested_type for one in added.columns):
+        return []
+    types = ", ".join(f"{one.name}={one.suggested_type}" for one in added.columns)
+    return [f"Suggested types: {types}", "Add --infer-types to apply them."]
 
 
 def _describe(added: "Added") -> list[str]:
