@@ -6,6 +6,7 @@ import pytest
 import torch
 from hypothesis import settings
 
+from doctta_platform.cli import display
 from doctta_platform.cli.app import run
 from doctta_platform.cluster.capacity import Node
 from doctta_platform.cluster.session import environment, ray_session
@@ -55,6 +56,8 @@ def _own_environment(tmp_path_factory):
         patch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:9")
         patch.setenv("DOCTTA_STORE", str(tmp_path_factory.mktemp("default-store")))
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        # What a command prints must not depend on how busy the machine is.
+        patch.setattr(display, "FIRST_LINE_SECONDS", 600)
         yield
 
 

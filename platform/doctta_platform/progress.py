@@ -1,4 +1,9 @@
-"""How a workflow tells its caller what is happening."""
+"""How a command tells its caller what is happening."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class Progress:
@@ -15,3 +20,9 @@ class Progress:
 
     def count_files(self, done: int, total: int) -> None:
         self.advance(done / total, f"{done}/{total} files")
+
+
+def counted(documents: Iterable[T], total: int, progress: Progress) -> Iterator[T]:
+    for done, document in enumerate(documents, start=1):
+        yield document
+        progress.advance(min(done / total, 1.0), f"{done}/{total} documents")

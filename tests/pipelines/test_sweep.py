@@ -195,3 +195,29 @@ def test_a_bug_in_a_trial_is_status_1_with_its_cause_and_the_job_goes_on_later(
 
     monkeypatch.undo()
     assert [trial["status"] for trial in ask(*command)["trials"]] == ["finished"]
+
+
+@pytest.mark.parametrize("first", [1, 4])
+def test_more_trials_go_on_from_the_finished_ones_and_end_as_one_search_would(
+    first, finished, run_sweep, tmp_path, monkeypatch
+):
+    run_sweep(tmp_path, f"search.trials={first}")
+    adapt, adapted = Worker._adapt, []
+
+    def noted(worker, item):
+        adapted.append(int(item.run.name.removeprefix("trial-")))
+        return adapt(worker, item)
+
+    monkeypatch.setattr(Worker, "_adapt", noted)
+    longer, (store, whole) = run_sweep(tmp_path), finished
+
+    assert adapted == list(range(first + 1, 7))
+    assert [(t.params, t.objective, t.target) for t in longer.trials] == [
+        (t.params, t.objective, t.target) for t in whole.trials
+    ]
+    assert (longer.job, longer.best_trial, longer.target) == (
+        whole.job,
+        whole.best_trial,
+        whole.target,
+    )
+    assert model_in(tmp_path).version(longer.version).files == model_in(store).version(2).files

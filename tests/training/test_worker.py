@@ -23,7 +23,7 @@ from support.training import TAGS, make_worker, pages, train_source, weights
 
 @pytest.fixture
 def adapt(tmp_path, source_model):
-    def order(name, seed=0, give_up_under=0.0, **settings):
+    def order(name, seed=0, give_up_under=(), **settings):
         settings = DocTTASettings(**{"epochs": 2, "learning_rate": 1e-3} | settings)
         return Adapt(RunFolder(tmp_path / name), source_model, settings, seed, give_up_under)
 
@@ -147,5 +147,5 @@ def test_a_collapse_is_seen_although_the_model_is_sure_of_itself(adapt):
 
 
 def test_a_trial_far_below_the_source_stops_after_one_epoch(adapt):
-    trial = judged(adapt("hopeless", epochs=5, give_up_under=101), make_worker())
+    trial = judged(adapt("hopeless", epochs=5, give_up_under=(101,) * 5), make_worker())
     assert (trial.status, len(trial.epochs)) == ("stopped", 1)

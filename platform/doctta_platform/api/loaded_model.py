@@ -12,7 +12,7 @@ from doctta_platform.errors import UserError
 from doctta_platform.filesystem.paths import whole_file
 from doctta_platform.inference.predictor import Input, Predictor
 from doctta_platform.inference.results import Result
-from doctta_platform.progress import Progress
+from doctta_platform.progress import Progress, counted
 from doctta_platform.readers.folders import Reading
 from doctta_platform.readers.scans.scan import OcrMode
 from doctta_platform.readers.source import ReadOptions
@@ -72,7 +72,7 @@ class LoadedModel:
             raise UserError("Parquet is not text; name a file for it with --output")
         results, count = self._run(paths, options, images=name == "label-studio"), 0
 
-        def counted() -> Iterator[tuple[Document, Result]]:
+        def checked() -> Iterator[tuple[Document, Result]]:
             nonlocal count
             for count, pair in enumerate(results, start=1):  # noqa: B007 - it is returned
                 if file and pair[1].file and Path(pair[1].file).resolve() == file.resolve():
@@ -80,13 +80,13 @@ class LoadedModel:
                 yield pair
 
         if file is None:
-            WRITERS[name](counted(), sys.stdout.buffer)
+            WRITERS[name](checked(), sys.stdout.buffer)
             sys.stdout.flush()
             return count
         with whole_file(file) as stream:
             # Without the mark, Excel would not take a CSV for UTF-8.
             stream.write(codecs.BOM_UTF8 if name.endswith("csv") else b"")
-            WRITERS[name](counted(), stream)
+            WRITERS[name](checked(), stream)
         return count
 
     def _run(
@@ -96,16 +96,19 @@ class LoadedModel:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         draw, precision = options.get("draw"), options.get("precision")
         self._predictor.check_precision(precision)
-        inputs = self._inputs(paths, options, images or bool(draw))
+        inputs, total = self._inputs(paths, options, images or bool(draw))
         drawings = Drawings(as_path(draw), self.labels) if draw else None
-        for document, result in self._predictor.results(
-            inputs, options.get("word_order"), precision
-        ):
+        self._progress.stage("Predicting")
+        results = self._predictor.results(inputs, options.get("word_order"), precision)
+        for document, result in counted(results, total, self._progress):
             if drawings:
                 drawings.draw(document, result)
             yield document, result
 
-    def _inputs(self, paths: Paths, options: PredictOptions, images: bool) -> Iterable[Input]:
+    def _inputs(
+        self, paths: Paths, options: PredictOptions, images: bool
+    ) -> tuple[Iterable[Input], int]:
+        """And how many there are."""
         files, dataset = as_paths(paths), options.get("dataset")
         questions = as_list(options.get("questions", ()))
         if bool(files) == bool(dataset):
@@ -113,9 +116,8 @@ class LoadedModel:
         if dataset:
             if self._tenant is None:
                 raise UserError("an exported model has no store to take a dataset from; give files")
-            return self._predictor.stored(
-                self._tenant.datasets.existing(dataset), questions, images
-            )
+            stored = self._tenant.datasets.existing(dataset)
+            return self._predictor.stored(stored, questions, images), len(stored.entries)
         read_options = ReadOptions(
             format=options.get("input_format"),
             ocr=options.get("ocr", "auto"),
@@ -128,7 +130,7 @@ class LoadedModel:
             self._progress.note(line)
         if not len(inputs):
             raise UserError("none of the files could be read")
-        return inputs
+        return inputs, len(inputs)
 
 
 def load_model(folder: AnyPath, progress: Progress | None = None) -> LoadedModel:

@@ -4,22 +4,21 @@ from typing import Annotated, Literal
 
 import typer
 
+from doctta_platform.cli.display import progress_display
+from doctta_platform.cli.option_groups import TenantOptions
 from doctta_platform.cli.options import (
-    DEFAULT_TENANT,
     AddressOption,
     DetachOption,
     JobArgument,
-    JsonOption,
     OverridesOption,
     PresetOption,
-    StoreOption,
-    TenantOption,
 )
 from doctta_platform.cli.results import print_result
 from doctta_platform.errors import UserError
 
 
 def compare(
+    shared: TenantOptions,
     job: JobArgument,
     methods: Annotated[
         list[str],
@@ -43,40 +42,35 @@ def compare(
     overrides: OverridesOption = None,
     detach: DetachOption = False,
     address: AddressOption = None,
-    store: StoreOption = None,
-    tenant: TenantOption = DEFAULT_TENANT,
-    as_json: JsonOption = False,
 ) -> None:
     """Run methods over several seeds, and print their scores on the target.
 
     After an interruption or a failure, the same command goes on from the finished runs.
     """
-    from doctta_platform.admin.connecting import preset_for
-    from doctta_platform.cli.display import progress_display
-    from doctta_platform.pipelines import registry
-    from doctta_platform.pipelines.planning import plan_comparison
-    from doctta_platform.reports.comparison import as_csv
-    from doctta_platform.specs.comparison import load_comparison
-    from doctta_platform.specs.connection import chosen_address
-    from doctta_platform.store.tenant import Tenant
-
-    if as_json and output_format not in (None, "json"):
+    if shared.as_json and output_format not in (None, "json"):
         raise UserError(f"both --json and --format {output_format} were given; give one")
-    address = chosen_address(address)
-    compared = load_comparison(
-        job,
-        preset or preset_for(address),
-        overrides or [],
-        ",".join(methods),
-        seeds,
-        search=search,
-        retrain_source=retrain_source,
-    )
     with progress_display() as progress:
-        plan = plan_comparison(compared, Tenant.open(store, tenant), progress)
+        from doctta_platform.admin.connecting import preset_for
+        from doctta_platform.pipelines import registry
+        from doctta_platform.pipelines.planning import plan_comparison
+        from doctta_platform.reports.comparison import as_csv
+        from doctta_platform.specs.comparison import load_comparison
+        from doctta_platform.specs.connection import chosen_address
+        from doctta_platform.store.tenant import Tenant
+
+        address = chosen_address(address)
+        compared = load_comparison(
+            job,
+            preset or preset_for(address),
+            overrides or [],
+            ",".join(methods),
+            seeds,
+            search=search,
+            retrain_source=retrain_source,
+        )
+        plan = plan_comparison(compared, Tenant.open(shared.store, shared.tenant), progress)
         result = registry.run(plan, address, progress, detach)
-    as_json = as_json or output_format == "json"
     if output_format == "csv" and not detach:
         print(as_csv(result.rows), end="")
     else:
-        print_result(result, as_json)
+        print_result(result, shared.as_json or output_format == "json")

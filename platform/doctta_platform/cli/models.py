@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from doctta_platform.cli.display import progress_display
 from doctta_platform.cli.option_groups import TenantOptions, WorkspaceOptions
 from doctta_platform.cli.options import ModelArgument, VersionOption
 from doctta_platform.cli.output import print_json, print_table, printable
@@ -81,7 +82,8 @@ def promote(
     wanted = _one_of(number, version)
     if wanted is None:
         raise UserError(f"say which version should serve: models promote {name} VERSION")
-    shared.workspace().promote(name, wanted)
+    with progress_display("Checking its files"):
+        shared.workspace().promote(name, wanted)
     _print_serving(name, wanted, shared.as_json)
 
 
@@ -156,7 +158,8 @@ def import_model(
 ) -> None:
     """Add a token-classification or question-answering checkpoint as a model."""
 
-    imported = shared.local().import_model(checkpoint, name)
+    with progress_display("Importing"):
+        imported = shared.local().import_model(checkpoint, name)
     if shared.as_json:
         print_json(imported)
         return
@@ -174,7 +177,8 @@ def export(
 ) -> None:
     """Write a version, by default the one that serves, as a folder with a model card."""
 
-    exported = shared.local().export_model(name, folder, version=version)
+    with progress_display("Exporting"):
+        exported = shared.local().export_model(name, folder, version=version)
     if shared.as_json:
         print_json(exported)
         return

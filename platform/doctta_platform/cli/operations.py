@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
+from doctta_platform.cli.display import progress_display
 from doctta_platform.cli.options import AddressOption, JsonOption, StoreOption
 from doctta_platform.cli.output import fail_if_left_out, print_json, print_table, printable
 from doctta_platform.errors import UserError
@@ -27,12 +28,15 @@ def connect(
     as_json: JsonOption = False,
 ) -> None:
     """Remember a cluster and its store. Later commands use them unless told otherwise."""
-    from doctta_platform.admin import connecting
-    from doctta_platform.specs.connection import Connection
+    with progress_display("Connecting"):
+        from doctta_platform.admin import connecting
+        from doctta_platform.specs.connection import Connection
 
-    if cluster is None and (store or head):
-        raise UserError("name the cluster: connect cluster.yaml")
-    connection = Connection.saved() if cluster is None else connecting.connect(cluster, store, head)
+        if cluster is None and (store or head):
+            raise UserError("name the cluster: connect cluster.yaml")
+        connection = (
+            Connection.saved() if cluster is None else connecting.connect(cluster, store, head)
+        )
     if as_json:
         print_json(connection)
     elif connection is None:
@@ -58,9 +62,10 @@ def doctor(
     address: AddressOption = None, store: StoreOption = None, as_json: JsonOption = False
 ) -> None:
     """Check the store, the cluster, the GPU and the extras. Fails if one is broken."""
-    from doctta_platform.admin.doctor import examine
+    with progress_display("Checking"):
+        from doctta_platform.admin.doctor import examine
 
-    checks = examine(store, address)
+        checks = examine(store, address)
     if as_json:
         print_json(checks)
     else:
@@ -94,15 +99,18 @@ def gc(
     as_json: JsonOption = False,
 ) -> None:
     """Remove leftovers: nothing that a dataset, a model or an unfinished job needs."""
-    from doctta_platform.admin.gc import collect
-    from doctta_platform.admin.tenants import existing_tenant
-    from doctta_platform.store.tenant import open_store, tenants_in
+    with progress_display("Looking for leftovers"):
+        from doctta_platform.admin.gc import collect
+        from doctta_platform.admin.tenants import existing_tenant
+        from doctta_platform.store.tenant import open_store, tenants_in
 
-    if not math.isfinite(older_than + (abandoned or 0)):
-        raise UserError("--older-than and --abandoned take a number")
-    root = open_store(store)
-    tenants = tenants_in(root) if tenant is None else [existing_tenant(root, tenant)]
-    collected = collect(tenants, older_than, abandoned, dry_run, root if tenant is None else None)
+        if not math.isfinite(older_than + (abandoned or 0)):
+            raise UserError("--older-than and --abandoned take a number")
+        root = open_store(store)
+        tenants = tenants_in(root) if tenant is None else [existing_tenant(root, tenant)]
+        collected = collect(
+            tenants, older_than, abandoned, dry_run, root if tenant is None else None
+        )
     if as_json:
         print_json(collected)
     else:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from doctta_platform.cli.display import LineProgress
+from doctta_platform.cli.display import progress_display
 from doctta_platform.cli.option_groups import WorkspaceOptions
 from doctta_platform.cli.options import (
     EncodingOption,
@@ -69,68 +69,73 @@ def predict(
     skip_bad: SkipBadOption = False,
 ) -> None:
     """Find entities and fields, or answer questions, with a model's serving version."""
-    from doctta_platform.api.loaded_model import PredictOptions, load_model
-    from doctta_platform.readers.registry import FORMATS
-    from doctta_platform.reports.result_files import WRITERS
+    with progress_display(bar=bool(output)) as progress:
+        from doctta_platform.api.loaded_model import PredictOptions, load_model
+        from doctta_platform.readers.registry import FORMATS
+        from doctta_platform.reports.result_files import WRITERS
 
-    progress, paths = LineProgress(), paths or []
-    if shared.url is not None:
-        if dataset or output or output_format or draw or skip_bad or not paths:
-            raise UserError("with --url, give files; the results are printed, as text or --json")
-        results = shared.remote(progress).predict(
-            name,
-            paths,
-            questions or [],
-            version=version,
+        paths = paths or []
+        if shared.url is not None:
+            if dataset or output or output_format or draw or skip_bad or not paths:
+                raise UserError(
+                    "with --url, give files; the results are printed, as text or --json"
+                )
+            results = shared.remote(progress).predict(
+                name,
+                paths,
+                questions or [],
+                version=version,
+                word_order=word_order,
+                format=input_format,
+                ocr=ocr,
+                encoding=encoding,
+                precision=precision,
+            )
+            if shared.as_json:
+                print_json(list(results))
+            for result in results:
+                _print_result(result)
+            return
+        workspace = shared.local(progress)
+        model = (
+            load_model(name, progress)
+            if "/" in name or name == "."
+            else workspace.model(name, version)
+        )
+        names = (
+            {one.name for one in workspace.datasets()}
+            if len(paths) == 1 and not os.path.lexists(paths[0])
+            else set()
+        )
+        if names and str(paths[0]) in names and not dataset:
+            dataset, paths = str(paths[0]), []
+        if not input_format and str(output_format).lower() in FORMATS.keys() - WRITERS.keys():
+            # As for `data add`, where --format is the input's.
+            input_format, output_format = output_format, None
+        options = PredictOptions(
+            dataset=dataset,
+            questions=questions or [],
+            draw=draw,
             word_order=word_order,
-            format=input_format,
+            input_format=input_format,
             ocr=ocr,
             encoding=encoding,
+            skip_bad=skip_bad,
             precision=precision,
         )
-        if shared.as_json:
-            print_json(list(results))
-        for result in results:
-            _print_result(result)
-        return
-    workspace = shared.local(progress)
-    model = (
-        load_model(name, progress) if "/" in name or name == "." else workspace.model(name, version)
-    )
-    names = (
-        {one.name for one in workspace.datasets()}
-        if len(paths) == 1 and not os.path.lexists(paths[0])
-        else set()
-    )
-    if names and str(paths[0]) in names and not dataset:
-        dataset, paths = str(paths[0]), []
-    if not input_format and str(output_format).lower() in FORMATS.keys() - WRITERS.keys():
-        # As for `data add`, where --format is the input's.
-        input_format, output_format = output_format, None
-    options = PredictOptions(
-        dataset=dataset,
-        questions=questions or [],
-        draw=draw,
-        word_order=word_order,
-        input_format=input_format,
-        ocr=ocr,
-        encoding=encoding,
-        skip_bad=skip_bad,
-        precision=precision,
-    )
-    if output:
-        count = model.write(paths, output, output_format, **options)
-        if shared.as_json:
-            print_json({"output": str(output), "documents": count})
+        if output:
+            count = model.write(paths, output, output_format, **options)
+            if shared.as_json:
+                print_json({"output": str(output), "documents": count})
+            else:
+                print(printable(f"Wrote the results of {count} documents to {output}"))
+        elif shared.as_json and output_format not in (None, "json"):
+            raise UserError(f"both --json and --format {output_format} were given; give one")
+        elif shared.as_json or output_format:
+            model.write(paths, None, output_format or "json", **options)
         else:
-            print(printable(f"Wrote the results of {count} documents to {output}"))
-    elif shared.as_json and output_format not in (None, "json"):
-        raise UserError(f"both --json and --format {output_format} were given; give one")
-    elif shared.as_json or output_format:
-        model.write(paths, None, output_format or "json", **options)
-    else:
-        for result in model.stream(paths, **options):
-            _print_result(result)
+            for result in model.stream(paths, **options):
+                _print_result(result)
 
 
 def _print_result(result: "Result") -> None:

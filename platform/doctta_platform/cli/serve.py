@@ -3,12 +3,13 @@
 import signal
 import sys
 import threading
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from doctta_platform.cli.display import progress_display
 from doctta_platform.cli.options import AddressOption, JsonOption, StoreOption
 from doctta_platform.cli.output import print_json, printable
 from doctta_platform.errors import UserError
@@ -62,9 +63,10 @@ def serve(
     settings = kind.validate_json(handed_over) if handed_over else settings
     root, cluster = open_store(store), chosen_address(address)
     if cluster:
-        from doctta_platform.serving.launching import serve_on
+        with progress_display("Asking the cluster"):
+            from doctta_platform.serving.launching import serve_on
 
-        serve_on(cluster, root, settings)
+            serve_on(cluster, root, settings)
         said = f"Serving at {settings.url} on the cluster's head." if settings else "Stopped."
         _announce(said, settings, as_json)
     elif settings:
@@ -78,12 +80,14 @@ def _serve_here(
 ) -> None:
     from platformdirs import user_log_path
 
-    from doctta_platform.serving.launching import served_here
-
     log = log or user_log_path("doctta-platform", ensure_exists=True) / f"serve-{settings.port}.log"
     print(printable(f"Starting Ray Serve. Store: {store}. Log: {log}"), file=sys.stderr)
     stdout, ended = sys.stdout, threading.Event()
-    with served_here(store, settings, log):
+    with ExitStack() as stack:
+        with progress_display("Starting Ray Serve"):
+            from doctta_platform.serving.launching import served_here
+
+            stack.enter_context(served_here(store, settings, log))
         # After Ray has set its own.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: ended.set())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from rich.filesize import decimal
 
+from doctta_platform.cli.display import progress_display
 from doctta_platform.cli.options import JsonOption, StoreOption
 from doctta_platform.cli.output import fail_if_left_out, print_json, print_table
 from doctta_platform.errors import UserError
@@ -97,7 +98,8 @@ def status(
     """Show what every tenant is running against its quotas, and which versions serve."""
     from doctta_platform.admin.tenants import for_each, status_of
 
-    rows, problems = for_each(_tenants(store, name), status_of)
+    with progress_display("Reading the store"):
+        rows, problems = for_each(_tenants(store, name), status_of)
     if as_json:
         print_json(rows)
     else:
@@ -127,7 +129,8 @@ def usage(
     """Show what tenants have stored, and the hours that their workers have booked."""
     from doctta_platform.admin.tenants import for_each, usage_of
 
-    rows, problems = for_each(_tenants(store, name), usage_of)
+    with progress_display("Reading the store"):
+        rows, problems = for_each(_tenants(store, name), usage_of)
     if as_json:
         print_json(rows[0] if name and rows else rows)
     else:

@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import sys
+import traceback
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
@@ -15,7 +16,7 @@ import psutil
 from huggingface_hub.constants import HF_HOME
 
 from doctta_platform.cluster.capacity import Node
-from doctta_platform.errors import UserError
+from doctta_platform.errors import JobFailedError, UserError
 from doctta_platform.filesystem.scratch import scratch_folder
 from doctta_platform.hardware import local_gpus
 
@@ -42,6 +43,7 @@ _PRIVATE = {
     "HF_HUB_OFFLINE": "1",
 }
 _MOST_NODES = 1000
+_START_TRIES = 4
 
 
 @dataclass(frozen=True)
@@ -131,25 +133,49 @@ def _private_ray(scratch: Path) -> Iterator[None]:
     # holds this file. Ray has no switch for that.
     (scratch / "ray_bootstrap_config.yaml").write_text("{}")
     (scratch / ".aws").symlink_to(Path.home() / ".aws")
-    node = local_node()
     others = set(psutil.Process().children(recursive=True))
+
+    def shut_down() -> None:
+        started = set(psutil.Process().children(recursive=True)) - others
+        try:
+            ray.shutdown()
+        finally:
+            _end(started)
+
     with environment(_PRIVATE), compat.on_loopback():
         try:
-            with environment({"HOME": str(scratch)}):
-                compat.start_local_ray(
-                    scratch,
-                    num_cpus=int(node.cpus),
-                    num_gpus=int(node.gpus),
-                    include_dashboard=False,
-                    logging_level=logging.WARNING,
-                )
+            # Ray gives its own processes 15 s, with no setting for more. On a busy machine or a
+            # cold disk they can miss that; a later try finds their files in the cache.
+            for tries_left in reversed(range(_START_TRIES)):
+                try:
+                    _start(scratch)
+                    break
+                except Exception as error:  # Ray raises the bare class.
+                    traceback.print_exc()
+                    shut_down()
+                    if not tries_left:
+                        cause = str(error).strip().partition("\n")[0].partition(". ")[0]
+                        raise JobFailedError(
+                            f"Ray did not start in {_START_TRIES} tries ({cause}); the machine may"
+                            " be overloaded or short of memory"
+                        ) from None
             yield
         finally:
-            started = set(psutil.Process().children(recursive=True)) - others
-            try:
-                ray.shutdown()
-            finally:
-                _end(started)
+            shut_down()
+
+
+def _start(scratch: Path) -> None:
+    from doctta_platform.cluster import compat
+
+    node = local_node()
+    with environment({"HOME": str(scratch)}):
+        compat.start_local_ray(
+            scratch,
+            num_cpus=int(node.cpus),
+            num_gpus=int(node.gpus),
+            include_dashboard=False,
+            logging_level=logging.WARNING,
+        )
 
 
 def _end(processes: set[psutil.Process]) -> None:

@@ -112,6 +112,8 @@ class _Monitor:
             attempt.note(line)
         self._looked_at, self._news_told = moment, len(now.news)
         if now.running_groups:
+            if self._said_waiting:
+                attempt.note("The workers have started")
             self._staffed_at, self._said_waiting = moment, False
         elif moment - self._staffed_at > _USUAL_START_SECONDS and not self._said_waiting:
             self._said_waiting = True

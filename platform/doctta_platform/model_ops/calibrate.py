@@ -29,6 +29,7 @@ def calibrate(
     tenant: Tenant, model: Model, version: int | None, dataset: Dataset, progress: Progress
 ) -> Calibrated:
     """The new version takes over only from the one that it copies."""
+    model.check_may_write()
     original = model.version(number := model.chosen(version))
     predictor, learnt = Predictor.of_version(model, number), pages_learnt(tenant, original)
     pages = marks_on(dataset, predictor, progress, without=learnt)

@@ -11,7 +11,7 @@ from doctta_platform.documents.spool import Spool
 from doctta_platform.errors import UserError
 from doctta_platform.inference.predictor import Predictor
 from doctta_platform.model_ops.evaluate import marks_on
-from doctta_platform.progress import Progress
+from doctta_platform.progress import Progress, counted
 from doctta_platform.reports.changes import SHOWN_PAGES, LabelCount
 from doctta_platform.store.datasets import Dataset
 from doctta_platform.store.models import Model
@@ -76,7 +76,7 @@ def diff_versions(
         return diff
     predictors = [Predictor.of_version(model, number) for number in (before, after)]
     progress.stage("Reading the dataset with both")
-    diff = _with_changes(diff, predictors, dataset, questions)
+    diff = _with_changes(diff, predictors, dataset, questions, progress)
     if any(entry.labels_key for entry in dataset.entries):
         counts = ([page.counts for page in marks_on(dataset, one, progress)] for one in predictors)
         diff = replace(diff, gain=paired_gain(*counts))
@@ -101,6 +101,7 @@ def _with_changes(
     predictors: Sequence[Predictor],
     dataset: Dataset,
     questions: Sequence[str],
+    progress: Progress,
 ) -> VersionDiff:
     def read(predictor: Predictor) -> Iterator[set[tuple[tuple[int, ...], str, str]]]:
         inputs = predictor.stored(dataset, questions, images=False)
@@ -109,7 +110,9 @@ def _with_changes(
 
     counts, changed = (Counter[str](), Counter[str]()), Spool[ChangedDocument]()
     names = (one.document.id for one in dataset.documents())
-    for name, old, new in zip(names, *map(read, predictors), strict=True):
+    for name, old, new in zip(
+        counted(names, len(dataset.entries), progress), *map(read, predictors), strict=True
+    ):
         for count, found in zip(counts, (old, new), strict=True):
             count.update(label for _, label, _ in found)
         if old != new:

@@ -12,7 +12,7 @@ from doctta_platform.documents.identity import page_keys, text_key
 from doctta_platform.errors import UserError
 from doctta_platform.filesystem.paths import whole_file
 from doctta_platform.inference.predictor import Predictor
-from doctta_platform.progress import Progress
+from doctta_platform.progress import Progress, counted
 from doctta_platform.reports.label_studio import tasks_of
 from doctta_platform.reports.result_files import write_json_list
 from doctta_platform.selection.pages import Doubt, doubts_of, most_worth_checking
@@ -57,7 +57,9 @@ def review(
     if output.is_dir():
         raise UserError(f"{output} is a folder; give the output a file's name")
     progress.stage("Looking for doubtful pages")
-    inputs = predictor.stored(dataset, questions, images=False)
+    inputs = counted(
+        predictor.stored(dataset, questions, images=False), len(dataset.entries), progress
+    )
     doubts = _doubts(
         predictor, (document for _, document in inputs), _labelled_texts(tenant, dataset)
     )

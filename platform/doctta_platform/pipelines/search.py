@@ -42,7 +42,9 @@ def _take_over_shorter_searches(plan: Plan) -> None:
     """A job that differs only by having fewer trials has run this one's first trials."""
     job, spec = plan.job, plan.spec
     purpose = "comparison" if plan.command == "compare" else None
-    for other in plan.tenant.jobs() if spec.search.trials > len(job.trial_numbers()) + 1 else ():
+    for other in (
+        plan.tenant.jobs() if spec.search.trials > max(len(job.trial_numbers()), 1) else ()
+    ):
         is_namesake = other.id.rpartition("-")[0] == spec.name
         if not (is_namesake and (record := other.record())):
             continue

@@ -169,7 +169,7 @@ class Model:
 
         They go where nothing else writes, and then one conditional write makes them a version.
         """
-        self._check_may_write()
+        self.check_may_write()
         upload = self.folder / "files" / uuid.uuid4().hex
         version = self._add(provenance, _copy(files, upload), upload.name, pooled=False)
         if version.upload != upload.name:
@@ -178,7 +178,7 @@ class Model:
 
     def adopt(self, shared: "Model", number: int) -> ModelVersion:
         """A shared version as one's own. It outlives the offer. All who take it hold one copy."""
-        self._check_may_write()
+        self.check_may_write()
         theirs = shared.version(number)
         pooled = self._pool / key_of(theirs.files)
         # So that `gc` spares it until our manifest names it.
@@ -198,7 +198,7 @@ class Model:
         while not (existing := _made_by(provenance.recipe, versions := self.versions())):
             number = versions[-1].version + 1 if versions else 1
             version = ModelVersion(number, now(), provenance, libraries, checksums, upload, pooled)
-            self._check_may_write()
+            self.check_may_write()
             if swap(self._manifest(number), None, encode(version)):
                 return version
         return existing
@@ -258,7 +258,7 @@ class Model:
     def _move(self, history_after: Callable[[_Serving], list[int]]) -> int | None:
         def moved(stored: _Serving | None) -> _Serving:
             # Between reading the pointer and swapping it, so that no takeover can slip past.
-            self._check_may_write()
+            self.check_may_write()
             before = stored or _Serving()
             if (history := history_after(before)) == before.history:
                 return before
@@ -278,7 +278,7 @@ class Model:
         with self.local_copy(number):
             pass
 
-    def _check_may_write(self) -> None:
+    def check_may_write(self) -> None:
         if self.fence:
             self.fence.check()
 

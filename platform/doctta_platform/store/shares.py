@@ -47,7 +47,7 @@ class SharedModel(Model):
     def _numbers(self) -> list[int]:
         return [self.share.version]
 
-    def _check_may_write(self) -> None:
+    def check_may_write(self) -> None:
         raise UserError(f"model {self.name} is shared and read-only; `adapt` makes one of your own")
 
 

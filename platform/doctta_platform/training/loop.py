@@ -154,12 +154,10 @@ class Trainer:
         return math.ceil(len(examples) / size), steps
 
     def _prepare(self, batch: list[SeededWindow]) -> Step:
-        method, prepared_batches = self._method, []
+        method, prepared_batches, context = self._method, [], self._context
         self._learner.eval()
-        with torch.no_grad(), self._context.autocast():
-            for part in split_batch(batch, self._context.size, self._token_budget)[
-                self._context.rank
-            ]:
+        with torch.no_grad(), context.autocast():
+            for part in split_batch(batch, context.size, self._token_budget)[context.rank]:
                 randoms = [np.random.default_rng(item.seed) for item in part]
                 prepared_batches.append(method.prepare([item.window for item in part], randoms))
         self._learner.train()
