@@ -35,6 +35,7 @@ def rows_of(file, **choices):
         ("Exported;01.02.2025\nTotal;Beleg\n9,50;1.pdf\n", "1.pdf", {"Total": "9,50"}),
         ("Invoice;Beleg\n1;scan/1.pdf\n", "scan/1.pdf", {"Invoice": "1"}),
         ("Position;Beleg\n1;2.pdf\n2;2.pdf\n", "2.pdf", {"Position": "1|2"}),
+        ("file,to\n1.pdf,A B\n1.pdf,A\xa0 B\n", "1.pdf", {"to": "A B"}),
         ("id,file,total\n1,1.pdf,5\n", "1.pdf", {"total": "5"}),
     ],
 )
@@ -63,6 +64,7 @@ def test_two_columns_that_may_name_the_files_are_told_of_and_renaming_decides(wr
         ("file,total\n", "line 1: a header, but no rows"),
         ("Export\n\nTotal;Beleg\n;\n", "line 3: a header, but no rows"),
         ("Total;Beleg\n1,50;a/1.pdf;x\n", 'line 2: more cells .* holds ";"'),
+        ("Export\nx;1,50\n", "no column names any"),
         (b"PK\x03\x04cut off", "cannot be read"),
         (b"\x01\x00\x02", "a binary file"),
     ],

@@ -4,9 +4,12 @@ A wrong `amount` would turn the invoice number 00123 into 123.0, so a doubtful c
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache
+from itertools import filterfalse, islice
 
 import regex
 from babel.numbers import list_currencies
@@ -16,7 +19,8 @@ from doctta_platform.specs.fields import FieldSettings, FieldType
 
 _MOST_CELLS = 1000
 _SHARE = 0.9
-_PLACEHOLDER = re.compile(r"\W*|#?n[/.]?a\.?|null|none|nan", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\W*|#?n[/.]?a\.?|null|none|nan|#[\w/]+[!?]", re.IGNORECASE)
+_EXPONENT = re.compile(r"-?\d([.,]\d+)?[eE][+-]\d\d?")
 
 # Headings are matched word by word, and German ones also by their end: Rechnungsnummer.
 _WORD = regex.compile(r"\p{Lu}?\p{Ll}+|\p{Lu}+(?!\p{Ll})|\p{L}+|[#°]")
@@ -57,7 +61,7 @@ _DECIMAL_MARK = re.compile(r"([.,])(\d\d?|\d{4,})\D*$")
 
 
 def suggested_type(heading: str, cells: Sequence[str]) -> FieldType:
-    cells = [cell for cell in cells if not _PLACEHOLDER.fullmatch(cell)][:_MOST_CELLS]
+    cells = list(map(_plain, islice(filterfalse(_PLACEHOLDER.fullmatch, cells), _MOST_CELLS)))
     words = [word.casefold() for word in _WORD.findall(heading)]
     is_identifier, is_numbered, is_money, is_day = (
         any(map(kind.fullmatch, words)) for kind in (_IDENTIFIER, _OFTEN_NUMBERED, _MONEY, _DAY)
@@ -116,6 +120,11 @@ class Convention:
     def _plain_number(self, number: re.Match[str]) -> str:
         whole, mark, rest = number.groups()
         return f"{whole}{mark}{rest}0" if mark == self.decimal_mark else whole + rest
+
+
+def _plain(cell: str) -> str:
+    cell = unicodedata.normalize("NFKC", cell)
+    return format(Decimal(cell.replace(",", ".")), "f") if _EXPONENT.fullmatch(cell) else cell
 
 
 def _is_date(cell: str, as_a_number: bool) -> bool:

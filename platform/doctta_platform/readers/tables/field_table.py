@@ -1,6 +1,7 @@
 """A table with rows for each document: its name in one column, and a column for each field."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -103,11 +104,19 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
         for column, field in columns.items():
             found[field] += values_in(_FORMULA_GUARD.sub("", row.at(column)))
     joined = {
-        name: {field: BETWEEN_VALUES.join(dict.fromkeys(found)) for field, found in row.items()}
+        name: {field: BETWEEN_VALUES.join(_distinct(found)) for field, found in row.items()}
         for name, row in values.items()
     }
     headings = [one_line(heading) for heading in header.cells if heading]
     return FieldTable(headings, list(columns.values()), joined, written)
+
+
+def _distinct(values: list[str]) -> Iterable[str]:
+    """An invoice's own values recur in each of its items' rows, not always with the same spaces."""
+    first: dict[str, str] = {}
+    for value in values:
+        first.setdefault(one_line(unicodedata.normalize("NFKC", value)), value)
+    return first.values()
 
 
 def _from_the_header(source: Source, layout: Layout) -> list[Row]:
@@ -118,7 +127,8 @@ def _from_the_header(source: Source, layout: Layout) -> list[Row]:
         raise UserError(
             f"{source.file}: needs a header above {grid.place(grid.rows[0])} that names the fields"
         )
-    if len(rows := grid.rows[layout.header :]) == 1:
+    rows = grid.rows[layout.header :]
+    if len(rows) == 1 and (layout.is_called or not rows[0].has_a_number):
         raise UserError(f"{source.file}: {grid.place(rows[0])}: a header, but no rows of values")
     if not (layout.names or layout.is_called):
         raise UserError(

@@ -1,9 +1,12 @@
 """A table's cells as text, before anything is known of what they mean."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
+
+_NUMBER = re.compile(r"\W*\d[\W\d]*")
 
 
 class Row(NamedTuple):
@@ -17,6 +20,10 @@ class Row(NamedTuple):
         while tidy and not tidy[-1]:
             tidy.pop()
         return cls(number, tidy)
+
+    @property
+    def has_a_number(self) -> bool:
+        return any(map(_NUMBER.fullmatch, self.cells))
 
     def at(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""

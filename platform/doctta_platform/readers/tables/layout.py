@@ -18,7 +18,6 @@ NAME_HEADING = re.compile(
 _ROWS_TO_HEADER = 20
 _MOST_COLUMNS = 1000
 _SUFFIX = re.compile(r"\.[a-z][a-z0-9]{1,4}$", re.IGNORECASE)
-_NUMBER = re.compile(r"[\W\d]*\d[\W\d]*")
 _SHORT_NAME = 3
 
 
@@ -100,7 +99,7 @@ def _header(rows: list[Row], key: int, known: KnownFiles, choices: ColumnChoices
         is_called = _calls_it_a_name(row.at(key), choices)
         if not is_called and known.meant_by(row.at(key)):
             break
-        is_text = not (_SUFFIX.search(row.at(key)) or any(map(_NUMBER.fullmatch, row.cells)))
+        is_text = not (_SUFFIX.search(row.at(key)) or row.has_a_number)
         is_followed = any(one.number == row.number + 1 for one in rows[index + 1 : index + 2])
         fullness = sum(map(bool, row.cells))
         above.append((is_called and len(row.cells) > 1, fullness, is_text, is_text and is_followed))
