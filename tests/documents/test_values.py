@@ -55,7 +55,7 @@ def field(short):
         ("Sub-Tot 12.50 - paid", "amount", 12.5),
         ("- EUR 12,50", "amount", -12.5),
         ("Credit: -$12.50", "amount", -12.5),
-        ("1.2 million", "amount", None),
+        ("1.2 million", "amount", 1200000),
         ("12 kr", "amount", 12),
         ("$.99", "amount", 0.99),
         ("1,23,4", "amount", None),

@@ -1,13 +1,21 @@
 """What a model found in a document, in the form that users get."""
 
 import uuid
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from doctta_platform.documents.document import Document, Page
 from doctta_platform.documents.tags import Entity
-from doctta_platform.documents.values import as_json, normalise, readings
+from doctta_platform.documents.values import (
+    Conventions,
+    Reading,
+    as_json,
+    conventions_of,
+    read_value,
+    readings,
+)
 from doctta_platform.models.config import ModelConfig
-from doctta_platform.specs.fields import FieldSettings
+from doctta_platform.specs.fields import FieldSettings, FieldType
 from doctta_platform.tasks.calibration import calibrated
 from doctta_platform.tasks.findings import Answer, FoundEntity
 from doctta_platform.tasks.predictions import Prediction
@@ -17,10 +25,14 @@ from doctta_platform.tasks.predictions import Prediction
 class FieldValue:
     raw: str
     normalised: str | float | None
-    """None if the text is not of the field's type, or is ambiguous without a locale."""
+    """None if the text is not of the field's type, or if its meaning is in doubt."""
     entity: int
     """Its index among the result's entities, which has its page and box."""
     confidence: float
+    currency: str | None = None
+    """Of an amount, in ISO 4217. None if the document does not say which it is."""
+    reason: str | None = None
+    """Why `normalised` is None."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,8 @@ class Result:
     calibrated: bool = False
     needs_review: NeedsReview | None = None
     """None unless a precision was asked for."""
+    field_types: dict[str, FieldType] = field(default_factory=dict)
+    """Of each declared field, found or not."""
 
     def values_of(self, name: str) -> list[FieldValue]:
         match self.fields[name]:
@@ -81,13 +95,13 @@ def describe(
     findings = config.task.result(document, prediction, config.labels)
     found = findings.entities
     fields: dict[str, FieldValue | list[FieldValue] | str | None] = dict(findings.values)
+    conventions = conventions_for(document, config.fields.values())
     for name, settings in config.fields.items():
-        values = [
-            FieldValue(
-                found[n].text, as_json(normalise(found[n].text, settings)), n, found[n].confidence
-            )
-            for n in field_entities(name, settings, document, prediction)
-        ]
+        values = []
+        for n in field_entities(name, settings, document, prediction, conventions):
+            one = found[n]
+            read = read_value(one.text, settings, conventions, _beside(document, one.words))
+            values.append(_field_value(one, n, read))
         fields[name] = None if not values else values if settings.repeated else values[0]
     return Result(
         request_id=uuid.uuid4().hex,
@@ -102,6 +116,38 @@ def describe(
         file=file,
         pages=list(document.pages),
         calibrated=config.calibration is not None,
+        field_types={name: settings.type for name, settings in config.fields.items()},
+    )
+
+
+def conventions_for(document: Document, fields: Iterable[FieldSettings]) -> Conventions:
+    """Only dates and amounts need the document to be looked through."""
+    return conventions_of(document) if any(one.type != "text" for one in fields) else Conventions()
+
+
+def _field_value(entity: FoundEntity, index: int, read: Reading) -> FieldValue:
+    value = as_json(read.value)
+    return FieldValue(entity.text, value, index, entity.confidence, read.currency, read.reason)
+
+
+def _beside(document: Document, words: Sequence[int]) -> tuple[str, ...]:
+    """The word before and the word after, where they are on the same line."""
+
+    def level(word: int, other: int) -> bool:
+        if not document.boxes:
+            return "\n" not in document.text_of(sorted((word, other)))
+        (_, top, _, bottom), (_, other_top, _, other_bottom) = (
+            document.boxes[word],
+            document.boxes[other],
+        )
+        same_page = document.word_pages[word] == document.word_pages[other]
+        return same_page and top <= other_bottom and other_top <= bottom
+
+    pairs = ((words[0], words[0] - 1), (words[-1], words[-1] + 1))
+    return tuple(
+        document.words[other]
+        for word, other in pairs
+        if 0 <= other < len(document.words) and level(word, other)
     )
 
 
@@ -122,14 +168,18 @@ def routed(result: Result, precision: float | None) -> Result:
 
 
 def field_entities(
-    name: str, settings: FieldSettings, document: Document, prediction: Prediction
+    name: str,
+    settings: FieldSettings,
+    document: Document,
+    prediction: Prediction,
+    conventions: Conventions | None = None,
 ) -> list[int]:
     """Of a single field, the surest entity that can be read as its type; else all of them."""
     indices = [n for n, entity in enumerate(prediction.entities) if entity.label == name]
 
     def merit(index: int) -> tuple[bool, float]:
         text = document.text_of(prediction.entities[index].words)
-        return bool(readings(text, settings)), prediction.confidences[index]
+        return bool(readings(text, settings, conventions)), prediction.confidences[index]
 
     return indices if settings.repeated or not indices else [max(indices, key=merit)]
 

@@ -10,10 +10,10 @@ from doctta_platform.data.view import View, spelt_like
 from doctta_platform.documents.alignment import squashed
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.field_tags import meanings_of, values_in
-from doctta_platform.documents.values import readings
+from doctta_platform.documents.values import Conventions, normalise, readings
 from doctta_platform.errors import UserError
 from doctta_platform.inference.predictor import Predictor
-from doctta_platform.inference.results import field_entities
+from doctta_platform.inference.results import conventions_for, field_entities
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.progress import Progress
 from doctta_platform.specs.fields import FieldSettings
@@ -57,10 +57,11 @@ def evaluate(
     right, asked = Counter[str](), Counter[str]()
     for labelled, prediction in _predicted(predictor, dataset, progress):
         grades.add(labelled, calibrated(prediction, config.calibration))
+        conventions = conventions_for(labelled.document, view.fields.values())
         for name in labelled.fields:
             asked[name] += 1
             right[name] += _is_right(
-                name, view.fields.get(name, FieldSettings()), labelled, prediction
+                name, view.fields.get(name, FieldSettings()), labelled, prediction, conventions
             )
 
     if not config.task.takes_questions and (
@@ -114,18 +115,26 @@ def _view_for(config: ModelConfig, dataset: Dataset) -> View:
 
 
 def _is_right(
-    name: str, field: FieldSettings, labelled: LabelledDocument, prediction: Prediction
+    name: str,
+    field: FieldSettings,
+    labelled: LabelledDocument,
+    prediction: Prediction,
+    conventions: Conventions,
 ) -> bool:
     """The same values after normalising, wherever on the page they were found."""
     document = labelled.document
-    chosen = field_entities(name, field, document, prediction)
+    chosen = field_entities(name, field, document, prediction, conventions)
     found = [document.text_of(prediction.entities[index].words) for index in chosen]
     true = values_in(labelled.fields[name])
 
     def same(ours: str, theirs: str) -> bool:
         for kind, meaning in meanings_of(theirs, field):
-            read = readings(ours, FieldSettings(type=kind, locale=field.locale))
-            if meaning in (read[:1] if field.locale else read):
+            typed = FieldSettings(type=kind, locale=field.locale)
+            if field.type == "text" and not field.locale:
+                # It comes back as it was written, so its reader may take it either way.
+                if meaning in readings(ours, typed):
+                    return True
+            elif meaning == normalise(ours, typed, conventions):
                 return True
         return squashed(ours) == squashed(theirs)
 

@@ -39,6 +39,8 @@ _FIELD = [
     ("amount", pa.float64()),
     ("entity", pa.int32()),
     ("confidence", pa.float64()),
+    ("currency", pa.string()),
+    ("reason", pa.string()),
 ]
 _NEEDS_REVIEW = [
     ("precision", pa.float64()),
@@ -108,6 +110,7 @@ def _csv(rows: Iterable[Iterable[Any]], stream: IO[bytes]) -> None:
 def _write_entities(results: Results, stream: IO[bytes]) -> None:
     for number, (_, result) in enumerate(results):
         columns = _ENTITY_COLUMNS.split() + ["needs_review"] * bool(result.needs_review)
+        columns += ["currency", "reason"]
         # A document in which nothing was found still has a row.
         found = list(_entity_cells(result)) or [[None] * (len(columns) - 2)]
         rows = [[result.document, result.file, *cells] for cells in found]
@@ -115,28 +118,29 @@ def _write_entities(results: Results, stream: IO[bytes]) -> None:
 
 
 def _entity_cells(result: Result) -> Iterator[list[Any]]:
-    values = {
-        one.entity: one.normalised for name in result.fields for one in result.values_of(name)
-    }
+    values = {one.entity: one for name in result.fields for one in result.values_of(name)}
     labelled: list[tuple[str, FoundEntity | Answer]] = [(one.label, one) for one in result.entities]
     labelled += [(one.question, one) for one in result.answers]
     for index, (label, one) in enumerate(labelled):
-        as_field = [values.get(index), "true" if index in values else "false"]
+        value = values.get(index)
+        as_field = [value.normalised, "true"] if value else [None, "false"]
         cells = [label, one.text, *as_field, one.page, *(one.box or ("",) * 4), one.confidence]
         if review := result.needs_review:
             cells.append("true" if one.confidence < review.precision else "false")
-        yield cells
+        yield cells + ([value.currency, value.reason] if value else [None, None])
 
 
 def _write_fields(results: Results, stream: IO[bytes]) -> None:
     def rows() -> Iterator[list[Any]]:
         for number, (_, result) in enumerate(results):
+            amounts = [name for name, kind in result.field_types.items() if kind == "amount"]
             if not number:
                 yield [
                     "document",
                     "file",
                     *(f"{name}{part}" for name in result.fields for part in ("", " (raw)")),
                     *["needs review"] * bool(result.needs_review),
+                    *(f"{name} (currency)" for name in amounts),
                 ]
             row: list[Any] = [result.document, result.file]
             for values in map(result.values_of, result.fields):
@@ -145,6 +149,8 @@ def _write_fields(results: Results, stream: IO[bytes]) -> None:
                     row.append(parts[0] if len(parts) == 1 else f" {BETWEEN_VALUES} ".join(texts))
             if result.needs_review:
                 row.append(f" {BETWEEN_VALUES} ".join(result.needs_review.fields))
+            for values in map(result.values_of, amounts):
+                row.append(f" {BETWEEN_VALUES} ".join(one.currency or "" for one in values))
             yield row
 
     _csv(rows(), stream)
