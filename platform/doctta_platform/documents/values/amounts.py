@@ -10,7 +10,7 @@ from doctta_platform.documents.values.currencies import currency_pattern
 from doctta_platform.documents.values.locales import decimal_mark, language_of
 from doctta_platform.documents.values.meanings import Meanings
 from doctta_platform.documents.values.multipliers import EAST_ASIAN, powers_of
-from doctta_platform.documents.values.signs import CURRENCY, sign_of
+from doctta_platform.documents.values.signs import CURRENCY, may_be_signed, sign_of
 from doctta_platform.documents.values.spelling import EM_DASH, MINUS, WORD
 
 _DIGITS = r"\d+(?:(?:[.,]|[ '](?=\d{3}(?!\d)))\d+)*"
@@ -26,7 +26,7 @@ _NEXT_WORD = regex.compile(r" ?([\p{L}\p{M}]+|¢)\.?")
 _YEN = re.compile("[¥円]|JPY")
 _RUPEES = re.compile(r"₹|INR|\bRs")
 _NO_FRACTIONS = re.compile("[¥円₩원₫]|JPY|KRW|VND")
-_HAS_WORDS_OR_SIGNS = re.compile(r"[^\d.,' ()+-]")
+_CENTS = re.compile(r"[.,]\d\d$")
 
 _NOT_AN_AMOUNT = Meanings((), "not an amount")
 _SEVERAL = Meanings((), "more than one number")
@@ -66,16 +66,15 @@ def read_amount(text: str, locale: str | None, conventions: Conventions) -> Mean
             doubt = "nothing says whether the mark is for decimals or thousands"
 
     sign = "+"
-    if before or after:
+    if may_be_signed(before + after):
         spoken = set(map(language_of, languages))
         yen = bool(_YEN.search(text))
-        if _HAS_WORDS_OR_SIGNS.search(text):
-            before, after = (currency_pattern().sub(CURRENCY, side) for side in (before, after))
+        before, after = (currency_pattern().sub(CURRENCY, side) for side in (before, after))
         sign = sign_of(
             before,
             after,
             # An amount in yen has no cents; one that has them is from a ledger.
-            japanese=(yen or "ja" in spoken) and not re.search(r"[.,]\d\d$", number[0]),
+            japanese=(yen or "ja" in spoken) and not _CENTS.search(number[0]),
             triangles=yen or not spoken or not spoken.isdisjoint(("ja", "ko", "zh")),
         )
     if sign == "?":
@@ -123,10 +122,10 @@ def _scale(
 ) -> tuple[int | None, str]:
     """The power of ten, None if it is in doubt, and the text after the words that say it."""
     power, text = 0, f"{before} {after}"
-    has_cents = bool(re.search(r"[.,]\d\d$", number))
+    has_cents = bool(_CENTS.search(number))
     while found := _NEXT_WORD.match(after):
         word, touches = found[1], not after.startswith(" ")
-        powers = powers_of(word, languages)
+        powers = set(powers_of(word, languages))
         if word in ("m", "M") or (word in ("b", "B", "T") and touches):
             # Also metres, and a receipt's tax codes.
             priced = currency_pattern().search(text)
@@ -151,8 +150,8 @@ def _scale(
         power, after = power + min(powers), after[found.end() :]
     # Elsewhere, as in "TEUR 12" or "12 (in thousands)", only a currency's own prefix is sure.
     for word in WORD.findall(f"{before} {after}"):
-        if len(word) > 2 and (powers := powers_of(word, languages)) and min(powers) > 0:
+        if len(word) > 2 and (said := powers_of(word, languages)) and min(said) > 0:
             if not currency_pattern().fullmatch(word):
                 return None, after
-            power += min(powers)
+            power += min(said)
     return (power + 3 if before.rstrip().endswith(("T€", "k€")) else power), after

@@ -56,15 +56,16 @@ _SIGNS = {
     "ر.س": "SAR",
     "E£": "EGP",
 }
-_WORDS = "ALL AMD BOB CUP GEL KGS MAD MOP PEN PHP SOS TOP TRY R Ft Fr fr DH"
+_WORDS = "ALL AMD BOB CUP GEL KGS MAD MOP PEN PHP SOS TOP TRY R S/ Ft Fr fr DH"
 _ALSO_WORDS = frozenset(_WORDS.split())
 _MOST_TRADED = "USD EUR GBP CHF JPY CNY AUD NZD SGD HKD SEK DKK PLN CZK INR MXN"
 _WELL_KNOWN = frozenset(_MOST_TRADED.split())
+_UNMISTAKABLE = frozenset(["USD", "EUR", "GBP", "CHF", "JPY"])
 _LETTER = r"[\p{Latin}\p{Cyrillic}\p{Arabic}]"
 _NUMBER_BEFORE = re.compile(r"\d(?:[.,]-+)? ?$")
 _NUMBER_AFTER = re.compile(r"[.:]? ?-?\d")
-_CENTS_BEFORE = re.compile(r"\d[.,]\d\d ?$|\d[., ]\d{3} ?$")
-_CENTS_AFTER = re.compile(r"\.? ?-?\d[\d., ]*[.,]\d\d")
+_CENTS_BEFORE = re.compile(r"\d[.,]\d{2,3} ?$")
+_CENTS_AFTER = re.compile(r"[.:]? ?-?\d{1,3}(?:[., ']?\d{3})*[.,]\d\d")
 _INTRODUCED = re.compile(r"(?:\(|\b(?:in|en|currency:?) )$", re.IGNORECASE)
 _REACH = 16
 
@@ -89,19 +90,26 @@ def currency_pattern() -> regex.Pattern[str]:
     return regex.compile(rf"(?:(?<!{_LETTER})\L<spelt>|{either}){whole}", spelt=spelt)
 
 
-def signs_in(text: str) -> set[str]:
+def signs_in(text: str, territories: frozenset[str]) -> set[str]:
     """The currency signs that a whole document uses."""
     counts = Counter[str]()
     for found in currency_pattern().finditer(text):
         sign, (start, end) = found[0], found.span()
         before, after = text[max(start - _REACH, 0) : start], text[end : end + _REACH]
-        if sign in _ALSO_WORDS or (sign.isalpha() and sign.isascii() and len(sign) < 3):
-            counts[sign] += bool(_CENTS_BEFORE.search(before) or _CENTS_AFTER.match(after))
-        elif sign.isalpha() and sign not in _WELL_KNOWN:
-            by_number = _NUMBER_BEFORE.search(before) or _NUMBER_AFTER.match(after)
-            counts[sign] += bool(by_number or _INTRODUCED.search(before))
-        else:
+        priced = _CENTS_BEFORE.search(before) or _CENTS_AFTER.match(after)
+        if sign in _ALSO_WORDS:
+            counts[sign] += bool(priced)
+        elif not sign.isalpha() or sign in _UNMISTAKABLE:
             counts[sign] += 1
+        else:
+            # Most codes are also some firm's or product's initials.
+            known = sign in _WELL_KNOWN or not sign.isupper()
+            by_number = known and (_NUMBER_BEFORE.search(before) or _NUMBER_AFTER.match(after))
+            counts[sign] += bool(priced or by_number or _INTRODUCED.search(before))
+    if local := _used_in(territories):
+        # One mention of a rare currency that none of its countries uses is likelier a name.
+        rare = {sign for sign in counts if len(sign) == 3 and sign.isalpha() and sign.isupper()}
+        counts.subtract(sign for sign in rare - _WELL_KNOWN - local if counts[sign] == 1 and sign in _candidates()[sign])
     # A TOP or a PEN may be what was sold.
     sure = {sign for sign, count in counts.items() if count and sign not in _ALSO_WORDS}
     return sure or {sign for sign, count in counts.items() if count > 1}

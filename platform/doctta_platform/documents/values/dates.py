@@ -82,7 +82,8 @@ def read_date(text: str, locale: str | None, conventions: Conventions) -> Meanin
     elif len(numbers[0]) > 2:
         orders = ["ydm", "ymd"] if locale and date_order(locale) == "ydm" else ["ymd"]
     else:
-        orders = ["dmy", "mdy"] + ["ymd"] * (len(numbers[2]) <= 2)
+        orders = ["dmy", *["mdy"] * (calendar in (None, "gregorian"))]
+        orders += ["ymd"] * (len(numbers[2]) <= 2)
     found = _dates((_in_order(numbers, order) for order in orders), calendar, places)
     if isinstance(found, Meanings):
         return found

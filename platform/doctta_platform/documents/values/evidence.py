@@ -34,7 +34,12 @@ _IN_WORDS = re.compile(
 )
 _CENTS = re.compile(r"(?<![\d.,:/])\d{1,9}(?:[.,']\d{2,3}){0,5}([.,])\d\d(?![\d:/]|[.,]\d|\.)")
 _MILLIONS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}([.,])\d{3}\1\d{3}(?![.,]?\d)")
-_SALES_TAX_ELSEWHERE = re.compile(r"\b(?:GST|VAT|IVA)\b|(?i:\btax invoice\b)")
+_NOT_AMERICAN = re.compile(
+    r"\b(?:GST|VAT|IVA|tax invoice|pty|cheques?)\b"
+    r"|\b\d\d?(?:st|nd|rd|th)? "
+    r"(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)[a-z]{0,6} 20\d\d\b",
+    re.IGNORECASE,
+)
 # OCR takes some commas for points.
 _CLEAR_MAJORITY = 0.8
 
@@ -42,9 +47,10 @@ _CLEAR_MAJORITY = 0.8
 def conventions_of(document: Document) -> Conventions:
     """Takes time in proportion to the document's length, so keep what it returns."""
     text = plain(document.text or " ".join(document.words))
-    signs = signs_in(text)
+    territories = territories_in(text)
+    signs = signs_in(text, territories)
     known = Conventions(
-        languages=languages_of(text), territories=territories_in(text), currencies=named_by(signs)
+        languages=languages_of(text), territories=territories, currencies=named_by(signs)
     )
     used = {told_apart(sign, None, known) for sign in signs}
     known = replace(known, currency=next(iter(used)) if len(used) == 1 else None)
@@ -89,9 +95,8 @@ def _locales(known: Conventions, currencies: set[str | None]) -> set[str]:
 
 
 def _is_american(text: str, known: Conventions, marks: set[str]) -> bool:
-    """Of a bare $. The other countries that use it name their tax, or are not English-speaking."""
-    english = known.languages in ((), ("en",))
-    return english and marks != {","} and not _SALES_TAX_ELSEWHERE.search(text)
+    """Of a bare $. Other English-speaking countries name their tax, and write 6 May 2025."""
+    return known.languages == ("en",) and marks != {","} and not _NOT_AMERICAN.search(text)
 
 
 def _orders_in(locale: str) -> set[str]:

@@ -12,7 +12,7 @@ from doctta_platform.documents.values.spelling import WORD, folded
 # Without accents. Words that English has too, such as "date" and "total", are left out.
 _WORDS = {
     "en": "invoice receipt amount due the and of for with please thank payment balance bill"
-    " quantity price number order tax from your statement",
+    " quantity price number order tax from your statement qty paid ship sold",
     "de": "rechnung rechnungsdatum rechnungsnummer datum betrag gesamt gesamtbetrag summe mwst ust"
     " nettobetrag menge und fur vom bitte zahlbar fallig lieferung lieferdatum quittung kunde"
     " gutschrift preis strasse",

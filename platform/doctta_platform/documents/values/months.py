@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -43,7 +43,7 @@ def _named(name: str, languages: tuple[str, ...], anywhere: bool) -> set[Month]:
     return found or set()
 
 
-@cache
+@lru_cache
 def _written_like(letter: str) -> tuple[str, ...]:
     """Each language takes a moment to load, so only those of one script are."""
     for script, languages in official_languages().items():
@@ -54,7 +54,7 @@ def _written_like(letter: str) -> tuple[str, ...]:
     return ()
 
 
-@cache
+@lru_cache
 def _index(languages: tuple[str, ...]) -> dict[str, set[Month]]:
     index: dict[str, set[Month]] = {}
     for language in languages:
@@ -79,6 +79,11 @@ def _names(language: str) -> Iterator[tuple[str, int]]:
                 if not any(map(str.isdecimal, name)):
                     yield "".join(WORD.findall(folded(plain(name)))), number
     # Hebrew and Basque join a prefix or an ending to the name.
-    for number, name in get_month_names("wide", "format", language).items():
-        written = format_date(date(2001, number, 1), "long", language)
-        yield from ((one, number) for one in WORD.findall(folded(written)) if folded(name) in one)
+    for number in range(1, 13):
+        for style, pattern in (("medium", "MMM"), ("long", "MMMM")):
+            name, written = (
+                WORD.findall(folded(format_date(date(2001, number, 1), one, language)))
+                for one in (pattern, style)
+            )
+            if len(name) == 1:
+                yield from ((one, number) for one in written if name[0] in one and one != name[0])

@@ -1,7 +1,7 @@
 """Words that scale an amount: k, Mio., lakh, 万."""
 
 import re
-from functools import cache
+from functools import lru_cache
 
 from babel import Locale
 
@@ -12,6 +12,7 @@ EAST_ASIAN = {"十": 1, "百": 2, "千": 3, "仟": 3, "십": 1, "백": 2, "천":
 EAST_ASIAN |= {"万": 4, "萬": 4, "만": 4, "億": 8, "亿": 8, "억": 8, "兆": 12, "조": 12}
 
 _LANGUAGES = "en de fr es it pt nl sv da nb fi pl cs hu ro tr id vi ru uk el ar fa he hi th"
+_COMMON = frozenset(_LANGUAGES.split())
 # Powers of ten that CLDR lacks, or has only as letters that are also units and tax codes.
 _USUAL = {
     word: power
@@ -29,24 +30,27 @@ _USUAL = {
 }
 
 
-def powers_of(word: str, languages: tuple[str, ...]) -> set[int]:
+@lru_cache(maxsize=4096)
+def powers_of(word: str, languages: tuple[str, ...]) -> frozenset[int]:
     """More than one where languages differ, as over a billion, and none of `languages` has it."""
+    # CLDR's shortest are also units and tax codes.
+    too_short = len(word) < (3 if word.isascii() else 2)
     if (word := folded(word)) in _USUAL:
-        return {_USUAL[word]}
-    if len(word) < 3:
-        return set()
-    by_language = _from_cldr().get(word, {})
-    spoken = set(map(language_of, languages)) or {"en"}
+        return frozenset([_USUAL[word]])
+    if too_short:
+        return frozenset()
+    spoken = frozenset(map(language_of, languages or ("en",)))
+    by_language = _from_cldr(spoken).get(word) or _from_cldr(_COMMON).get(word, {})
     if word == "mil" and not spoken & by_language.keys():
-        return {3, 6}  # In English it is short for a million.
+        return frozenset([3, 6])  # In English it is short for a million.
     own = {power for language, power in by_language.items() if language in spoken}
-    return own or set(by_language.values())
+    return frozenset(own or by_language.values())
 
 
-@cache
-def _from_cldr() -> dict[str, dict[str, int]]:
+@lru_cache
+def _from_cldr(languages: frozenset[str]) -> dict[str, dict[str, int]]:
     powers: dict[str, dict[str, int]] = {}
-    for language in _LANGUAGES.split():
+    for language in languages:
         for by_count in Locale(language).compact_decimal_formats.values():
             for patterns in by_count.values():
                 for size, pattern in patterns.items():

@@ -21,6 +21,12 @@ _MARKED_AFTER = re.compile(
     rf"{_UNIT} ?(?:\({_DASH}\)|\(?cr\b|\(?(?:in )?credit\)?$)", re.IGNORECASE
 )
 _TRIANGLE = re.compile(rf"([▲△▼▽]){_UNIT} ?$")
+_ANY_MARK = re.compile(rf"{_DASH}|[()<>▲△▼▽]|cr|minus|\./\.", re.IGNORECASE)
+
+
+def may_be_signed(text: str) -> bool:
+    """A quick test, which most of a page's words fail."""
+    return bool(_ANY_MARK.search(text))
 
 
 def sign_of(before: str, after: str, *, japanese: bool, triangles: bool) -> Sign:

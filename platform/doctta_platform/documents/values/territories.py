@@ -16,6 +16,7 @@ _PATTERNS = {
     "AU": r"\b(?:NSW|VIC|QLD|TAS|ACT),? \d{4}\b|\b(?:ABN|BSB):? ?\d|(?i:\baustralia\b)|\+61\b",
     "NZ": r"(?i:\bnew zealand\b)|\bNZBN\b|\+64\b",
     "SG": r"(?i:\bsingapore\b|\bpte\.? ltd\b)|\bUEN\b|\+65\b",
+    "MY": r"(?i:\bmalaysia\b|\bsdn\.? bhd\b)|\+60\b",
     "HK": r"(?i:\bhong kong\b)|\+852\b",
     "IE": r"(?i:\bireland\b)|\+353\b",
     "IN": r"\b(?:GSTIN|IFSC)\b|(?i:\bindia\b|\bpvt\.? ltd\b)|\+91\b",
