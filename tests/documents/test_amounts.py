@@ -50,6 +50,7 @@ SCALED = [
     ("Rs 2.5 lakh", None, 250_000), ("₹1.2 Cr", None, 12_000_000), ("3 crores", None, 3e7),
     ("Rp 5 juta", None, 5e6), ("50¢", None, 0.5), ("75p", None, 0.75), ("12 Kč", None, 12),
     ("1,99 B", None, 1.99), ("9.00 T", None, 9), ("12.50 pcs", None, 12.5),
+    ("₹12.5L", None, 1_250_000), ("1,25 M€", None, 1_250_000), ("$1.25M", None, 1_250_000),
 ]  # fmt: skip
 WRITTEN = [
     ("3 352,96 €", None, 3352.96), ("3\u202f352,96", None, 3352.96), ("1’234.50", None, 1234.5),
@@ -61,6 +62,7 @@ WRITTEN = [
 DOUBTFUL = [
     "Total-12.50", "(12.50", "12.50)", "— 12.50", "▼12.50", "12 m", "5 mil", "1万5", "万",
     "12 (in thousands)", "₹84.20 Cr", "1.234", "10-12", "1½", "1万2億",
+    "12 mm", "RM 5.00 M", "12.50 bin", "10 ct",
 ]  # fmt: skip
 CASES = POSITIVE + NEGATIVE + SCALED + WRITTEN
 

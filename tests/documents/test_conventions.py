@@ -23,6 +23,8 @@ def read_on(page, text, declared, beside=()):
         ("Rechnung Betrag USD 12.00", "06.01.2025", "2025-01-06"),
         ("Invoice Total $1,284.50", "04/10/2025", APRIL),
         ("Invoice Total USD 1,284.50", "04/10/2025", APRIL),
+        ("Date Total $1,284.50", "04/10/2025", APRIL),
+        ("Datum Total 12,50 EUR", "04.10.25", OCTOBER),
         ("Acme Inc. Austin, TX 78701", "04/10/2025", APRIL),
         ("Invoice Total £1,284.50", "04/10/2025", OCTOBER),
         ("Invoice Total €1,284.50", "04/10/2025", OCTOBER),

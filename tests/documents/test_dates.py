@@ -46,6 +46,7 @@ DOUBTFUL = [
     ("15/03/24", "en_CA"), ("2080/12/02", "ne_NP"), ("5 Adar 5784", None), ("6年3月15日", "ja_JP"),
     ("March 15-16", None), ("March 2024", None), ("15 of 20 in 2024", None), ("12.05 24", None),
     ("30 ก.พ. 2567", None), ("1/2/2024 - 5/2/2024", "en_GB"), ("31 Ramadan 1445", None),
+    ("24.03.15", "sv_SE"),
 ]  # fmt: skip
 
 

@@ -121,28 +121,10 @@ def _scale(
     number: str, before: str, after: str, languages: tuple[str, ...], conventions: Conventions
 ) -> tuple[int | None, str]:
     """The power of ten, None if it is in doubt, and the text after the words that say it."""
-    power, text = 0, f"{before} {after}"
-    has_cents = bool(_CENTS.search(number))
+    power = 0
     while found := _NEXT_WORD.match(after):
-        word, touches = found[1], not after.startswith(" ")
-        powers = set(powers_of(word, languages))
-        if word in ("m", "M") or (word in ("b", "B", "T") and touches):
-            # Also metres, and a receipt's tax codes.
-            priced = currency_pattern().search(text)
-            if word in "mM":
-                powers = {6} if priced or (touches and not has_cents) else {0, 6}
-            elif priced:
-                powers = {0, 9} if has_cents and "$" not in text else {12 if word == "T" else 9}
-            elif not has_cents:
-                powers = {0, 9}
-        if word == "T" and after[found.end() :].startswith("€"):
-            powers = {3}
-        elif word == "¢" or (word in ("p", "c") and touches and not has_cents):
-            powers = {-2}
-        elif word.lower() == "cr" and not (has_cents and (word == "CR" or len(number) > 6)):
-            indian = _RUPEES.search(text) or "INR" in conventions.currencies
-            if indian or any(one.endswith("_IN") for one in languages):
-                powers = {0, 7} if has_cents or word == "CR" or len(number) > 4 else {7}
+        indian = "INR" in conventions.currencies or any(one.endswith("_IN") for one in languages)
+        powers = powers_of(found[1], languages) or _abbreviated(number, before, found, indian)
         if not powers:
             break
         if len(powers) > 1:
@@ -155,3 +137,36 @@ def _scale(
                 return None, after
             power += min(said)
     return (power + 3 if before.rstrip().endswith(("T€", "k€")) else power), after
+
+
+def _abbreviated(number: str, before: str, found: regex.Match[str], indian: bool) -> set[int]:
+    """The powers that a letter or two may be. They are also units and a receipt's tax codes."""
+    word, after = found[1], found.string
+    if len(word) > 2:
+        return set()
+    touches, has_cents = not after.startswith(" "), bool(_CENTS.search(number))
+    leads_currency = bool(currency_pattern().match(after, found.end()))
+    priced = bool(currency_pattern().search(f"{before} {after}"))
+    indian = indian or bool(_RUPEES.search(before + after))
+    match word:
+        case "m" | "M" | "mm" | "MM":
+            plain_letter = word != "mm" and not has_cents
+            sure = leads_currency or (priced + touches + plain_letter >= 2)
+            return {6} if sure else {0, 6}
+        case "T" if after[found.end() :].startswith("€"):
+            return {3}
+        case "b" | "B" | "T" if touches and (priced or not has_cents):
+            power = 12 if word == "T" else 9
+            return {power} if priced and (not has_cents or "$" in before) else {0, power}
+        case "¢":
+            return {-2}
+        case "p" | "c" if touches and not has_cents:
+            return {-2}
+        case "ct" | "Ct":
+            return {0, -2}
+        case "L" if indian:
+            return {5} if touches else {0, 5}
+        # A crore, or a credit.
+        case "cr" | "Cr" | "CR" if indian and not (has_cents and (word == "CR" or len(number) > 6)):
+            return {0, 7} if has_cents or word == "CR" or len(number) > 4 else {7}
+    return set()

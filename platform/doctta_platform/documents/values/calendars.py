@@ -16,7 +16,9 @@ _ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "大正": 1911, "明治
 _ERAS |= {"reiwa": 2018, "heisei": 1988, "showa": 1925, "民國": 1911, "民国": 1911}
 _INITIALS = {"r": 2018, "h": 1988, "s": 1925, "令": 2018, "平": 1988, "昭": 1925}
 _ERA = re.compile(rf"({'|'.join(_ERAS)}) ?(\d{{1,3}}|元)(?!\d)")
-_INITIAL = re.compile(rf"(?<![a-z])([{''.join(_INITIALS)}])\.?(\d\d?|元)(?= ?[./年-])")
+_INITIAL = re.compile(
+    rf"(?<![a-z])([{''.join(_INITIALS)}])(?:\.(?=\d\d?\.))?(\d\d?|元)(?= ?[./年-])"
+)
 _HAN_DIGITS = str.maketrans("\u3007零一二三四五六七八九", "00123456789")
 _HAN_NUMBER = re.compile("[\u3007零一二三四五六七八九十]+(?=[年月日])")
 _MARKS: dict[Calendar, re.Pattern[str]] = {
@@ -101,7 +103,8 @@ def gregorian(year: str, month: int, day: int, calendar: Calendar) -> date | Non
             case "hijri":
                 return date.fromordinal(Hijri(number, month, day).to_gregorian().toordinal())
             case "persian" if 1300 <= number < 1500:
-                return date.fromordinal(JalaliDate(number, month, day).to_gregorian().toordinal())
+                persian = JalaliDate(number, month, day)  # type: ignore[no-untyped-call]
+                return date.fromordinal(persian.to_gregorian().toordinal())
             case "gregorian" if len(year) != 3:
                 # As in POSIX, 69 is 1969 and 68 is 2068.
                 return date(number + short * (1900 if number >= 69 else 2000), month, day)

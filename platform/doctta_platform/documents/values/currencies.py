@@ -106,10 +106,14 @@ def signs_in(text: str, territories: frozenset[str]) -> set[str]:
             known = sign in _WELL_KNOWN or not sign.isupper()
             by_number = known and (_NUMBER_BEFORE.search(before) or _NUMBER_AFTER.match(after))
             counts[sign] += bool(priced or by_number or _INTRODUCED.search(before))
-    if local := _used_in(territories):
+    if local := used_in(territories):
         # One mention of a rare currency that none of its countries uses is likelier a name.
         rare = {sign for sign in counts if len(sign) == 3 and sign.isalpha() and sign.isupper()}
-        counts.subtract(sign for sign in rare - _WELL_KNOWN - local if counts[sign] == 1 and sign in _candidates()[sign])
+        counts.subtract(
+            sign
+            for sign in rare - _WELL_KNOWN - local
+            if counts[sign] == 1 and sign in _candidates()[sign]
+        )
     # A TOP or a PEN may be what was sold.
     sure = {sign for sign, count in counts.items() if count and sign not in _ALSO_WORDS}
     return sure or {sign for sign, count in counts.items() if count > 1}
@@ -133,9 +137,9 @@ def told_apart(sign: str, locale: str | None, conventions: Conventions) -> str |
     languages = [one for one in conventions.languages if one not in ("en", "es", "fr", "ar")]
     for codes in (
         conventions.currencies,
-        _used_in([territory_of(locale)] if locale and "_" in locale else []),
-        _used_in(conventions.territories),
-        _used_in(map(territory_of, languages)),
+        used_in([territory_of(locale)] if locale and "_" in locale else []),
+        used_in(conventions.territories),
+        used_in(map(territory_of, languages)),
     ):
         if common := candidates & codes:
             return min(common) if len(common) == 1 else None
@@ -157,9 +161,9 @@ def currency_of(
     named = named_by(own) or {
         code for code in named_by(near) if all(may_name(sign, code) for sign in signs)
     }
-    codes = named or {told_apart(sign, locale, conventions) for sign in signs}
-    return next(iter(codes)) if len(codes) == 1 else None
+    codes: list[str | None] = [*named] or [told_apart(sign, locale, conventions) for sign in signs]
+    return codes[0] if len(set(codes)) == 1 else None
 
 
-def _used_in(territories: Iterable[str]) -> frozenset[str]:
+def used_in(territories: Iterable[str]) -> frozenset[str]:
     return frozenset(code for one in territories for code in currencies_by_territory().get(one, ()))

@@ -216,6 +216,6 @@ def _year_comes_first(locale: str, separator: str) -> bool | None:
         return False
     if date_order(locale, "long").startswith("y") or "yy" in date_pattern(locale):
         return True
-    if separator == "-" and "-" in date_pattern(locale):
-        return True
-    return None if territory_of(locale) == "CA" else False
+    if "-" not in date_pattern(locale) or (separator == "/" and territory_of(locale) != "CA"):
+        return False
+    return True if separator == "-" else None

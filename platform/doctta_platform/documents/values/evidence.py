@@ -8,7 +8,7 @@ from datetime import date
 from doctta_platform.documents.document import Document
 from doctta_platform.documents.values.calendars import gregorian
 from doctta_platform.documents.values.conventions import Conventions
-from doctta_platform.documents.values.currencies import named_by, signs_in, told_apart
+from doctta_platform.documents.values.currencies import named_by, signs_in, told_apart, used_in
 from doctta_platform.documents.values.dates import read_date
 from doctta_platform.documents.values.languages import languages_of
 from doctta_platform.documents.values.locales import (
@@ -17,6 +17,7 @@ from doctta_platform.documents.values.locales import (
     home_territories,
     language_of,
     locale_in,
+    territory_of,
 )
 from doctta_platform.documents.values.spelling import plain
 from doctta_platform.documents.values.territories import territories_in
@@ -85,7 +86,9 @@ def _locales(known: Conventions, currencies: set[str | None]) -> set[str]:
         spoken = {locale_in(territory, language) for language in languages} - {None}
         locales.update(filter(None, spoken or [locale_in(territory)]))
     placed = set(map(language_of, locales))
-    locales |= {one for one in known.languages if language_of(one) not in placed | {"en"}}
+    unplaced = {one for one in known.languages if language_of(one) not in placed | {"en"}}
+    # Of the languages that share a word such as Datum, those that go with the currency.
+    locales |= {one for one in unplaced if currencies & used_in([territory_of(one)])} or unplaced
     if "es" in locales and "EUR" not in currencies:
         locales.add("es_MX")  # Half of those who write Spanish use a decimal point.
     if "EUR" in currencies and locales <= {"en_US"}:
@@ -103,9 +106,8 @@ def _orders_in(locale: str) -> set[str]:
     """Of a date that ends in its year. Where that is unusual, people follow either habit."""
     if (short := date_order(locale)) in ("dmy", "mdy"):
         return {short}
-    return (
-        {"dmy"} if date_order(locale, "long") == "dmy" and "_CA" not in locale else {"dmy", "mdy"}
-    )
+    european = date_order(locale, "long") == "dmy" or decimal_mark(locale) == ","
+    return {"dmy"} if european and territory_of(locale) != "CA" else {"dmy", "mdy"}
 
 
 def _decimal_marks(text: str) -> set[str]:
@@ -123,7 +125,7 @@ def _sure_dates(text: str, known: Conventions) -> set[date]:
 
 def _proven_orders(text: str, sure: set[date]) -> tuple[set[str], set[int]]:
     """By a date that can be read only one way, or that is also written in words. And the years."""
-    orders, years = set(), set()
+    orders, years = set[str](), set[int]()
     for found in _YEAR_LAST.finditer(text):
         first, separator, second, year = found.groups()
         before = text[max(found.start() - 2, 0) : found.start()]

@@ -33,7 +33,7 @@ _WORDS = {
     "pl": "faktura razem kwota wystawienia sprzedawca nabywca zaplaty ilosc cena wartosc",
     "cs": "faktura datum celkem castka dph splatnosti dodavatel odberatel cena vystaveni",
     "hr": "racun datum ukupno iznos pdv kolicina cijena oib",
-    "hu": "szamla datum osszesen afa fizetendo kelte vevo mennyiseg",
+    "hu": "szamla osszesen afa fizetendo kelte vevo mennyiseg",
     "ro": "factura tva furnizor cumparator valoare cantitate pret scadenta",
     "tr": "fatura tarih tarihi toplam kdv tutar miktar fiyat",
     "id": "faktur tanggal jumlah harga ppn pembayaran kepada",
@@ -66,7 +66,8 @@ _LEAST_SHARE = 0.05
 
 def languages_of(text: str) -> tuple[str, ...]:
     """More than one for a document in two languages, or with words that several share."""
-    words = set(WORD.findall(folded(text))) & _LANGUAGES_OF.keys()
+    every_word = set(WORD.findall(folded(text)))
+    words = every_word & _LANGUAGES_OF.keys()
     counts = Counter(language for word in words for language in _LANGUAGES_OF[word])
     most = max(counts.values(), default=0)
     own = {_LANGUAGES_OF[word][0] for word in words if len(_LANGUAGES_OF[word]) == 1}
@@ -76,4 +77,5 @@ def languages_of(text: str) -> tuple[str, ...]:
         for script, languages in _SCRIPTS.items():
             if len(regex.findall(f"[{script}]", text)) >= least:
                 found += [one for one, sign in languages.items() if regex.search(sign, text)][:1]
-    return tuple(sorted(found))
+    # French has the word too, but seldom without any of its own.
+    return tuple(sorted(found)) or ("en",) * ("date" in every_word)

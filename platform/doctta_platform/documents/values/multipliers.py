@@ -17,11 +17,11 @@ _COMMON = frozenset(_LANGUAGES.split())
 _USUAL = {
     word: power
     for power, words in {
-        -2: "cent cents ct cts pence",
+        -2: "cent cents cts pence",
         2: "hundred",
         3: "k thousands tsd teur keur kusd ksek tsek tkr rb",
         5: "lakh lakhs lac lacs",
-        6: "mn mm mln mio mill millions meur musd msek mnok mkr mnkr jt",
+        6: "mn mln mio mill millions meur musd msek mnok mkr mnkr jt",
         7: "crore crores",
         9: "bn bln md mds mrd",
         12: "tn trn",
@@ -41,8 +41,9 @@ def powers_of(word: str, languages: tuple[str, ...]) -> frozenset[int]:
         return frozenset()
     spoken = frozenset(map(language_of, languages or ("en",)))
     by_language = _from_cldr(spoken).get(word) or _from_cldr(_COMMON).get(word, {})
-    if word == "mil" and not spoken & by_language.keys():
-        return frozenset([3, 6])  # In English it is short for a million.
+    if word.isascii() and len(word) == 3 and by_language and not spoken & by_language.keys():
+        # Spanish mil and Turkish bin are a thousand, and other things in English.
+        return frozenset([0, *by_language.values()])
     own = {power for language, power in by_language.items() if language in spoken}
     return frozenset(own or by_language.values())
 
