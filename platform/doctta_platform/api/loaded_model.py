@@ -124,7 +124,9 @@ class LoadedModel:
             encoding=options.get("encoding"),
             keep_images=images,
         )
-        reading = Reading(read_options, options.get("skip_bad", False), self._progress.count_files)
+        progress, skip_bad = self._progress, options.get("skip_bad", False)
+        progress.stage("Reading")
+        reading = Reading(read_options, skip_bad, progress.count_files, on_part=progress.advance)
         inputs = self._predictor.read(files, reading, questions)
         for line in reading.describe():
             self._progress.note(line)

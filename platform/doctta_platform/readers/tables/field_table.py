@@ -20,7 +20,7 @@ from doctta_platform.readers.tables.workbook import is_workbook, read_sheets
 MAX_FIELDS = 200
 
 # These two let a checked copy of our own fields-csv come back.
-_NOT_A_FIELD = re.compile(r"file|document|.* \(raw\)", re.IGNORECASE)
+_NOT_A_FIELD = re.compile(r"file|document|.* \((raw|currency)\)", re.IGNORECASE)
 _FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")
 
 
