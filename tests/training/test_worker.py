@@ -72,8 +72,8 @@ def test_a_run_resumed_after_an_epoch_ends_with_the_same_weights(any_store, tiny
     backbone = tiny_backbone.model_copy(update={"dropout": 0.1})
     order = TrainSource(RunFolder(store / "broken"), backbone, TAGS, SourceSettings(epochs=4), 0)
 
-    def interrupt(done):
-        if done > 0.6:
+    def interrupt(progress):
+        if progress.done > 0.6:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

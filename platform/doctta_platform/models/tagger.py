@@ -1,7 +1,8 @@
 """A whole model: its configuration, tokenizer and network, and the files that hold them."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from torch import nn
 from transformers import AutoModel, AutoTokenizer
+from transformers.utils import logging
 
 from doctta_platform import legacy
 from doctta_platform.models.adapters import Adapter, adapter_tensors
@@ -59,7 +61,8 @@ class Tagger:
         )
         require_libraries(checkpoint.model_type)
         torch.manual_seed(seed)
-        pretrained = AutoModel.from_pretrained(checkpoint.folder)
+        with _quietly():
+            pretrained = AutoModel.from_pretrained(checkpoint.folder)
         tokenizer, special_tokens = load_tokenizer(checkpoint.folder)
         config = ModelConfig(
             architecture=architecture_of(backbone, KINDS[pretrained.config.model_type]),
@@ -156,3 +159,17 @@ def copy_weights(source: nn.Module, destination: nn.Module) -> None:
     theirs, ours = source.state_dict(), destination.state_dict()
     shared = [name for name in ours if name in theirs or not name.startswith("pooler.")]
     destination.load_state_dict(ours | {name: theirs[name] for name in shared})
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """This may be the user's own process, where transformers would list each unused weight."""
+    verbosity, had_bar = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bar:
+            logging.enable_progress_bar()
