@@ -4,10 +4,13 @@ import ctypes
 import os
 import platform
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+# Torch's seed is the whole process's, so jobs in two threads would disturb each other.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def local_gpus() -> int:
@@ -43,14 +46,15 @@ def tuned_process(threads: int) -> Iterator[None]:
     """For a process that is the user's own: its threads, seed and allocator are put back."""
     import torch
 
-    before = torch.get_num_threads()
-    tune_process(threads)
-    try:
-        with torch.random.fork_rng(devices=[]):
+    gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    with _ONE_AT_A_TIME, torch.random.fork_rng(gpus):
+        before = torch.get_num_threads()
+        tune_process(threads)
+        try:
             yield
-    finally:
-        torch.set_num_threads(before)
-        _set_allocator(most_mappings=65536, trim_above=2**17)
+        finally:
+            torch.set_num_threads(before)
+            _set_allocator(most_mappings=65536, trim_above=2**17)
 
 
 def _set_allocator(most_mappings: int, trim_above: int) -> None:

@@ -64,7 +64,8 @@ def new_and_at_default(settings: BaseModel) -> set[str]:
     return {
         name
         for name, field in kind.model_fields.items()
-        if name not in old and getattr(settings, name) == field.default
+        if name not in old
+        and getattr(settings, name) == field.get_default(call_default_factory=True)
     }
 
 

@@ -157,3 +157,34 @@ def test_the_check_set_of_an_earlier_version_guards_later_jobs(add, plan, tmp_pa
     assert guarded.splits.handed_over["check"].summary.documents == 30
     for other in ("data.check=null", "data.target=checked", "data.reviewed=checked"):
         assert "check" not in plan(other, **job).splits.handed_over
+
+
+@pytest.mark.parametrize(
+    ("lines", "from_csv", "settings", "expected"),
+    [
+        (200, True, [], (128, 0.15, 2)),
+        (200, True, ["backbone.window_tokens=256", "source.patience=0"], (256, 0.15, 0)),
+        (6, True, [], (512, 1, 0)),
+        (200, False, [], (512, 1, 0)),
+    ],
+)
+def test_only_long_documents_labelled_from_a_csv_train_on_fewer_windows(
+    lines, from_csv, settings, expected, tiny_encoder, write, tmp_path
+):
+    for seed in range(3):
+        form = make_form(seed, lines)
+        for entity in form["form"] if from_csv else ():
+            entity["label"] = "other"
+        form["form"][0]["words"][0]["text"] = f"QM-{seed}"
+        write(f"forms/{seed}.json", form)
+    if from_csv:
+        write("forms/values.csv", "file,number\n" + "".join(f"{n}.json,QM-{n}\n" for n in range(3)))
+    Workspace(tmp_path / "store").add_data("forms", tmp_path / "forms")
+    job = write(
+        "job.yaml", {"data": {"source": "forms"}, "backbone": {"encoder": str(tiny_encoder)}}
+    )
+    tenant = Tenant.open(str(tmp_path / "store"), "default")
+
+    spec = plan_job("train", load_job(str(job), "laptop", settings), tenant, Progress()).spec
+    source = spec.source
+    assert (spec.backbone.window_tokens, source.empty_window_share, source.patience) == expected

@@ -13,8 +13,8 @@ from seqeval.metrics import f1_score
 from doctta_platform import Workspace
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.methods.doctta import DocTTA
+from doctta_platform.pipelines.judging import validation_pages_seen_by
 from doctta_platform.pipelines.planning import plan_job
-from doctta_platform.pipelines.steps import validation_pages_seen_by
 from doctta_platform.progress import Progress
 from doctta_platform.readers.funsd import read_funsd
 from doctta_platform.specs.loading import load_job

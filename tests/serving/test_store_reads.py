@@ -27,7 +27,9 @@ class NamesItsWeights:
 
 
 @pytest.fixture
-def site(s3, furnish):
+def site(s3, furnish, monkeypatch):
+    # So that a stalled test machine cannot make a request wait.
+    monkeypatch.setattr("doctta_platform.serving.http.gateway.REVOCATION_SECONDS", 15)
     store = parse_path(s3.new_store())
     model, key = furnish(store, "acme"), Keys(store, "acme").create("").key
     gateway = Gateway(Site(store, ServeSettings(), 64, "laptop", None, None), NamesItsWeights())

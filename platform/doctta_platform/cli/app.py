@@ -1,4 +1,4 @@
-"""The command's entry point. Commands import their workflows late, so that `--help` is instant."""
+"""The command's entry point. Commands import their work late, so that `--help` is instant."""
 
 import io
 import os

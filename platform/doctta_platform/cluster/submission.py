@@ -53,7 +53,7 @@ class RayJobs:
         return exit_message
 
     def run(self, name: str, arguments: Sequence[str]) -> None:
-        """Waits for the command, and fails with its last words if it does."""
+        """Waits for the command, and fails with its last line if it does."""
         exit_message = self.start(name, arguments)
         with _as_user_error(self.address):
             while not (status := self.client.get_job_status(name)).is_terminal():

@@ -60,7 +60,8 @@ def worker_pool(demand: Demand, attempt: Attempt) -> Iterator[Pool]:
         try:
             yield pool
         except JobFailedError as error:
-            message = f"{error} (finished work is kept; see {log})"
+            has_log = error.__cause__ or not isinstance(pool, InProcessPool)
+            message = f"{error} (finished work is kept{f'; see {log}' if has_log else ''})"
             raise JobFailedError(message) from error.__cause__
 
 

@@ -57,6 +57,8 @@ T = TypeVar("T")
 class Pipeline(Generic[P, T]):
     work: Callable[[P, Attempt], T]
     result: type[T]
+    load: Callable[[Tenant, Job], P]
+    """Reads the plan that `save` stored."""
 
 
 def run(

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from doctta_platform.jobs.attempt import Attempt
 from doctta_platform.jobs.resources import worker_pool
-from doctta_platform.pipelines import steps
 from doctta_platform.pipelines.plan import Plan
 from doctta_platform.pipelines.scoring import target_score
 from doctta_platform.pipelines.search import search
+from doctta_platform.pipelines.source import evaluate_source, source_version
 from doctta_platform.pipelines.trial import Study
 from doctta_platform.reports.comparison import Row, Run
 from doctta_platform.store.trials import best_trial
@@ -32,8 +32,8 @@ def compare(plan: Plan, attempt: Attempt) -> ComparisonTable:
             # Train each source model, or find it.
             sources = {}
             for job, baseline in {one.baseline.job: one.baseline for one in waiting}.items():
-                files = baseline.model.layers_of(steps.source_version(baseline, pool, attempt))
-                sources[job] = files, steps.evaluate_source(baseline, files, pool, attempt)
+                files = baseline.model.layers_of(source_version(baseline, pool, attempt))
+                sources[job] = files, evaluate_source(baseline, files, pool, attempt)
                 job.drop_all_weights()
 
             # Search.

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from doctta_platform.data.splits import Splits
 from doctta_platform.errors import UserError
 from doctta_platform.models.config import ADAPTER_FILE, STOCK
+from doctta_platform.models.kinds import Kind
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.settings import Settings
 
@@ -15,9 +16,12 @@ S = TypeVar("S", bound=Settings)
 _SOURCE_STEPS = 400
 _MOST_EPOCHS = 30
 _SENTENCES_A_BATCH = 16
+_WORDS_OF_A_LONG_DOCUMENT = 400
+# A long form's values lie in a few of these, where they would touch nearly every full window.
+_SHORT_WINDOWS = {"window_tokens": 128, "window_overlap": 24}
 
 
-def fitted(spec: JobSpec, splits: Splits) -> JobSpec:
+def fitted(spec: JobSpec, splits: Splits, kind: Kind) -> JobSpec:
     source: dict[str, Any] = {}
     adapt: dict[str, Any] = {}
     if not splits.has_boxes and not splits.task.takes_questions:
@@ -26,6 +30,11 @@ def fitted(spec: JobSpec, splits: Splits) -> JobSpec:
         epochs = math.ceil(_SOURCE_STEPS * spec.source.batch_size / pages)
         source["epochs"] = max(min(epochs, _MOST_EPOCHS), spec.source.epochs)
     backbone = spec.backbone
+    if _has_few_values_on_long_documents(splits):
+        source |= {"empty_window_share": 0.15, "patience": 2, "cpu_bfloat16": True}
+        # A pretrained layout model expects whole pages.
+        if not (kind.needs_boxes or backbone.model_fields_set & _SHORT_WINDOWS.keys()):
+            backbone = backbone.model_copy(update=_SHORT_WINDOWS)
     if start := splits.start:
         backbone = start.config.backbone
         if start.config.architecture == STOCK:
@@ -47,6 +56,15 @@ def fitted(spec: JobSpec, splits: Splits) -> JobSpec:
     )
     _check(changed, splits)
     return changed
+
+
+def _has_few_values_on_long_documents(splits: Splits) -> bool:
+    """As when a CSV labels them. Annotators mark up whole pages."""
+    summary = splits.train.summary
+    is_long = summary.words > _WORDS_OF_A_LONG_DOCUMENT * summary.documents
+    if not (splits.trains and splits.has_boxes and splits.fields and is_long):
+        return False
+    return all(one.fields for one in splits.train.labelled_documents(images=False))
 
 
 def _with_defaults(settings: S, defaults: dict[str, Any]) -> S:

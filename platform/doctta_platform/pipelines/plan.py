@@ -11,12 +11,12 @@ from doctta_platform.errors import UserError
 from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.jobs.resources import Demand
 from doctta_platform.specs.job import JobSpec
-from doctta_platform.store.files import find_record, write_record
+from doctta_platform.store.files import find_record, key_of, write_record
 from doctta_platform.store.job_state import Command, Fence
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Model, ModelVersion
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.store.trials import best_trial
+from doctta_platform.store.trials import Trial, best_trial
 from doctta_platform.tasks.task import Task
 from doctta_platform.training.pool import Shards
 
@@ -141,6 +141,9 @@ class Plan:
             if version := model.made_by(self.cell.source_recipe):
                 return model, version
         return None
+
+    def recipe_of(self, trial: Trial) -> str:
+        return key_of(trial.ran_in or self.cell.job, trial.number)
 
     def _is_finished(self) -> bool:
         """A trial that ran out of memory is not: it may fit with other resources."""

@@ -90,7 +90,7 @@ def _kind_of(backbone: BackboneSettings, tenant: Tenant) -> Kind:
 def cell_of(spec: JobSpec, splits: Splits, kind: Kind, purpose: str | None = None) -> Cell:
     """A cell with a `purpose` is kept apart from the sweep of the same settings."""
     if isinstance(spec.data, OwnData):
-        spec = fitted(spec, splits)
+        spec = fitted(spec, splits, kind)
     if not splits.has_boxes and not splits.start:
         if kind.needs_boxes:
             raise UserError(

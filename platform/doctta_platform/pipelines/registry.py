@@ -19,9 +19,9 @@ from doctta_platform.store.job_state import Command, Fence
 from doctta_platform.store.tenant import Tenant
 
 _PIPELINES: dict[Command, runner.Pipeline[Plan, Any]] = {
-    "train": runner.Pipeline(train, Trained),
-    "sweep": runner.Pipeline(sweep, SweepSummary),
-    "compare": runner.Pipeline(compare, ComparisonTable),
+    "train": runner.Pipeline(train, Trained, Plan.load),
+    "sweep": runner.Pipeline(sweep, SweepSummary, Plan.load),
+    "compare": runner.Pipeline(compare, ComparisonTable, Plan.load),
 }
 
 
@@ -37,11 +37,11 @@ def resume(
 ) -> JobDetails:
     job = find_job(tenant, name)
     trials = (trial for cell in stored_needs(job)[1] for trial in tenant.job_of(cell).trials())
-    is_finished = details_of(tenant, job).status == "finished"
-    if is_finished and not any(trial.ran_out_of_memory for trial in trials):
+    details = details_of(tenant, job)
+    if details.status == "finished" and not any(trial.ran_out_of_memory for trial in trials):
         progress.note(f"Job {job.id} has already finished")
     else:
-        run(Plan.load(tenant, job), address, progress, detach)
+        run(_PIPELINES[cast(Command, details.command)].load(tenant, job), address, progress, detach)
     return details_of(tenant, job)
 
 
@@ -57,10 +57,12 @@ def drive_stored(tenant: Tenant, job_id: str, token: str, address: str | None) -
     state = job.state()
     fence = Fence(job.state_file, token, state.by if state else "")
     fence.check()
+    assert state
+    pipeline = _PIPELINES[state.command]
     try:
-        plan = Plan.load(tenant, job)
+        plan = pipeline.load(tenant, job)
     except (UserError, OSError):
         # So that it is recorded as the job's failure.
         with attempting(tenant, fence, address, Progress()):
             raise
-    runner.drive(plan, _PIPELINES[plan.command], fence, address, Progress())
+    runner.drive(plan, pipeline, fence, address, Progress())

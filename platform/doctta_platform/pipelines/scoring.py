@@ -1,4 +1,4 @@
-"""Final scoring: the only code that reads the target's labels, after every choice is made."""
+"""Final scoring against the target's labels, after every choice is made."""
 
 from collections.abc import Iterator
 

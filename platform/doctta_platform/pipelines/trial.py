@@ -7,7 +7,6 @@ from typing import Any
 from doctta_platform.errors import JobFailedError
 from doctta_platform.filesystem.paths import Layered, StorePath, children
 from doctta_platform.pipelines.plan import Plan
-from doctta_platform.pipelines.steps import trial_recipe
 from doctta_platform.selection.evidence import Candidate, Comparison
 from doctta_platform.selection.trials import floors_by_epoch, judge_trial
 from doctta_platform.specs.search import Params
@@ -55,10 +54,12 @@ class Study:
 
     def weights_of(self, trial: Trial, pool: Pool) -> StorePath:
         """A job drops them when it concludes. Unless they were published, the seed gives them."""
-        if version := self.plan.model.made_by(trial_recipe(self.plan, trial)):
+        if version := self.plan.model.made_by(self.plan.recipe_of(trial)):
             return self.plan.model.files_of(version)
         item = self._work_item(trial.number, trial.params)
-        if not children(item.run.model) and (failure := pool.run(item).failure):
+        # Of a trial that was taken over, what is there may be an interrupted attempt's part.
+        is_whole = not trial.ran_in and children(item.run.model)
+        if not is_whole and (failure := pool.run(item).failure):
             raise JobFailedError(f"{item.run.name}: {failure}")
         return item.run.model
 

@@ -37,10 +37,10 @@ def served_here(store: StorePath, settings: ServeSettings, log: Path) -> Iterato
 def serve_on(address: str, store: StorePath, settings: ServeSettings | None) -> None:
     """Returns once it answers. Without settings, it takes the server down."""
     if is_jobs_address(address):
-        order = settings.model_dump_json() if settings else "null"
+        wanted = settings.model_dump_json() if settings else "null"
         with ray_jobs(address) as jobs:
             jobs.run(
-                f"serve.{uuid.uuid4().hex[:8]}", ["serve", f"--store={store}", f"--as={order}"]
+                f"serve.{uuid.uuid4().hex[:8]}", ["serve", f"--store={store}", f"--as={wanted}"]
             )
         return
     with scratch_folder() as folder, ray_session(address, folder / "ray.log") as session:

@@ -92,6 +92,6 @@ class SourceSettings(MaskingSettings):
     empty_window_share: Real = Field(default=1.0, gt=0, le=1)
     """Of the windows that hold no entity, the share that an epoch trains on."""
     patience: Whole = Field(default=0, ge=0)
-    """Above 0, after this many epochs with no better validation score, one last epoch follows."""
+    """Above 0, after this many epochs that gain under a point, one last epoch follows."""
     cpu_bfloat16: bool = False
     """Take the steps in bfloat16, if the processor has it. A GPU that has it always does."""

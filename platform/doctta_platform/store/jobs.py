@@ -3,11 +3,11 @@
 import shutil
 import time
 import uuid
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from doctta_platform.errors import UserError
+from doctta_platform.errors import JobFailedError, UserError
 from doctta_platform.filesystem.paths import StorePath, children, local_file, remove_tree, writing
 from doctta_platform.specs.search import Params
 from doctta_platform.store.files import (
@@ -53,7 +53,7 @@ class _Proposal:
 
 @dataclass(frozen=True)
 class Job:
-    """Its results are written once: a late writer cannot replace what another has recorded."""
+    """A late writer cannot replace a result. Only a trial that ran out of memory is run again."""
 
     folder: StorePath
     fence: Fence | None = field(default=None, compare=False)
@@ -143,6 +143,14 @@ class Job:
 
     def outcome(self, run: RunFolder) -> RunResult | None:
         return find_record(run.path / "outcome.json", RunResult)
+
+    def once(self, run: RunFolder, work: Callable[[], RunResult]) -> RunResult:
+        """The run's stored result, or else the work's. A failure is raised, and not stored."""
+        outcome = self.outcome(run) or work()
+        if outcome.failure:
+            raise JobFailedError(f"{run.name}: {outcome.failure}")
+        self.record_outcome(run, outcome)
+        return outcome
 
     def record_outcome(self, run: RunFolder, outcome: RunResult) -> None:
         self._create(run.path / "outcome.json", outcome)

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 # A new head scores nothing, or by luck, for its first steps. That is no plateau.
 _LEAST_STEPS, _LEAST_SCORE = 150, 50.0
+# On a few validation documents, less than this is one entity's luck.
+_LEAST_GAIN = 1.0
 
 
 def has_levelled_off(scores: Sequence[float], patience: int, steps: int) -> bool:
     if not patience or len(scores) <= patience or steps < _LEAST_STEPS:
         return False
-    return max(scores[:-patience]) >= max(*scores[-patience:], _LEAST_SCORE)
+    before = max(scores[:-patience])
+    return before >= _LEAST_SCORE and max(scores[-patience:]) < before + _LEAST_GAIN

@@ -46,7 +46,7 @@ class TrainSource:
 
 @dataclass(frozen=True)
 class Adapt:
-    """Adapt a model to the target, then assess it."""
+    """Adapt a model to the target, then evaluate it."""
 
     run: RunFolder
     model: Layered

@@ -69,7 +69,7 @@ class Worker:
         token_budget: int,
         checkpoint_seconds: float = 20.0,
     ) -> None:
-        self._data, self._context = WorkerData(rows), context
+        self._data, self._context = WorkerData(rows, self._advance), context
         self._evaluator = Evaluator(self._data, context, self._advance)
         self._token_budget, self._checkpoint_seconds = token_budget, checkpoint_seconds
         self._loaded: tuple[Layered, Tagger] | None = None
@@ -137,7 +137,7 @@ class Worker:
             attach_adapter(tagger.network, settings.rank)
         method = make_method(tagger, settings)
         with torch.no_grad():
-            method.start(SharedTarget(target, tagger.network, self._context))
+            method.start(SharedTarget(target, tagger.network, self._context, self._advance))
         history = History()
         if method.stages():
             history = self._train(method, target, source, item)

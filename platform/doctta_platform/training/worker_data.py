@@ -1,7 +1,7 @@
 """A worker's splits, each fetched and encoded once, and only when a work item needs it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.shards import Row, document_from, labelled_from
@@ -17,8 +17,8 @@ _Key = tuple[str, Split, WordOrder]
 
 
 class WorkerData:
-    def __init__(self, rows: Callable[[Split], Iterable[Row]]) -> None:
-        self._fetch = rows
+    def __init__(self, rows: Callable[[Split], Iterable[Row]], on_row: Callable[[], None]) -> None:
+        self._fetch, self._on_row = rows, on_row
         self._rows: dict[Split, Spool[Row]] = {}
         self._targets: dict[_Key, Spool[EncodedDocument]] = {}
         self._labelled: dict[_Key, Spool[tuple[LabelledDocument, EncodedDocument]]] = {}
@@ -60,10 +60,12 @@ class WorkerData:
             self._examples[key] = Examples.of(encoded)
         return self._examples[key]
 
-    def _rows_of(self, split: Split) -> Spool[Row]:
+    def _rows_of(self, split: Split) -> Iterator[Row]:
         if split not in self._rows:
             self._rows[split] = Spool((row["id"], row) for row in self._fetch(split))
-        return self._rows[split]
+        for row in self._rows[split]:
+            self._on_row()
+            yield row
 
 
 def spool_documents(documents: Iterable[EncodedDocument]) -> Spool[EncodedDocument]:

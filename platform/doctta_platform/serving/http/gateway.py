@@ -21,6 +21,7 @@ from doctta_platform.serving.problems import RefusedError
 from doctta_platform.specs.serving import ServeSettings
 from doctta_platform.store.keys import Keyring
 
+REVOCATION_SECONDS = 2
 _READS_OF_A_TENANT = 2
 
 
@@ -44,7 +45,7 @@ class Gateway:
         self.store, self.settings = site.store, site.settings
         self.admission = Admission(site.settings.rate, site.capacity)
         # Anyone can name a tenant that has no keys, and must not make us poll for it.
-        self.keyrings = TtlCache[Keyring](lambda ring: bool(ring.by_hash))
+        self.keyrings = TtlCache[Keyring](REVOCATION_SECONDS, lambda ring: bool(ring.by_hash))
         self.metrics = Metrics()
         self.versions = ServingVersions(site.store, self.metrics)
         self._reads_of = defaultdict[str, asyncio.Semaphore](

@@ -15,8 +15,6 @@ from doctta_platform.serving.problems import busy
 FRESH_SECONDS = 1.0
 # An answer is renewed for this long after its last use, and outlasts an outage for as long.
 _WARM_SECONDS = 300
-# If renewing falls this far behind, requests wait for the store again.
-_MOST_LAG_SECONDS = 15
 _TICK_SECONDS, _RENEWALS_A_TICK = 0.25, 25
 _PATIENCE_SECONDS, _PATIENCE_IF_KNOWN = 10, 0.5
 _MOST_KEPT, _MOST_LOADING = 10_000, 256
@@ -33,8 +31,11 @@ class _Entry(Generic[T]):
 
 
 class TtlCache(Generic[T]):
-    def __init__(self, is_worth_renewing: Callable[[T], bool] = lambda value: True) -> None:
-        self._is_worth_renewing = is_worth_renewing
+    def __init__(
+        self, most_lag: float = 15, is_worth_renewing: Callable[[T], bool] = lambda value: True
+    ) -> None:
+        """If renewing falls `most_lag` seconds behind, requests wait for the store again."""
+        self._most_lag, self._is_worth_renewing = most_lag, is_worth_renewing
         self._known: OrderedDict[Hashable, _Entry[T]] = OrderedDict()
         self._loading: dict[Hashable, tuple[float, asyncio.Future[T]]] = {}
         self._threads = ThreadPoolExecutor(8)
@@ -45,18 +46,17 @@ class TtlCache(Generic[T]):
             # That one may have read the store before the change that the caller is after.
             await asyncio.wait([self._loading[key][1]], timeout=_PATIENCE_SECONDS)
         now, known = time.monotonic(), self._known.get(key)
-        is_warm = known and now - known.used < _WARM_SECONDS
         if known and now - known.loaded > _WARM_SECONDS:
             known = None
         if known:
             known.used = now
             self._keep_renewing()
         is_fresh = known and now - known.loaded < FRESH_SECONDS and not reload
-        if not (is_fresh and is_warm) and key not in self._loading:
+        if not is_fresh and key not in self._loading:
             if not known and len(self._loading) >= _MOST_LOADING:
                 raise busy("the store is slow")
             self._start(key, load, now)
-        if known and is_warm and now - known.loaded < _MOST_LAG_SECONDS and not reload:
+        if known and now - known.loaded < self._most_lag and not reload:
             return known.value
         began, loading = self._loading[key]
         patience = _PATIENCE_IF_KNOWN if known and not reload else _PATIENCE_SECONDS
