@@ -34,10 +34,10 @@ def test_a_window_with_an_entity_is_in_every_epoch_and_each_empty_one_has_its_tu
 @pytest.mark.parametrize(
     ("scores", "steps", "expected"),
     [
-        ([60, 80, 79, 80.5], 200, True),
-        ([60, 80, 79, 82], 200, False),
+        ([60, 80, 79, 80.5], 300, True),
+        ([60, 80, 79, 82], 300, False),
         ([60, 80, 79, 80], 20, False),
-        ([0, 0, 0, 0], 200, False),
+        ([0, 0, 0, 0], 300, False),
     ],
 )
 def test_a_plateau_is_two_epochs_without_a_better_score_once_learning_has_begun(

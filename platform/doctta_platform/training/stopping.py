@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-# A new head scores nothing, or by luck, for its first steps. That is no plateau.
-_LEAST_STEPS, _LEAST_SCORE = 150, 50.0
+# A small validation split levels off well before the values on other documents stop improving.
+_LEAST_STEPS, _LEAST_SCORE = 225, 50.0
 # On a few validation documents, less than this is one entity's luck.
 _LEAST_GAIN = 1.0
 
