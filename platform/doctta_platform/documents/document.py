@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from doctta_platform.documents.tags import Entity, entities_of
+
 BOX_SCALE = 1000
 
 Box = tuple[float, float, float, float]
@@ -57,6 +59,15 @@ class Document:
     def characters_of(self, words: Sequence[int]) -> Characters:
         return self.offsets[words[0]][0], self.offsets[words[-1]][1]
 
+    def text_of_entity(self, entity: Entity) -> str:
+        """Without whatever else its words have glued to them."""
+        text = self.text_of(entity.words)
+        return text[entity.trim[0] : len(text) - entity.trim[1]]
+
+    def span_of(self, entity: Entity) -> "Span":
+        start, end = self.characters_of(entity.words)
+        return Span(entity.label, ((start + entity.trim[0], end - entity.trim[1]),))
+
     @property
     def page_count(self) -> int:
         """Plain text counts as one page."""
@@ -107,10 +118,18 @@ class LabelledDocument:
     """For each question, every accepted answer."""
     spans: tuple[Span, ...] | None = None
     """None if the text was not annotated. On pages, () says that nothing was there to mark."""
+    placed: tuple[Entity, ...] | None = None
+    """Where `fields` were looked for: the entities of `tags`, which cannot say a part of a word."""
+    doubtful: tuple[Entity, ...] = ()
+    """Where a field's value may stand, for all we know. They are neither taught nor scored."""
 
     @classmethod
     def without_labels(cls, document: Document) -> "LabelledDocument":
         return cls(document, ("O",) * len(document.words))
+
+    @property
+    def entities(self) -> Sequence[Entity]:
+        return entities_of(self.tags) if self.placed is None else self.placed
 
     @property
     def has_labels(self) -> bool:

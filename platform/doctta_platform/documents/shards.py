@@ -12,12 +12,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from doctta_platform.documents.document import Document, LabelledDocument, Page, Question, Span
+from doctta_platform.documents.tags import Entity
 from doctta_platform.filesystem.paths import StorePath
 
 DOCUMENTS_A_SHARD = 256
 _DOCUMENTS_A_ROW_GROUP = 32
 
 _RANGES = pa.list_(pa.list_(pa.int32()))
+ENTITIES = pa.list_(
+    pa.struct(
+        [("label", pa.string()), ("words", pa.list_(pa.int32())), ("trim", pa.list_(pa.int32()))]
+    )
+)
 _CONTENT = {
     "id": pa.string(),
     "words": pa.list_(pa.string()),
@@ -36,6 +42,8 @@ _OPTIONAL_LABELS = {
     "fields": pa.list_(pa.struct([("key", pa.string()), ("value", pa.string())])),
     "answers": pa.list_(pa.list_(pa.string())),
     "spans": pa.list_(pa.struct([("label", pa.string()), ("pieces", _RANGES)])),
+    "placed": ENTITIES,
+    "doubtful": ENTITIES,
 }
 SCHEMA = pa.schema(
     _CONTENT | _OPTIONAL_CONTENT | {"tags": pa.list_(pa.string())} | _OPTIONAL_LABELS
@@ -119,6 +127,14 @@ def labelled_from(row: Row) -> LabelledDocument:
         fields={field["key"]: field["value"] for field in row.get("fields") or ()},
         answers=tuple(map(tuple, row.get("answers") or ())),
         spans=spans,
+        placed=None if row.get("placed") is None else entities_from(row["placed"]),
+        doubtful=entities_from(row.get("doubtful") or ()),
+    )
+
+
+def entities_from(rows: Iterable[Row]) -> tuple[Entity, ...]:
+    return tuple(
+        Entity(row["label"], tuple(row["words"]), tuple(row.get("trim") or (0, 0))) for row in rows
     )
 
 
@@ -138,6 +154,8 @@ def _row(labelled: LabelledDocument) -> Row:
         "fields": [{"key": key, "value": value} for key, value in labelled.fields.items()] or None,
         "answers": labelled.answers or None,
         "spans": None if labelled.spans is None else [vars(span) for span in labelled.spans],
+        "placed": None if labelled.placed is None else list(map(vars, labelled.placed)),
+        "doubtful": list(map(vars, labelled.doubtful)) or None,
     }
 
 

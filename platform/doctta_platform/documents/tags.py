@@ -15,6 +15,8 @@ class Entity:
     label: str
     words: tuple[int, ...]
     """Indices into the document's words, in reading order."""
+    trim: tuple[int, int] = (0, 0)
+    """How many characters at its first word's start, and at its last word's end, are not its."""
 
 
 def tag_set(labels: Iterable[str]) -> tuple[str, ...]:
@@ -81,6 +83,15 @@ def tags_in_order(entities: Iterable[Entity], order: Sequence[int]) -> list[str]
             tags.append(f"{'I' if entity is previous else 'B'}-{entity.label}")
         previous = entity
     return tags
+
+
+def tags_of_entities(entities: Iterable[Entity], count: int) -> tuple[str, ...]:
+    """One B- an entity, even if other words come among its own. Of two in a word, the first's."""
+    tags = [OUTSIDE] * count
+    for entity in sorted(entities, key=lambda one: (one.words[0], one.trim[0]), reverse=True):
+        for word in entity.words:
+            tags[word] = f"{'B' if word == entity.words[0] else 'I'}-{entity.label}"
+    return tuple(tags)
 
 
 def entities_in_order(tags: Sequence[str], order: Sequence[int]) -> list[Entity]:

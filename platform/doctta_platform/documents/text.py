@@ -11,8 +11,8 @@ from doctta_platform.documents.document import Document, LabelledDocument, Span
 from doctta_platform.documents.tags import Entity, entities_of, tags_in_order
 
 # Accents stay with their letters. Where a script has no spaces, each character is a word.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-WORDS = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+|\S\p{{M}}*", regex.VERSION1)
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+WORDS = regex.compile(rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+|\S\p{{M}}*", regex.VERSION1)
 
 
 def text_document(name: str, text: str, pattern: regex.Pattern[str] = WORDS) -> Document:
@@ -47,8 +47,7 @@ def annotated(document: Document, tags: Sequence[str]) -> LabelledDocument:
     labelled = LabelledDocument(document, tuple(tags), spans=())
     if not document.offsets:
         return labelled
-    spans = (Span(one.label, (document.characters_of(one.words),)) for one in entities_of(tags))
-    return replace(labelled, spans=tuple(spans))
+    return replace(labelled, spans=tuple(map(document.span_of, entities_of(tags))))
 
 
 def tags_of_spans(document: Document, spans: Iterable[Span]) -> tuple[str, ...]:

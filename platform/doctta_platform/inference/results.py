@@ -128,7 +128,7 @@ def field_entities(
     indices = [n for n, entity in enumerate(prediction.entities) if entity.label == name]
 
     def merit(index: int) -> tuple[bool, float]:
-        text = document.text_of(prediction.entities[index].words)
+        text = document.text_of_entity(prediction.entities[index])
         return bool(readings(text, settings)), prediction.confidences[index]
 
     return indices if settings.repeated or not indices else [max(indices, key=merit)]
@@ -137,4 +137,16 @@ def field_entities(
 def marked_entities(result: Result) -> list[Entity]:
     """What to show on a page. An answer is labelled by its question."""
     answers = [Entity(one.question, tuple(one.words)) for one in result.answers if one.words]
-    return [Entity(one.label, tuple(one.words)) for one in result.entities] + answers
+    return [_entity_of(one, result.words) for one in result.entities] + answers
+
+
+def _entity_of(found: FoundEntity, words: list[str]) -> Entity:
+    """A result gives the text without what was glued to it, and so says how much that was."""
+    first, last, text = words[found.words[0]], words[found.words[-1]], found.text
+    if len(found.words) == 1:
+        before = max(first.find(text), 0)
+        after = max(len(first) - before - len(text), 0)
+    else:
+        before = next(n for n in range(len(first) + 1) if text.startswith(first[n:]))
+        after = next(n for n in range(len(last) + 1) if text.endswith(last[: len(last) - n]))
+    return Entity(found.label, tuple(found.words), (before, after))

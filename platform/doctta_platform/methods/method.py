@@ -127,9 +127,8 @@ class Method(Generic[S]):
 
     def source_loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Tensor:
         positions = prepared.batch.positions
-        return self.label_loss(
-            logits.tags, positions.labels, positions.counted & positions.from_source, total
-        )
+        taught = positions.counted & positions.from_source & (positions.labels != NO_LABEL)
+        return self.label_loss(logits.tags, positions.labels, taught, total)
 
     def labels_of_target(self, labelled: Iterable[tuple[Tensor, Tensor]]) -> Tensor:
         """A memory, from every worker's pairs of position numbers and labels."""

@@ -131,6 +131,6 @@ def _with_changes(
 def _found(document: Document, prediction: Prediction) -> set[tuple[tuple[int, ...], str, str]]:
     asked = {question.id: question.text for question in document.questions}
     return {
-        (one.words, asked.get(one.label, one.label), document.text_of(one.words))
+        (one.words, asked.get(one.label, one.label), document.text_of_entity(one))
         for one in prediction.entities
     }

@@ -1,9 +1,13 @@
 """Everything needed to rebuild a model, besides its weights and its tokenizer."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Final, Literal
 
+from doctta_platform.documents.blocks import interrupted_labels
+from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.tags import labels_of
+from doctta_platform.documents.word_parts import AFTER_A_KEY, cuts_that_free
 from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.models.kinds import KINDS, Kind
 from doctta_platform.specs.fields import Fields
@@ -47,13 +51,19 @@ class ModelConfig(Settings):
     tag_shares: dict[str, float] = {}  # noqa: RUF012
     """Of the words that it was trained on. Empty if it was imported, or stored before format 5."""
     calibration: Calibration | None = None
+    word_cuts: tuple[str, ...] = ()
+    """Where it cuts words into parts before reading them, as documents/word_parts.py names it."""
+    block_labels: tuple[str, ...] = ()
+    """The labels whose lines may alternate with other text, and are joined by their boxes."""
 
     @classmethod
     def load(cls, folder: StorePath) -> "ModelConfig":
         return cls.model_validate_json((folder / CONFIG_FILE).read_bytes())
 
     def save(self, folder: Path) -> None:
-        (folder / CONFIG_FILE).write_text(self.model_dump_json(indent=2), encoding="utf-8")
+        unused = {name for name in ("word_cuts", "block_labels") if not getattr(self, name)}
+        written = self.model_dump_json(indent=2, exclude=unused)
+        (folder / CONFIG_FILE).write_text(written, encoding="utf-8")
 
     @property
     def model_type(self) -> str:
@@ -71,6 +81,17 @@ class ModelConfig(Settings):
         """A head without B- tags begins an entity with I-."""
         known = (one for one in (tag, f"I{tag[1:]}") if one in self.tags)
         return next(map(self.tags.index, known), None)
+
+    def able_to_learn(self, training: Iterable[LabelledDocument]) -> "ModelConfig":
+        """With the cuts and blocks that a CSV's values need. Annotated tags need none."""
+        cuts, blocks = set(self.word_cuts), set(self.block_labels)
+        for labelled in training if self.tags else ():
+            if labelled.placed is not None:
+                document = labelled.document
+                cuts.update(AFTER_A_KEY, *(cuts_that_free(e, document) for e in labelled.placed))
+                blocks |= interrupted_labels(document, labelled.placed)
+        changes = {"word_cuts": tuple(sorted(cuts)), "block_labels": tuple(sorted(blocks))}
+        return self.model_copy(update=changes)
 
     @property
     def needs_boxes(self) -> bool:

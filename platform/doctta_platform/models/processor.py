@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 from doctta_platform.documents.document import Document, LabelledDocument
 from doctta_platform.documents.reading_order import reading_order
 from doctta_platform.documents.units import unit_numbers
+from doctta_platform.documents.word_parts import WordParts
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.models.passage import Passage
 from doctta_platform.specs.settings import WordOrder
@@ -39,6 +40,15 @@ class DocumentProcessor:
         return hashlib.sha256((settings + self.tokenizer.to_str()).encode()).hexdigest()
 
     def encode(self, document: Document, rule: WordOrder | None = None) -> EncodedDocument:
+        cuts, blocks = self._config.word_cuts, self._config.block_labels if document.pages else ()
+        if not (cuts or blocks):
+            return self._encode_words(document, rule)
+        parts = WordParts.of(document, cuts)
+        encoded = self._encode_words(parts.document, rule)
+        without_images = replace(parts, document=replace(parts.document, images=()))
+        return replace(encoded, parts=without_images, block_labels=blocks)
+
+    def _encode_words(self, document: Document, rule: WordOrder | None) -> EncodedDocument:
         passages = list(self._passages(document, rule))
         pieces = [self._tokenise(passage.texts) for passage in passages]
         start = [self._config.special_tokens.start]
@@ -53,6 +63,8 @@ class DocumentProcessor:
     ) -> EncodedDocument:
         """For training. What has nothing to teach is left out."""
         encoded = self.encode(labelled.document, rule)
+        if encoded.parts:
+            labelled = encoded.parts.labelled_as(labelled)
         order = reading_order(labelled.document, rule or self._config.backbone.word_order)
         config = self._config
         taught = config.task.with_targets(encoded.windows, labelled, order, config.number_of)

@@ -104,6 +104,12 @@ class Tagger:
         """For what neither the network nor the processor reads, such as `fields`."""
         return replace(self, config=self.config.model_copy(update=changes))
 
+    def reading_like(self, config: ModelConfig) -> "Tagger":
+        """One that cuts words and joins lines as `config` says."""
+        changes = {"word_cuts": config.word_cuts, "block_labels": config.block_labels}
+        own = self.config.model_copy(update=changes)
+        return Tagger(own, DocumentProcessor(own, self.processor.tokenizer), self.network)
+
     def to_train_on(self, tags: Sequence[str], seed: int) -> "Tagger":
         """With a head for these tags, which keeps what it knows of each that it had."""
         changes = {"tags": tuple(tags), "imported_labels": (), "knows_masked_words": True}

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from doctta_platform.documents.document import Document
 from doctta_platform.documents.tags import Entity
@@ -57,7 +57,7 @@ def changed_page(
     questions = {question.id: question.text for question in document.questions}
 
     def view(entities: Iterable[Entity], differing: set[Entity]) -> list[tuple[Mark, bool]]:
-        named = ((Entity(questions.get(one.label, one.label), one.words), one) for one in entities)
+        named = ((replace(one, label=questions.get(one.label, one.label)), one) for one in entities)
         return [
             (mark, own in differing)
             for one, own in named

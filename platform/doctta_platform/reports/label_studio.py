@@ -30,7 +30,7 @@ def tasks_of(document: Document, result: Result) -> Iterator[dict[str, Any]]:
     if not document.pages:
         spans = []
         for number, (entity, score) in enumerate(scored):
-            start, end = document.characters_of(entity.words)
+            ((start, end),) = document.span_of(entity).pieces
             value = {
                 "start": start,
                 "end": end,

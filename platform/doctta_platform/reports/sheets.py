@@ -65,7 +65,7 @@ def marks_on(sheet: Sheet, document: Document, entities: Iterable[Entity]) -> li
             box_around([side for word in words for side in sheet.boxes[word]]) for words in lines
         ]
         if boxes:
-            marks.append(Mark(entity.label, document.text_of(entity.words), boxes))
+            marks.append(Mark(entity.label, document.text_of_entity(entity), boxes))
     return marks
 
 

@@ -45,7 +45,8 @@ class Findings:
 def word_tags(document: Document, entities: Sequence[Entity]) -> list[str]:
     """One tag for each word of the file. A blank word inside an entity does not break it."""
     tags = [OUTSIDE] * len(document.words)
-    for entity in entities:
+    # Backwards, so that of two entities in one word the first names it.
+    for entity in reversed(entities):
         tags[entity.words[0]] = f"B-{entity.label}"
         for earlier, word in pairwise(entity.words):
             tags[word] = f"I-{entity.label}"
@@ -64,7 +65,7 @@ def found_entities(document: Document, prediction: Prediction) -> list[FoundEnti
         found.append(
             FoundEntity(
                 label=entity.label,
-                text=document.text_of(entity.words),
+                text=document.text_of_entity(entity),
                 words=list(entity.words),
                 page=page + 1,
                 box=None if boxes is None else list(box_around(boxes[on_page].ravel().tolist())),

@@ -1,11 +1,11 @@
 """Every metric, as counts that add up across documents and workers."""
 
 from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rapidfuzz.distance.Levenshtein import normalized_distance
 
-from doctta_platform.documents.document import Document, LabelledDocument, Span
+from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.reading_order import reading_order
 from doctta_platform.documents.tags import Entity, entities_in_order, entities_of, tags_in_order
 from doctta_platform.specs.settings import WordOrder
@@ -50,21 +50,38 @@ def similarity(answer: str, accepted: Sequence[str]) -> float:
 
 def true_entities(labelled: LabelledDocument, rule: WordOrder) -> list[Entity]:
     """Where the order splits an entity, each piece counts as one, as BIO tags would have it."""
+    if labelled.placed is not None:
+        return list(labelled.placed)
     order = reading_order(labelled.document, rule)
     return entities_in_order(tags_in_order(entities_of(labelled.tags), order), order)
 
 
-def as_span(document: Document, entity: Entity) -> Span:
-    return Span(entity.label, (document.characters_of(entity.words),))
+def entity_marks(
+    labelled: LabelledDocument, found: Sequence[Entity], true: Collection[Entity]
+) -> list[bool | None]:
+    """None for an entity that stands where its field's value may, so that nobody can say."""
+
+    def in_any_order(entity: Entity) -> Entity:
+        return replace(entity, words=tuple(sorted(entity.words)))
+
+    right = set(map(in_any_order, true))
+    doubtful = {(one.label, word) for one in labelled.doubtful for word in one.words}
+    return [
+        in_any_order(one) in right
+        or (None if any((one.label, word) in doubtful for word in one.words) else False)
+        for one in found
+    ]
 
 
 def _entity_f1(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Counts:
-    return Counts.compare(found, true_entities(labelled, rule))
+    true = true_entities(labelled, rule)
+    marks = [mark for mark in entity_marks(labelled, found, true) if mark is not None]
+    return Counts(sum(marks), len(marks), len(true))
 
 
 def _exact_match(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder) -> Counts:
     """The share of true values that were extracted to the letter. Spaces do not count."""
-    texts = {entity.label: labelled.document.text_of(entity.words) for entity in found}
+    texts = {entity.label: labelled.document.text_of_entity(entity) for entity in found}
     pairs = ((texts.get(key, ""), value) for key, value in labelled.fields.items())
     return Counts.of_marks(["".join(ours.split()) == "".join(true.split()) for ours, true in pairs])
 
@@ -80,7 +97,7 @@ def _span_f1(labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrde
     """Type and characters must both match, as in anaforatools."""
     if labelled.spans is None:
         return Counts()
-    spans = {as_span(labelled.document, one) for one in found}
+    spans = set(map(labelled.document.span_of, found))
     return Counts.compare(spans, set(labelled.spans))
 
 

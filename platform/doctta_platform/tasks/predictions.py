@@ -8,16 +8,15 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from doctta_platform.documents.shards import read_rows, row_groups
+from doctta_platform.documents.shards import ENTITIES, entities_from, read_rows, row_groups
 from doctta_platform.documents.spool import Spool
 from doctta_platform.documents.tags import OUTSIDE, Entity
 from doctta_platform.filesystem.paths import StorePath
 
-_ENTITY = pa.struct([("label", pa.string()), ("words", pa.list_(pa.int32()))])
 _SCHEMA = pa.schema(
     [
         ("id", pa.string()),
-        ("entities", pa.list_(_ENTITY)),
+        ("entities", ENTITIES),
         ("confidences", pa.list_(pa.float64())),
         ("words_read", pa.int32()),
     ]
@@ -73,8 +72,8 @@ def write_predictions(predictions: Iterable[Prediction], file: Path) -> Counter[
 
 def read_predictions(files: Iterable[StorePath]) -> Iterator[Prediction]:
     for row in read_rows(files):
-        entities = (Entity(entity["label"], tuple(entity["words"])) for entity in row["entities"])
-        yield Prediction(row["id"], tuple(entities), tuple(row["confidences"]), row["words_read"])
+        entities = entities_from(row["entities"])
+        yield Prediction(row["id"], entities, tuple(row["confidences"]), row["words_read"])
 
 
 class PredictionsById(Mapping[str, Prediction]):

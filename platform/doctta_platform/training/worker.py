@@ -89,7 +89,9 @@ class Worker:
             tagger = _load(item.model).to_train_on(item.tags, item.seed)
         else:
             tagger = _pretrained(item, item.backbone, item.tags, item.task)
-        tagger = tagger.configured(fields=item.fields, tag_shares=self._data.tag_shares("train"))
+        tagger = tagger.reading_like(tagger.config.able_to_learn(self._data.documents("train")))
+        shares = self._data.tag_shares("train", tagger.config.word_cuts)
+        tagger = tagger.configured(fields=item.fields, tag_shares=shares)
         tagger.network.to(self._context.device)
         examples: TrainingSet = (given := self._data.examples(tagger, "train"))
         share = item.settings.geometric_share
@@ -107,6 +109,7 @@ class Worker:
         if settings.starts_pretrained:
             config = tagger.config
             tagger = _pretrained(item, config.backbone, config.tags, config.task)
+            tagger = tagger.reading_like(config)
             tagger = tagger.configured(fields=config.fields, tag_shares=config.tag_shares)
             tagger.network.to(self._context.device)
         split: Split = "labelled-target" if settings.sees_target_labels else "target"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.shards import Row, document_from, labelled_from
 from doctta_platform.documents.spool import Spool
+from doctta_platform.documents.word_parts import WordParts
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.data import Split
 from doctta_platform.specs.settings import WordOrder
@@ -35,8 +36,13 @@ class WorkerData:
             )
         return self._labelled[key]
 
-    def tag_shares(self, split: Split) -> dict[str, float]:
-        counts = Counter(tag for row in self._rows_of(split) for tag in labelled_from(row).tags)
+    def documents(self, split: Split) -> Iterable[LabelledDocument]:
+        return map(labelled_from, self._rows_of(split))
+
+    def tag_shares(self, split: Split, cuts: tuple[str, ...] = ()) -> dict[str, float]:
+        counts = Counter[str]()
+        for one in self.documents(split):
+            counts.update((WordParts.of(one.document, cuts).labelled_as(one) if cuts else one).tags)
         return shares_of(counts, sorted(counts))
 
     def target(self, tagger: Tagger, rule: WordOrder | None = None) -> Spool[EncodedDocument]:

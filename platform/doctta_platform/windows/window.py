@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from doctta_platform.documents.word_parts import WordParts
 from doctta_platform.windows.layout import Indices, Layout
 
 NO_LABEL = -1
@@ -48,6 +49,9 @@ class EncodedDocument:
     """Empty for a blank document."""
     question_ids: tuple[str, ...] = ()
     """By example."""
+    parts: WordParts | None = None
+    """If there are any, they are what the windows call words."""
+    block_labels: tuple[str, ...] = ()
 
     def order(self) -> list[int]:
         """The indices of the words that are tagged, in the order of reading."""

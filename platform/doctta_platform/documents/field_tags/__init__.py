@@ -1,0 +1,24 @@
+"""From each field's value, as a team's records have it, to tags on a document's words.
+
+`sheet` says what a CSV's cell may stand for, and `page` what stands beside what. `spelling` and
+`meaning` find a value's candidate places, `evidence` scores them, and `choosing` settles them.
+"""
+
+from doctta_platform.documents.field_tags.placer import Missing, Placer, Unplaced, tag_fields
+from doctta_platform.documents.field_tags.sheet import (
+    BETWEEN_VALUES,
+    meanings_of,
+    same_value,
+    values_in,
+)
+
+__all__ = [
+    "BETWEEN_VALUES",
+    "Missing",
+    "Placer",
+    "Unplaced",
+    "meanings_of",
+    "same_value",
+    "tag_fields",
+    "values_in",
+]

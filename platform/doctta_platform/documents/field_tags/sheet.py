@@ -1,0 +1,93 @@
+"""What a CSV's cell stands for, after whatever a spreadsheet or a program did to it."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
+
+from doctta_platform.documents.alignment import squashed
+from doctta_platform.documents.values import Value, readings
+from doctta_platform.specs.fields import FieldSettings, FieldType
+
+BETWEEN_VALUES = "|"
+
+# A leading zero makes a number a code.
+_BARE_AMOUNT = re.compile(r"[^\w+]{0,2}(?!0\d)\d[\d.,'\u2019 ]*\W{0,2}")
+_BARE_DATE = re.compile(r"[\d\W]*([^\W\d]+[\d\W]+)?")
+_EXPONENT = re.compile(r"-?\d([.,]\d+)?([eE][+-]\d\d?|E\d\d)")
+# No amount is printed with so many decimals: a program worked it out.
+_UNROUNDED = re.compile(r"-?\d+[.,]\d{5,}")
+_DAY_NUMBER = re.compile(r"([2-5]\d{4})([.,]0+)?")
+_WHOLE_NUMBER = re.compile(r"(\d+)([.,]0)?")
+_SPREADSHEET_DAY_ZERO = date(1899, 12, 30)
+_SPREADSHEET_DIGITS = 15
+
+
+@dataclass(frozen=True)
+class Rounded:
+    """A long number of which a spreadsheet kept only the first digits."""
+
+    number: Decimal
+    step: Decimal
+
+    def fits(self, other: Decimal) -> bool:
+        """It is rounded for show, and cut off past 15 digits."""
+        cut_off = self.number / self.step >= 10 ** (_SPREADSHEET_DIGITS - 1)
+        return -self.step / 2 <= other - self.number < self.step / (1 if cut_off else 2)
+
+
+def values_in(cell: str) -> list[str]:
+    return list(filter(None, map(str.strip, cell.split(BETWEEN_VALUES))))
+
+
+def meanings_of(cell: str, field: FieldSettings) -> list[tuple[FieldType, Value]]:
+    """The dates and amounts that a CSV's cell may stand for, the likeliest first.
+
+    In a field of text, only a cell that is nothing but a date or a number has any.
+    """
+    cell = " ".join(unicodedata.normalize("NFKC", cell).split())
+    if field.type != "date" and (_EXPONENT.fullmatch(cell) or _UNROUNDED.fullmatch(cell)):
+        number = Decimal(cell.replace(",", "."))
+        printed = [Decimal(f"{number:.12g}"), *(Decimal(f"{number:.{n}f}") for n in (4, 3, 2))]
+        rounded = printed if number.as_tuple().exponent < -4 else []  # type: ignore[operator]
+        return [("amount", one) for one in dict.fromkeys([number, *rounded])]
+    meanings: list[tuple[FieldType, Value]] = []
+    looks = {"date": _BARE_DATE.fullmatch(cell), "amount": _BARE_AMOUNT.fullmatch(cell)}
+    for kind in ("amount", "date"):
+        if field.type == kind or (field.type == "text" and looks[kind]):
+            typed = FieldSettings(type=kind, locale=field.locale)
+            found = readings(cell, typed)
+            # An amount may be written as a program does, 1.234, whatever the locale.
+            found = found[:1] if kind == "date" and field.locale else found
+            meanings += [(typed.type, meaning) for meaning in found]
+    if field.type != "amount" and (day := _DAY_NUMBER.fullmatch(cell)):
+        meanings.append(("date", _SPREADSHEET_DAY_ZERO + timedelta(int(day[1]))))
+    return meanings
+
+
+def rounded_number(cell: str) -> Rounded | None:
+    if _EXPONENT.fullmatch(cell):
+        number = Decimal(cell.replace(",", "."))
+        return Rounded(number, Decimal(1).scaleb(int(number.as_tuple().exponent)))
+    lost = cell[_SPREADSHEET_DIGITS:]
+    if cell.isdecimal() and lost and not lost.strip("0"):
+        return Rounded(Decimal(cell), Decimal(1).scaleb(len(lost)))
+    return None
+
+
+def whole_number(cell: str) -> str | None:
+    """The digits of a code that may have lost its leading zeros, or gained a `.0`."""
+    match = _WHOLE_NUMBER.fullmatch(cell)
+    return match[1] if match else None
+
+
+def same_value(text: str, cell: str, field: FieldSettings) -> bool:
+    """Whether text from a page says what the cell does."""
+    rounded = rounded_number(cell)
+    for kind, meaning in meanings_of(cell, field):
+        read = readings(text, FieldSettings(type=kind, locale=field.locale))
+        for one in read[:1] if field.locale else read:
+            if one == meaning or (rounded and isinstance(one, Decimal) and rounded.fits(one)):
+                return True
+    return squashed(text) == squashed(cell)
