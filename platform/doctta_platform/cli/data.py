@@ -171,6 +171,13 @@ def _describe(added: "Added") -> list[str]:
         lines += [
             f"  {one.document}: {one.field}: {one.value}" for one in added.not_found[:_EXAMPLES]
         ]
+    if added.ambiguous:
+        by_field = Counter(one.field for one in added.ambiguous).most_common()
+        which = ", ".join(f"{field} {count}" for field, count in by_field)
+        lines.append(f"{added.values_ambiguous} ambiguous, and left out of training: {which}")
+        lines += [
+            f"  {one.document}: {one.field}: {one.value}" for one in added.ambiguous[:_EXAMPLES]
+        ]
     if rows := added.rows_without_document:
         lines.append(f"{len(rows)} rows name no document, such as: {', '.join(rows[:_EXAMPLES])}")
     return lines

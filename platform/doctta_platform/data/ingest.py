@@ -7,8 +7,8 @@ from pathlib import Path
 
 from doctta_platform.data.field_values import FieldValues, Row
 from doctta_platform.data.merging import Arrival, merge
+from doctta_platform.data.placing import place_values
 from doctta_platform.data.summary import summarise
-from doctta_platform.data.view import with_field_tags
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.field_tags import Missing, values_in
 from doctta_platform.documents.identity import content_key
@@ -46,6 +46,9 @@ class Added:
     """This and the next two count the whole dataset."""
     pages: int
     words: int
+    values_ambiguous: int = 0
+    """Found, but left untagged: nothing says at which of their places they stand."""
+    ambiguous: list[Missing] = field(default_factory=list)
 
 
 def add_data(
@@ -89,10 +92,11 @@ def add_data(
             before.entries and (fields or locale)
         ):
             raise UserError(_why_nothing(values, reading))
+    arrivals, placer, unplaced = place_values(arrivals, before, declared, progress)
     after = None
     while after is None:
         tenant.check_not_deleted()
-        after, outcomes = merge(tenant.datasets.named(name), arrivals, declared)
+        after, outcomes = merge(tenant.datasets.named(name), arrivals, declared, placer)
     whole = summarise(after)
     return Added(
         name=name,
@@ -102,8 +106,10 @@ def add_data(
         pages_by_ocr=reading.pages_by_ocr,
         skipped=[BadFile(fetched.shown(one.file), fetched.shown(one.error)) for one in reading.bad],
         values=intake.value_count,
-        values_not_found=len(intake.missing),
-        not_found=intake.missing,
+        values_not_found=len(unplaced.not_found),
+        not_found=unplaced.not_found,
+        values_ambiguous=len(unplaced.ambiguous),
+        ambiguous=unplaced.ambiguous,
         rows_without_document=values.unused(),
         documents=whole.documents,
         pages=whole.pages,
@@ -117,7 +123,6 @@ class _Intake:
     values: FieldValues
     fields: Fields
     shown: Callable[[str], str]
-    missing: list[Missing] = field(default_factory=list)
     value_count: int = 0
     known_scans: int = 0
     """Those sent again with nothing new, which are not read at all."""
@@ -154,10 +159,8 @@ class _Intake:
     def _with_row(self, labelled: LabelledDocument, row: Row | None) -> LabelledDocument:
         if not row:
             return labelled
-        labelled, missing = with_field_tags(replace(labelled, fields=row), self.fields)
-        self.missing += missing
         self.value_count += sum(len(values_in(cell)) for cell in row.values())
-        return labelled
+        return replace(labelled, fields=row)
 
 
 def _scan_checksum(source: Source) -> str | None:

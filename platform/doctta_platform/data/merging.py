@@ -7,9 +7,10 @@ from itertools import count
 
 from doctta_platform.data.view import with_field_tags
 from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.documents.field_tags import Placer
 from doctta_platform.documents.identity import content_key, labels_key, text_key
 from doctta_platform.documents.spool import Spool
-from doctta_platform.documents.tags import entities_of, labels_of
+from doctta_platform.documents.tags import labels_of
 from doctta_platform.specs.fields import Fields
 from doctta_platform.store.datasets import Contents, Dataset, Entry
 
@@ -33,12 +34,12 @@ class Arrival:
             words=len(document.words),
             is_text=not document.pages,
             has_images=bool(document.images),
-            labels=dict(Counter(entity.label for entity in entities_of(self.labelled.tags))),
+            labels=dict(Counter(entity.label for entity in self.labelled.entities)),
         )
 
 
 def merge(
-    dataset: Dataset, arrivals: Spool[Arrival], fields: Fields
+    dataset: Dataset, arrivals: Spool[Arrival], fields: Fields, placer: Placer
 ) -> tuple[Dataset | None, Counter[str]]:
     """Gives the dataset as it then is, and how many were added, relabelled or duplicates.
 
@@ -62,7 +63,7 @@ def merge(
             outcomes["duplicate"] += 1
             continue
         if earlier:
-            labelled = _combined(working[places[key]], labelled, fields)
+            labelled = _combined(working[places[key]], labelled, placer)
             arrival = Arrival(labelled, earlier.file, earlier.scan_checksum or entry.scan_checksum)
             entry = arrival.entry()
             outcomes["duplicate" if entry.labels_key == earlier.labels_key else "relabelled"] += 1
@@ -97,7 +98,7 @@ def _fetch_those_that_may_change(
 
 
 def _combined(
-    earlier: LabelledDocument, later: LabelledDocument, fields: Fields
+    earlier: LabelledDocument, later: LabelledDocument, placer: Placer
 ) -> LabelledDocument:
     """Annotations replace all earlier labels. A CSV replaces only those of its own columns."""
     chosen = later if later.has_labels else earlier
@@ -106,7 +107,7 @@ def _combined(
         chosen = replace(
             later if is_annotated else earlier, fields={**earlier.fields, **later.fields}
         )
-        chosen, _ = with_field_tags(chosen, fields)
+        chosen, _ = with_field_tags(chosen, placer)
     images = earlier.document.images or later.document.images
     return replace(chosen, document=replace(chosen.document, images=images))
 

@@ -10,7 +10,7 @@ from doctta_platform.data.labels import fields_of, labelled_entries, labels_of, 
 from doctta_platform.data.leakage import also_in, shard_sets_learnt, text_keys
 from doctta_platform.data.splits import Splits, Start, dataset_name
 from doctta_platform.data.view import View
-from doctta_platform.documents.tags import entities_of
+from doctta_platform.documents.field_tags import Unplaced
 from doctta_platform.errors import UserError
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.specs.data import OwnData, Split
@@ -184,15 +184,17 @@ class _Writer:
     notes: list[str]
 
     def write(self, split: Split, dataset: Dataset | None, entries: Iterable[Entry]) -> ShardSet:
-        view, ids = replace(self.view, missing=[]), {entry.id for entry in entries}
+        view, ids = replace(self.view, unplaced=Unplaced()), {entry.id for entry in entries}
         documents = view.of(dataset, ids) if dataset else ()
         shard_set = self.tenant.shard_sets.write(dataset_name(self.data, split), documents)
         if dataset and shard_set.summary.documents == shard_set.summary.blank_documents:
             raise UserError(f"{dataset.name} has only blank pages; there is nothing to read")
-        if dataset and view.missing and split != "target":
-            self.notes.append(
-                f"{len(view.missing)} values of the {split} split are not among its words"
-            )
+        for values, why in (
+            (view.unplaced.not_found, "are not among its words"),
+            (view.unplaced.ambiguous, "are ambiguous, and are neither taught nor scored"),
+        ):
+            if values and split != "target":
+                self.notes.append(f"{len(values)} values of the {split} split {why}")
         return shard_set
 
     def inherit(self, split: Literal["train", "validation"], start: Start) -> ShardSet:
@@ -216,11 +218,11 @@ class _Writer:
 
     def describe_labels(self, train: ShardSet, labels: Sequence[str]) -> None:
         documents = train.labelled_documents(images=False)
-        counts = Counter(entity.label for one in documents for entity in entities_of(one.tags))
+        counts = Counter(entity.label for one in documents for entity in one.entities)
         if not counts:
             raise UserError(
                 f"the training documents of {self.data.source} have no entity; if their values came"
-                " from a CSV, none was found among their words"
+                " from a CSV, none could be placed among their words"
             )
         if unseen := [label for label in labels if not counts[label]]:
             self.notes.append(f"No training example of: {', '.join(unseen)}")

@@ -9,7 +9,7 @@ from doctta_platform.data.leakage import pages_learnt
 from doctta_platform.data.view import View, spelt_like
 from doctta_platform.documents.alignment import squashed
 from doctta_platform.documents.document import LabelledDocument
-from doctta_platform.documents.field_tags import meanings_of, values_in
+from doctta_platform.documents.field_tags import meanings_of, rounds_to, values_in
 from doctta_platform.documents.values import Conventions, normalise, readings
 from doctta_platform.errors import UserError
 from doctta_platform.inference.predictor import Predictor
@@ -124,7 +124,7 @@ def _is_right(
     """The same values after normalising, wherever on the page they were found."""
     document = labelled.document
     chosen = field_entities(name, field, document, prediction, conventions)
-    found = [document.text_of(prediction.entities[index].words) for index in chosen]
+    found = [document.text_of_entity(prediction.entities[index]) for index in chosen]
     true = values_in(labelled.fields[name])
 
     def same(ours: str, theirs: str) -> bool:
@@ -136,7 +136,7 @@ def _is_right(
                     return True
             elif meaning == normalise(ours, typed, conventions):
                 return True
-        return squashed(ours) == squashed(theirs)
+        return squashed(ours) == squashed(theirs) or rounds_to(ours, theirs)
 
     return all(any(same(ours, theirs) for theirs in true) for ours in found) and all(
         any(same(ours, theirs) for ours in found) for theirs in true

@@ -8,7 +8,7 @@ from doctta_platform.documents.field_tags.placer import Missing, Placer, Unplace
 from doctta_platform.documents.field_tags.sheet import (
     BETWEEN_VALUES,
     meanings_of,
-    same_value,
+    rounds_to,
     values_in,
 )
 
@@ -18,7 +18,7 @@ __all__ = [
     "Placer",
     "Unplaced",
     "meanings_of",
-    "same_value",
+    "rounds_to",
     "tag_fields",
     "values_in",
 ]

@@ -5,7 +5,7 @@ line with no more than a space between them: a table's cell, a key, or a line of
 """
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import groupby
@@ -101,7 +101,7 @@ class Page:
     def cell_of(self, token: int) -> Cell:
         return self.cells[self.tokens[token].cell]
 
-    def text_of(self, place: Place | range) -> str:
+    def text_of(self, place: Sequence[int]) -> str:
         tokens = [self.tokens[index] for index in place]
         return "".join(" " * (not one.glued) + one.text for one in tokens).lstrip()
 
@@ -149,7 +149,9 @@ def _boxes_of(document: Document) -> _Boxes:
 
 def _cells_of(document: Document, boxes: _Boxes) -> Iterator[Cell]:
     pages = document.word_pages
-    for page, group in groupby(sorted(document.written_words(), key=pages.__getitem__), pages.__getitem__):
+    for page, group in groupby(
+        sorted(document.written_words(), key=pages.__getitem__), pages.__getitem__
+    ):
         words = np.array(list(group))
         left, top, right, bottom = boxes[words].T
         # OCR's box for "an" or a comma is lower than its line.
@@ -176,7 +178,9 @@ def _linked(unlinked: Iterator[Cell]) -> list[Cell]:
         for start in range(0, len(on_page), _CELLS_AT_ONCE):
             own = slice(start, start + _CELLS_AT_ONCE)
             reach = middles[own][[0, -1]] + np.array([-1, 1]) * _REACH_UP * usual
-            near = slice(np.searchsorted(middles, reach[0]), np.searchsorted(middles, reach[1], "right"))
+            near = slice(
+                np.searchsorted(middles, reach[0]), np.searchsorted(middles, reach[1], "right")
+            )
             _link(on_page[own], sides[own], sides[near], first + int(near.start))
         first += len(on_page)
     return cells
@@ -192,11 +196,15 @@ def _link(cells: list[Cell], own: _Boxes, others: _Boxes, first_other: int) -> N
 
     def nearest(among: NDArray[np.bool_], distance: _Boxes) -> list[int | None]:
         best = np.where(among, distance, np.inf).argmin(axis=1) + first_other
-        return [int(one) if any_ else None for one, any_ in zip(best, among.any(axis=1), strict=True)]
+        return [
+            int(one) if any_ else None for one, any_ in zip(best, among.any(axis=1), strict=True)
+        ]
 
     lefts, rights = nearest(level & (shift < 0), -shift), nearest(level & (shift > 0), shift)
     aboves = nearest(stacked & (drop < 0) & (-drop <= _REACH_UP * height), -drop)
-    under = stacked & (drop > 0) & (their_top - bottom <= LINE_GAP * np.maximum(height, their_height))
+    under = (
+        stacked & (drop > 0) & (their_top - bottom <= LINE_GAP * np.maximum(height, their_height))
+    )
     under &= drop <= np.where(under, drop, np.inf).min(axis=1, keepdims=True) + _SAME_LINE * height
     for number, cell in enumerate(cells):
         cell.left, cell.right, cell.above = lefts[number], rights[number], aboves[number]

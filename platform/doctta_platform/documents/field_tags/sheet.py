@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
 
-from doctta_platform.documents.alignment import squashed
 from doctta_platform.documents.values import Value, readings
 from doctta_platform.specs.fields import FieldSettings, FieldType
 
@@ -82,12 +81,7 @@ def whole_number(cell: str) -> str | None:
     return match[1] if match else None
 
 
-def same_value(text: str, cell: str, field: FieldSettings) -> bool:
-    """Whether text from a page says what the cell does."""
-    rounded = rounded_number(cell)
-    for kind, meaning in meanings_of(cell, field):
-        read = readings(text, FieldSettings(type=kind, locale=field.locale))
-        for one in read[:1] if field.locale else read:
-            if one == meaning or (rounded and isinstance(one, Decimal) and rounded.fits(one)):
-                return True
-    return squashed(text) == squashed(cell)
+def rounds_to(text: str, cell: str) -> bool:
+    """Whether the cell is what a spreadsheet leaves of this long number."""
+    rounded, digits = rounded_number(cell), re.sub(r"[ -]", "", text)
+    return bool(rounded and digits.isdecimal() and rounded.fits(Decimal(digits)))

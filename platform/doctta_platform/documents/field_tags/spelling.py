@@ -57,7 +57,9 @@ class Spelling:
         # The first word may be misread past knowing.
         openings = [wanted[sum(map(len, self._keys[:count])) :] for count in range(2)]
         keys = (key for key in page.by_key if any(self._opens(key, one) for one in openings))
-        starts = [start for key in sorted(keys, key=len, reverse=True) for start in page.by_key[key]]
+        starts = [
+            start for key in sorted(keys, key=len, reverse=True) for start in page.by_key[key]
+        ]
         for start in starts[:_MOST_STARTS]:
             likeness, place = self._best_from(page, start, wanted)
             if likeness >= LIKELY and self._spelt(page, place) != self._wanted:
@@ -82,7 +84,9 @@ class Spelling:
             if len(text) - LCSseq.similarity(text, wanted) > (1 - LIKELY) * len(wanted):
                 continue
             # OCR errs inside words: a likeness is no reason to cut one.
-            ends_word = page.glued_run(place[-1])[-1] == place[-1] or not page.tokens[place[-1] + 1].key
+            ends_word = (
+                page.glued_run(place[-1])[-1] == place[-1] or not page.tokens[place[-1] + 1].key
+            )
             if ends_word and (likeness := Indel.normalized_similarity(text, wanted)) > best[0]:
                 best = likeness, place
             for step in _steps(page, place):
@@ -136,7 +140,9 @@ def _steps(page: Page, place: Place) -> Iterator[Place]:
         for start in under.tokens:
             aligned = abs(page.left_edge(start) - edge) <= cell.height / 2
             # In the middle of a cell, only a straight left edge shows that it holds two columns.
-            begins = (aligned and not page.tokens[start].glued) or (start == under.tokens[0] and not step)
+            begins = (aligned and not page.tokens[start].glued) or (
+                start == under.tokens[0] and not step
+            )
             if begins and (on := _up_to_a_key(page, range(start, under.tokens.stop))):
                 yield (*closing, *on)
             if page.left_edge(start) > edge + cell.height:
