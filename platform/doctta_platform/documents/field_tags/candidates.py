@@ -49,9 +49,15 @@ class Finder:
         found = [*self._by_meaning(value, field), *self._by_lost_digits(value)]
         if field.type == "text" or not meanings:
             spelling = Spelling(value)
-            found += [(place, 0.0) for place in spelling.exact(self._page)]
+            exact = [(place, 0.0) for place in spelling.exact(self._page)]
+            found += exact
+            # Beside the value as it is written, one like it may be another. In a table it is
+            # the next row's, misread.
+            settled = not field.repeated and any(
+                self._flaw_of_its_edges(place, field) == 0 for place, _ in exact
+            )
             for place, likeness in spelling.near(self._page):
-                if spelling.is_misread_as(self._page, place, likeness):
+                if not settled and spelling.is_misread_as(self._page, place, likeness):
                     found.append((place, _MISREAD * (1 - likeness)))
                 elif likeness >= _NEARLY or not found:
                     near.append(place)

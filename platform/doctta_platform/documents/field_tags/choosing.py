@@ -67,9 +67,17 @@ def choose(choices: Sequence[Choice]) -> None:
             choice.open.remove(place)
         if not lost:
             break
+    taken: set[int] = set()
     for choice in choices:
         free = [one for one in choice.leaders(_COPY) if not claims.rivals(choice, one)]
         choice.tagged = _copies(choice, free) if free else []
+        if choice.tagged and choice.wanted.repeated:
+            # A CSV names a value once, however many rows have it.
+            best = choice.tagged[0]
+            rows = (one for one in choice.open if _in_one_column(best, one))
+            free = [one for one in rows if not claims.rivals(choice, one)]
+            choice.tagged += [one for one in free if taken.isdisjoint(one.tokens)]
+        taken.update(token for one in choice.tagged for token in one.tokens)
         # A model that is taught to pass over some copies of a total learns to find none.
         everywhere = not choice.wanted.repeated and not all(map(is_short, choice.open))
         unsure = choice.open if everywhere else choice.leaders(_TIE if choice.tagged else _COPY)
@@ -95,16 +103,16 @@ def _copies(choice: Choice, free: list[Candidate]) -> list[Candidate]:
         if repeated and _in_one_column(best, other):
             return True
         # Two long numbers may round to one cell. And a row has each of its values once.
-        same = other.text == best.text or not (best.text + other.text).isdecimal()
-        in_one_row = repeated and _in_one_row(best, other)
-        return same and not is_short(best) and not in_one_row
+        if choice.wanted.lost_digits and other.text != best.text:
+            return False
+        if repeated:
+            return not is_short(best) and not _in_one_row(best, other)
+        return not is_short(best) or (best.after_words and best.context[0] == other.context[0])
 
     close = [one for one in free if choice.scores[one] > choice.scores[best] - _TIE]
     if not all(map(is_a_copy, close)):
         return []
-    if repeated:
-        return [one for one in free if one is best or _in_one_column(best, one)]
-    return [one for one in free if is_a_copy(one)]
+    return [best] if repeated else [one for one in free if is_a_copy(one)]
 
 
 def _in_one_row(one: Candidate, other: Candidate) -> bool:
@@ -112,6 +120,7 @@ def _in_one_row(one: Candidate, other: Candidate) -> bool:
 
 
 def _in_one_column(one: Candidate, other: Candidate) -> bool:
-    """And alike in it: a total under the column has a key where the rows have a number."""
+    """And alike in it: a total under the column is in no row, and has a key before it."""
     overlaps = one.box[0] < other.box[2] and other.box[0] < one.box[2]
-    return overlaps and one.after_words == other.after_words and not _in_one_row(one, other)
+    alike = other.in_a_row if one.in_a_row else one.after_words == other.after_words
+    return overlaps and alike and other.flaw <= one.flaw + _COPY and not _in_one_row(one, other)

@@ -123,10 +123,9 @@ class Habits:
         self._values = Counter[tuple[str, int]]()
         self._seen: dict[int, int] = {}
 
-    def count_value(self, name: str, context: Context) -> None:
-        for way in context:
-            self._values[name, way] += 1
-            self._seen.setdefault(way, 0)
+    def count_value(self, name: str, way: int) -> None:
+        self._values[name, way] += 1
+        self._seen.setdefault(way, 0)
 
     def count_tokens(self, ways: Iterable[tuple[int, int]]) -> None:
         """After all the values, so that only the contexts that ever held one take memory."""
@@ -134,7 +133,7 @@ class Habits:
             if way in self._seen:
                 self._seen[way] += count
 
-    def share(self, name: str, context: Context, times: int = 0) -> float:
-        """With `times`, of the contexts that held the value at least so often."""
+    def share(self, name: str, context: Context) -> float:
+        """From 0 to 1. A context that was seen only once says half as much as it would."""
         held = ((self._values[name, way], way) for way in context)
-        return sum(n / (self._seen[way] + 1) for n, way in held if n > times) / len(context)
+        return sum(n / (self._seen[way] + 1) for n, way in held if n) / len(context)

@@ -85,9 +85,12 @@ class Placer:
         for wanted in found.wanted:
             least = min((one.flaw for one in wanted.candidates), default=0)
             fair = (one for one in wanted.candidates if one.flaw <= least + _NEARLY_AS_GOOD)
-            held |= {(wanted.name, min(one.tokens), one.context) for one in fair}
-        for name, _, context in held:
-            self._habits.count_value(name, context)
+            for one in fair:
+                # A single field has one place a page: a column that repeats it is not its own.
+                where = min(one.tokens) if wanted.repeated else one.page
+                held |= {(wanted.name, where, way) for way in one.context}
+        for name, _, way in held:
+            self._habits.count_value(name, way)
 
     def _scores(self, wanted: Wanted) -> dict[Candidate, float]:
         return {

@@ -1,7 +1,7 @@
 """One document's values, each with its candidate places. It is all that choosing needs."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from doctta_platform.documents.document import LabelledDocument
@@ -12,16 +12,18 @@ from doctta_platform.documents.field_tags.evidence import (
     named_by,
     surroundings_of,
 )
-from doctta_platform.documents.field_tags.page import Page, Place
-from doctta_platform.documents.field_tags.sheet import values_in
+from doctta_platform.documents.field_tags.page import Cell, Page, Place
+from doctta_platform.documents.field_tags.sheet import rounded_number, values_in
 from doctta_platform.documents.tags import Entity
 from doctta_platform.specs.fields import FieldSettings
 
 _MOST_PLACES = 200
+_MOST_ROWS = 50
 _LONGEST_GUESS = 30
 _SHORT_VALUE = 3
 _CUT_FROM_A_PHRASE = 0.1
 _IN_A_ROW = 0.2
+_IN_THE_COLUMN = 0.6
 _CLEARLY_NAMED = 0.3
 
 
@@ -36,6 +38,8 @@ class Candidate:
     page: int
     box: tuple[float, float, float, float]
     """Of the cell that it begins in."""
+    in_a_row: bool
+    """Its line has a value of another repeated field."""
     after_words: bool
     text: str
 
@@ -45,6 +49,8 @@ class Wanted:
     name: str
     value: str
     repeated: bool
+    lost_digits: bool
+    """So its candidates may be different numbers."""
     candidates: list[Candidate]
     near: list[Entity]
     """Words that may be the value, misread."""
@@ -73,9 +79,11 @@ def search(
     }
     in_tables = {name for name, field in settings.items() if field.repeated}
     rows: dict[int, set[tuple[str, int]]] = {}
-    for (name, _), one in found.items():
+    columns: dict[str, dict[str, list[Cell]]] = {}
+    for (name, value), one in found.items():
         for place in one.flaws if name in in_tables else ():
             rows.setdefault(_line_of(page, place), set()).add((name, place[0]))
+            columns.setdefault(name, {}).setdefault(value, []).append(page.cell_of(place[0]))
 
     def candidate(name: str, place: Place, flaw: float) -> Candidate:
         here, cell = around[_first_key(page, place)], page.cell_of(place[0])
@@ -83,6 +91,7 @@ def search(
         row = rows.get(_line_of(page, place), ())
         in_a_row = any(other != name and token not in place for other, token in row)
         merit = named_by(name, here) + _IN_A_ROW * in_a_row * (1 if name in in_tables else -1)
+        merit += _IN_THE_COLUMN * _share_above_or_below(cell, columns.get(name, {}).values())
         return Candidate(
             page.entity(name, place),
             frozenset(place),
@@ -91,6 +100,7 @@ def search(
             here.context,
             cell.page,
             cell.box,
+            in_a_row,
             bool(here.key),
             "".join(page.tokens[index].key for index in place),
         )
@@ -107,7 +117,8 @@ def search(
                 finder.all_of(field.type, field.locale)
             )
         entities = [page.entity(name, place) for place in near]
-        wanted.append(Wanted(name, value, name in in_tables, candidates, entities))
+        lost_digits = rounded_number(value) is not None
+        wanted.append(Wanted(name, value, name in in_tables, lost_digits, candidates, entities))
     contexts = Counter(way for one in around.values() for way in one.context)
     lacks_one = not all(one.candidates for one in wanted)
     others = [
@@ -120,7 +131,7 @@ def search(
 
 def is_short(candidate: Candidate) -> bool:
     """Such a value recurs by chance."""
-    return len(candidate.text) <= _SHORT_VALUE
+    return sum(map(str.isalnum, candidate.text)) <= _SHORT_VALUE
 
 
 def _first_key(page: Page, place: Place) -> int:
@@ -133,6 +144,14 @@ def _line_of(page: Page, place: Place) -> int:
     while (left := page.cells[cell].left) is not None:
         cell = left
     return cell
+
+
+def _share_above_or_below(cell: Cell, of_each_value: Collection[list[Cell]]) -> float:
+    """Of a field's values, those that may stand in this cell's column."""
+    left, _, right, _ = cell.box
+    sample = list(of_each_value)[:_MOST_ROWS]
+    there = (any(one.box[0] < right and left < one.box[2] for one in own) for own in sample)
+    return sum(there) / max(len(sample), 1)
 
 
 def _goes_on(page: Page, place: Place) -> bool:

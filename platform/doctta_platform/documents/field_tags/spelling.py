@@ -12,7 +12,7 @@ LIKELY = 0.6
 """From this likeness on, words may be the value misread."""
 
 _SAME = 0.8
-_SHORTEST_MISREAD = 6
+_SHORTEST_MISREAD = 5
 _CODE_SHARE = 1 / 3
 _LOOK_ALIKES = str.maketrans("oqdilsbz", "00011582")
 _MOST_STEPS = 400
@@ -51,7 +51,7 @@ class Spelling:
 
     def near(self, page: Page) -> Iterator[tuple[Place, float]]:
         """Each with its likeness, below 1. They may overlap."""
-        if len(self._wanted) < _SHORTEST_MISREAD - 2 * self._is_code:
+        if len(self._wanted) < _SHORTEST_MISREAD - self._is_code:
             return
         wanted = self._folded(self._wanted)
         # The first word may be misread past knowing.
