@@ -10,7 +10,7 @@ from doctta_platform.documents.values.currencies import currency_pattern
 from doctta_platform.documents.values.locales import decimal_mark, language_of
 from doctta_platform.documents.values.meanings import Meanings
 from doctta_platform.documents.values.multipliers import EAST_ASIAN, powers_of
-from doctta_platform.documents.values.signs import CURRENCY, sign_of
+from doctta_platform.documents.values.signs import CURRENCY, may_be_signed, sign_of
 from doctta_platform.documents.values.spelling import EM_DASH, MINUS, WORD
 
 _DIGITS = r"\d+(?:(?:[.,]|[ '](?=\d{3}(?!\d)))\d+)*"
@@ -26,7 +26,7 @@ _NEXT_WORD = regex.compile(r" ?([\p{L}\p{M}]+|¢)\.?")
 _YEN = re.compile("[¥円]|JPY")
 _RUPEES = re.compile(r"₹|INR|\bRs")
 _NO_FRACTIONS = re.compile("[¥円₩원₫]|JPY|KRW|VND")
-_HAS_WORDS_OR_SIGNS = re.compile(r"[^\d.,' ()+-]")
+_CENTS = re.compile(r"[.,]\d\d$")
 
 _NOT_AN_AMOUNT = Meanings((), "not an amount")
 _SEVERAL = Meanings((), "more than one number")
@@ -66,16 +66,15 @@ def read_amount(text: str, locale: str | None, conventions: Conventions) -> Mean
             doubt = "nothing says whether the mark is for decimals or thousands"
 
     sign = "+"
-    if before or after:
+    if may_be_signed(before + after):
         spoken = set(map(language_of, languages))
         yen = bool(_YEN.search(text))
-        if _HAS_WORDS_OR_SIGNS.search(text):
-            before, after = (currency_pattern().sub(CURRENCY, side) for side in (before, after))
+        before, after = (currency_pattern().sub(CURRENCY, side) for side in (before, after))
         sign = sign_of(
             before,
             after,
             # An amount in yen has no cents; one that has them is from a ledger.
-            japanese=(yen or "ja" in spoken) and not re.search(r"[.,]\d\d$", number[0]),
+            japanese=(yen or "ja" in spoken) and not _CENTS.search(number[0]),
             triangles=yen or not spoken or not spoken.isdisjoint(("ja", "ko", "zh")),
         )
     if sign == "?":
@@ -122,28 +121,10 @@ def _scale(
     number: str, before: str, after: str, languages: tuple[str, ...], conventions: Conventions
 ) -> tuple[int | None, str]:
     """The power of ten, None if it is in doubt, and the text after the words that say it."""
-    power, text = 0, f"{before} {after}"
-    has_cents = bool(re.search(r"[.,]\d\d$", number))
+    power = 0
     while found := _NEXT_WORD.match(after):
-        word, touches = found[1], not after.startswith(" ")
-        powers = powers_of(word, languages)
-        if word in ("m", "M") or (word in ("b", "B", "T") and touches):
-            # Also metres, and a receipt's tax codes.
-            priced = currency_pattern().search(text)
-            if word in "mM":
-                powers = {6} if priced or (touches and not has_cents) else {0, 6}
-            elif priced:
-                powers = {0, 9} if has_cents and "$" not in text else {12 if word == "T" else 9}
-            elif not has_cents:
-                powers = {0, 9}
-        if word == "T" and after[found.end() :].startswith("€"):
-            powers = {3}
-        elif word == "¢" or (word in ("p", "c") and touches and not has_cents):
-            powers = {-2}
-        elif word.lower() == "cr" and not (has_cents and (word == "CR" or len(number) > 6)):
-            indian = _RUPEES.search(text) or "INR" in conventions.currencies
-            if indian or any(one.endswith("_IN") for one in languages):
-                powers = {0, 7} if has_cents or word == "CR" or len(number) > 4 else {7}
+        indian = "INR" in conventions.currencies or any(one.endswith("_IN") for one in languages)
+        powers = powers_of(found[1], languages) or _abbreviated(number, before, found, indian)
         if not powers:
             break
         if len(powers) > 1:
@@ -151,8 +132,41 @@ def _scale(
         power, after = power + min(powers), after[found.end() :]
     # Elsewhere, as in "TEUR 12" or "12 (in thousands)", only a currency's own prefix is sure.
     for word in WORD.findall(f"{before} {after}"):
-        if len(word) > 2 and (powers := powers_of(word, languages)) and min(powers) > 0:
+        if len(word) > 2 and (said := powers_of(word, languages)) and min(said) > 0:
             if not currency_pattern().fullmatch(word):
                 return None, after
-            power += min(powers)
+            power += min(said)
     return (power + 3 if before.rstrip().endswith(("T€", "k€")) else power), after
+
+
+def _abbreviated(number: str, before: str, found: regex.Match[str], indian: bool) -> set[int]:
+    """The powers that a letter or two may be. They are also units and a receipt's tax codes."""
+    word, after = found[1], found.string
+    if len(word) > 2:
+        return set()
+    touches, has_cents = not after.startswith(" "), bool(_CENTS.search(number))
+    leads_currency = bool(currency_pattern().match(after, found.end()))
+    priced = bool(currency_pattern().search(f"{before} {after}"))
+    indian = indian or bool(_RUPEES.search(before + after))
+    match word:
+        case "m" | "M" | "mm" | "MM":
+            plain_letter = word != "mm" and not has_cents
+            sure = leads_currency or (priced + touches + plain_letter >= 2)
+            return {6} if sure else {0, 6}
+        case "T" if after[found.end() :].startswith("€"):
+            return {3}
+        case "b" | "B" | "T" if touches and (priced or not has_cents):
+            power = 12 if word == "T" else 9
+            return {power} if priced and (not has_cents or "$" in before) else {0, power}
+        case "¢":
+            return {-2}
+        case "p" | "c" if touches and not has_cents:
+            return {-2}
+        case "ct" | "Ct":
+            return {0, -2}
+        case "L" if indian:
+            return {5} if touches else {0, 5}
+        # A crore, or a credit.
+        case "cr" | "Cr" | "CR" if indian and not (has_cents and (word == "CR" or len(number) > 6)):
+            return {0, 7} if has_cents or word == "CR" or len(number) > 4 else {7}
+    return set()

@@ -82,7 +82,8 @@ def read_date(text: str, locale: str | None, conventions: Conventions) -> Meanin
     elif len(numbers[0]) > 2:
         orders = ["ydm", "ymd"] if locale and date_order(locale) == "ydm" else ["ymd"]
     else:
-        orders = ["dmy", "mdy"] + ["ymd"] * (len(numbers[2]) <= 2)
+        orders = ["dmy", *["mdy"] * (calendar in (None, "gregorian"))]
+        orders += ["ymd"] * (len(numbers[2]) <= 2)
     found = _dates((_in_order(numbers, order) for order in orders), calendar, places)
     if isinstance(found, Meanings):
         return found
@@ -215,6 +216,6 @@ def _year_comes_first(locale: str, separator: str) -> bool | None:
         return False
     if date_order(locale, "long").startswith("y") or "yy" in date_pattern(locale):
         return True
-    if separator == "-" and "-" in date_pattern(locale):
-        return True
-    return None if territory_of(locale) == "CA" else False
+    if "-" not in date_pattern(locale) or (separator == "/" and territory_of(locale) != "CA"):
+        return False
+    return True if separator == "-" else None

@@ -8,7 +8,7 @@ from datetime import date
 from doctta_platform.documents.document import Document
 from doctta_platform.documents.values.calendars import gregorian
 from doctta_platform.documents.values.conventions import Conventions
-from doctta_platform.documents.values.currencies import named_by, signs_in, told_apart
+from doctta_platform.documents.values.currencies import named_by, signs_in, told_apart, used_in
 from doctta_platform.documents.values.dates import read_date
 from doctta_platform.documents.values.languages import languages_of
 from doctta_platform.documents.values.locales import (
@@ -17,6 +17,7 @@ from doctta_platform.documents.values.locales import (
     home_territories,
     language_of,
     locale_in,
+    territory_of,
 )
 from doctta_platform.documents.values.spelling import plain
 from doctta_platform.documents.values.territories import territories_in
@@ -34,7 +35,12 @@ _IN_WORDS = re.compile(
 )
 _CENTS = re.compile(r"(?<![\d.,:/])\d{1,9}(?:[.,']\d{2,3}){0,5}([.,])\d\d(?![\d:/]|[.,]\d|\.)")
 _MILLIONS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}([.,])\d{3}\1\d{3}(?![.,]?\d)")
-_SALES_TAX_ELSEWHERE = re.compile(r"\b(?:GST|VAT|IVA)\b|(?i:\btax invoice\b)")
+_NOT_AMERICAN = re.compile(
+    r"\b(?:GST|VAT|IVA|tax invoice|pty|cheques?)\b"
+    r"|\b\d\d?(?:st|nd|rd|th)? "
+    r"(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)[a-z]{0,6} 20\d\d\b",
+    re.IGNORECASE,
+)
 # OCR takes some commas for points.
 _CLEAR_MAJORITY = 0.8
 
@@ -42,9 +48,10 @@ _CLEAR_MAJORITY = 0.8
 def conventions_of(document: Document) -> Conventions:
     """Takes time in proportion to the document's length, so keep what it returns."""
     text = plain(document.text or " ".join(document.words))
-    signs = signs_in(text)
+    territories = territories_in(text)
+    signs = signs_in(text, territories)
     known = Conventions(
-        languages=languages_of(text), territories=territories_in(text), currencies=named_by(signs)
+        languages=languages_of(text), territories=territories, currencies=named_by(signs)
     )
     used = {told_apart(sign, None, known) for sign in signs}
     known = replace(known, currency=next(iter(used)) if len(used) == 1 else None)
@@ -79,7 +86,9 @@ def _locales(known: Conventions, currencies: set[str | None]) -> set[str]:
         spoken = {locale_in(territory, language) for language in languages} - {None}
         locales.update(filter(None, spoken or [locale_in(territory)]))
     placed = set(map(language_of, locales))
-    locales |= {one for one in known.languages if language_of(one) not in placed | {"en"}}
+    unplaced = {one for one in known.languages if language_of(one) not in placed | {"en"}}
+    # Of the languages that share a word such as Datum, those that go with the currency.
+    locales |= {one for one in unplaced if currencies & used_in([territory_of(one)])} or unplaced
     if "es" in locales and "EUR" not in currencies:
         locales.add("es_MX")  # Half of those who write Spanish use a decimal point.
     if "EUR" in currencies and locales <= {"en_US"}:
@@ -89,18 +98,16 @@ def _locales(known: Conventions, currencies: set[str | None]) -> set[str]:
 
 
 def _is_american(text: str, known: Conventions, marks: set[str]) -> bool:
-    """Of a bare $. The other countries that use it name their tax, or are not English-speaking."""
-    english = known.languages in ((), ("en",))
-    return english and marks != {","} and not _SALES_TAX_ELSEWHERE.search(text)
+    """Of a bare $. Other English-speaking countries name their tax, and write 6 May 2025."""
+    return known.languages == ("en",) and marks != {","} and not _NOT_AMERICAN.search(text)
 
 
 def _orders_in(locale: str) -> set[str]:
     """Of a date that ends in its year. Where that is unusual, people follow either habit."""
     if (short := date_order(locale)) in ("dmy", "mdy"):
         return {short}
-    return (
-        {"dmy"} if date_order(locale, "long") == "dmy" and "_CA" not in locale else {"dmy", "mdy"}
-    )
+    european = date_order(locale, "long") == "dmy" or decimal_mark(locale) == ","
+    return {"dmy"} if european and territory_of(locale) != "CA" else {"dmy", "mdy"}
 
 
 def _decimal_marks(text: str) -> set[str]:
@@ -118,7 +125,7 @@ def _sure_dates(text: str, known: Conventions) -> set[date]:
 
 def _proven_orders(text: str, sure: set[date]) -> tuple[set[str], set[int]]:
     """By a date that can be read only one way, or that is also written in words. And the years."""
-    orders, years = set(), set()
+    orders, years = set[str](), set[int]()
     for found in _YEAR_LAST.finditer(text):
         first, separator, second, year = found.groups()
         before = text[max(found.start() - 2, 0) : found.start()]

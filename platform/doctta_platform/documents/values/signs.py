@@ -13,7 +13,7 @@ CURRENCY = "\u00a4"
 _DASH = f"[-{MINUS}{EM_DASH}]"
 _UNIT = rf"(?: ?{CURRENCY}\.?)*"
 _DASH_BEFORE = re.compile(rf"(?P<dash>{_DASH}(?: ?{_DASH})*)(?P<rest>{_UNIT} ?)$")
-_DASH_AFTER = re.compile(rf"{_UNIT} ?(?P<dash>{_DASH})(?:{_UNIT}| [A-Z*]{{1,2}})$")
+_DASH_AFTER = re.compile(rf"{_UNIT} ?(?P<dash>{_DASH})(?:{_UNIT}| ?[A-Z*]{{1,2}})$")
 _OPENED = re.compile(rf"[(<]{_UNIT} ?$")
 _CLOSED = re.compile(rf"{_UNIT} ?[)>]")
 _MARKED_BEFORE = re.compile(rf"(?:\({_DASH}\)|(?<!\w)(?:CR|Cr)\.?|\./\.|(?i:\bminus)){_UNIT} ?$")
@@ -21,6 +21,12 @@ _MARKED_AFTER = re.compile(
     rf"{_UNIT} ?(?:\({_DASH}\)|\(?cr\b|\(?(?:in )?credit\)?$)", re.IGNORECASE
 )
 _TRIANGLE = re.compile(rf"([▲△▼▽]){_UNIT} ?$")
+_ANY_MARK = re.compile(rf"{_DASH}|[()<>▲△▼▽]|cr|minus|\./\.", re.IGNORECASE)
+
+
+def may_be_signed(text: str) -> bool:
+    """A quick test, which most of a page's words fail."""
+    return bool(_ANY_MARK.search(text))
 
 
 def sign_of(before: str, after: str, *, japanese: bool, triangles: bool) -> Sign:
