@@ -1,6 +1,5 @@
 """What Babel writes is read rightly or not at all, and nothing breaks the parsers."""
 
-
 import random
 import time
 from datetime import date, timedelta

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.field_tags import Missing, tag_fields
-from doctta_platform.documents.tags import entities_of
 from doctta_platform.documents.text import text_document
 from doctta_platform.documents.values import as_json, normalise
 from doctta_platform.specs.fields import FieldSettings
@@ -91,10 +90,9 @@ def test_what_a_locale_writes_is_read_back(locale, cents, day):
 
 def tagged(document, values, **declared):
     labelled = LabelledDocument(document, ("O",) * len(document.words), fields=values)
-    found, missing = tag_fields(labelled, {name: field(one) for name, one in declared.items()})
-    return [
-        (one.label, one.words, document.text_of(one.words)) for one in entities_of(found.tags)
-    ], missing
+    found, unplaced = tag_fields(labelled, {name: field(one) for name, one in declared.items()})
+    entities = [(one.label, one.words, document.text_of_entity(one)) for one in found.entities]
+    return entities, unplaced.not_found
 
 
 @pytest.mark.parametrize("declared", [{}, {"total": "amount, de_DE", "date": "date, de_DE"}])
@@ -142,14 +140,15 @@ def test_a_value_that_a_spreadsheet_rewrote_is_still_found(cell):
     assert (found[0][1], missing) == ((3,) if "234" in cell else (2,), [])
 
 
-def test_each_copy_of_a_value_is_tagged_unless_it_is_short_or_another_fields_too():
+def test_each_copy_of_a_value_is_tagged_unless_a_key_or_another_field_singles_one_out():
     text = "2 x 9.50 Net 9.50 Total 9.50 Items 2"
     page = document_of(text.split())
 
     def places(values, **declared):
         return [(label, words[0]) for label, words, _ in tagged(page, values, **declared)[0]]
 
-    assert places({"total": "9.5"}) == [("total", 2), ("total", 4), ("total", 6)]
+    assert places({"sum": "9.5"}) == [("sum", 2), ("sum", 4), ("sum", 6)]
+    assert places({"total": "9.5"}) == [("total", 6)]
     assert places({"total": "9.5"}, total="amount, repeated") == [("total", 6)]
     assert places({"total": "9.5", "net": "9.5"}) == [("net", 4), ("total", 6)]
     assert places({"items": "2"}) == [("items", 8)]
@@ -182,7 +181,7 @@ def test_a_code_keeps_its_zeros():
         ("INV-2024-0099", "text", "INV-2024-0017", None),
         ("INV-2024-0099", "text", "INV-2O24-0099", "INV-2O24-0099"),
         ("19.00", "amount", "19% 19.00", "19.00"),
-        ("12345", "text", "INV-12345", "INV-12345"),
+        ("12345", "text", "INV-12345", "12345"),
         ("12", "text", "12.50", None),
     ],
 )
