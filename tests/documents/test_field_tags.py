@@ -1,12 +1,13 @@
 """Where a CSV's values are tagged, and where they are left in doubt."""
 
 import time
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.documents.document import LabelledDocument, Page
 from doctta_platform.documents.field_tags import Missing, Placer
 from doctta_platform.documents.text import text_document
 from doctta_platform.documents.word_parts import WordParts, cuts_that_free
@@ -233,6 +234,10 @@ SCRAPS = st.lists(st.sampled_from([*PIECES, "    ", "²", "٣", "E+11"]), max_si
 @given(SCRAPS, st.data(), st.booleans())
 def test_on_any_page_values_share_no_character_and_their_cuts_free_them(text, data, plain):
     document = text_document("page", text) if plain else typed_page(text)
+    if not plain:
+        # Any size of page gives boxes that do not add up exactly.
+        sides = st.floats(1, 5000)
+        document = replace(document, pages=(Page(data.draw(sides), data.draw(sides)),))
     cells = {name: text[data.draw(st.slices(len(text)))].strip() for name in "abc"}
     labelled = LabelledDocument(document, ("O",) * len(document.words), fields=cells)
     found, _ = placed(labelled, a="text", b="amount, repeated", c="date")

@@ -189,8 +189,9 @@ def _linked(unlinked: Iterator[Cell]) -> list[Cell]:
 def _link(cells: list[Cell], own: _Boxes, others: _Boxes, first_other: int) -> None:
     left, top, right, bottom, height = own.T[:, :, None]  # each [cells, 1]
     their_left, their_top, their_right, their_bottom, their_height = others.T  # each [others]
-    drop = (their_top + their_bottom - top - bottom) / 2
-    shift = (their_left + their_right - left - right) / 2
+    # Each sum first, or rounding could put a cell to the left of itself.
+    drop = ((their_top + their_bottom) - (top + bottom)) / 2
+    shift = ((their_left + their_right) - (left + right)) / 2
     level = np.abs(drop) <= _SAME_LINE * np.minimum(height, their_height)
     stacked = ~level & (their_left <= right) & (left <= their_right)
 

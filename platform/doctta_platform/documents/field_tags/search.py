@@ -131,7 +131,7 @@ def search(
 
 def is_short(candidate: Candidate) -> bool:
     """Such a value recurs by chance."""
-    return sum(map(str.isalnum, candidate.text)) <= _SHORT_VALUE
+    return len(candidate.text) <= _SHORT_VALUE or not candidate.text.strip("0.,")
 
 
 def _first_key(page: Page, place: Place) -> int:
