@@ -5,6 +5,7 @@ In format 2, the tenant `other-tasks` has a model and a dataset of each other ta
 format 3, the tenant `own` has added datasets, a model with fields, and an imported one. From
 format 4, `own` shares that, and `guest` has an adapter over it, and a key. From
 format 5, models are calibrated, and that adapter was judged by the label-free rule on a check set.
+From format 6, `own`'s labels come from a CSV, with values that are glued to their keys.
 """
 
 import json

@@ -80,7 +80,7 @@ def test_a_run_resumed_after_an_epoch_ends_with_the_same_weights(any_store, tiny
         make_worker(checkpoint_seconds=0).run(order, interrupt)
     progress = []
     make_worker().run(order, progress.append)
-    assert 0.5 < progress[0] < 0.6
+    assert 0.5 < next(one.done for one in progress if one.done) < 0.6
     make_worker().run(unbroken := replace(order, run=RunFolder(store / "unbroken")))
     assert contents(order.run.model) == contents(unbroken.run.model)
 

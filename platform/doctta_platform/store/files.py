@@ -20,7 +20,7 @@ from doctta_platform.errors import DamagedError, UserError
 from doctta_platform.filesystem.paths import StorePath, children, read_tagged, swap, whole_file
 from doctta_platform.specs.validation import describe_mistake
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 
 ACTING_AS = ContextVar("acting_as", default="")
 """The key that a request came with."""
