@@ -40,7 +40,8 @@ def surroundings_of(page: Page) -> dict[int, Surroundings]:
     sizes = [(one.width, one.height) for one in page.document.pages] or [(40.0, 120.0)]
     for cell in page.cells:
         headings.append(heading := _heading(page, cell, headings))
-        key, after_number = (), False
+        key: tuple[str, ...] = ()
+        after_number = False
         if cell.left is not None:
             for index in page.cells[cell.left].tokens[-3 * _KEY_WORDS :]:
                 key, after_number = _advance(page, index, key, after_number)

@@ -188,11 +188,11 @@ class Reader:
 
     def _with_its_currency(self, place: Place, locale: str | None) -> Place:
         """If that is in the same word: `Total:$12.00` gives `$12.00`."""
-        page, word_of = self._page, lambda index: self._page.tokens[index].word
+        page, tokens = self._page, self._page.tokens
         before = [n for n in page.glued_run(place[0]) if n < place[0]][-4:]
         after = [n for n in page.glued_run(place[-1]) if n > place[-1]][:4]
-        before = [n for n in before if word_of(n) == word_of(place[0])]
-        after = [n for n in after if word_of(n) == word_of(place[-1])]
+        before = [n for n in before if tokens[n].word == tokens[place[0]].word]
+        after = [n for n in after if tokens[n].word == tokens[place[-1]].word]
         meanings = set(self.read(place, "amount", locale))
 
         def belongs(part: Sequence[int], whole: Place) -> bool:

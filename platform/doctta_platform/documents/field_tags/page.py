@@ -196,10 +196,8 @@ def _link(cells: list[Cell], own: _Boxes, others: _Boxes, first_other: int) -> N
     stacked = ~level & (their_left <= right) & (left <= their_right)
 
     def nearest(among: NDArray[np.bool_], distance: _Boxes) -> list[int | None]:
-        best = np.where(among, distance, np.inf).argmin(axis=1) + first_other
-        return [
-            int(one) if any_ else None for one, any_ in zip(best, among.any(axis=1), strict=True)
-        ]
+        best = np.where(among, distance, np.inf).argmin(axis=1)
+        return [int(one) + first_other if among[n, one] else None for n, one in enumerate(best)]
 
     lefts, rights = nearest(level & (shift < 0), -shift), nearest(level & (shift > 0), shift)
     aboves = nearest(stacked & (drop < 0) & (-drop <= _REACH_UP * height), -drop)
