@@ -133,9 +133,12 @@ def labelled_from(row: Row) -> LabelledDocument:
 
 
 def entities_from(rows: Iterable[Row]) -> tuple[Entity, ...]:
-    return tuple(
-        Entity(row["label"], tuple(row["words"]), tuple(row.get("trim") or (0, 0))) for row in rows
-    )
+    return tuple(Entity(row["label"], tuple(row["words"]), _trim_of(row)) for row in rows)
+
+
+def _trim_of(entity: Row) -> tuple[int, int]:
+    before, after = entity.get("trim") or (0, 0)
+    return before, after
 
 
 def _row(labelled: LabelledDocument) -> Row:
