@@ -6,7 +6,7 @@ from pathlib import Path
 from doctta_platform.data.summary import summarise
 from doctta_platform.documents.alignment import WordFinder
 from doctta_platform.documents.document import LabelledDocument
-from doctta_platform.documents.tags import Entity, entities_of
+from doctta_platform.documents.tags import Entity
 from doctta_platform.errors import UserError
 from doctta_platform.progress import Progress
 from doctta_platform.reports.drawing import Drawings
@@ -22,7 +22,7 @@ def draw_labels(dataset: Dataset, folder: Path, progress: Progress) -> list[Path
     progress.stage("Drawing")
     drawings = Drawings(folder, list(summarise(dataset).labels))
     for done, labelled in enumerate(dataset.documents(ids, images=True), start=1):
-        entities = [*entities_of(labelled.tags), *_answers(labelled)]
+        entities = [*labelled.entities, *_answers(labelled)]
         drawings.draw_entities(labelled.document, entities)
         progress.advance(done / len(ids), f"{done}/{len(ids)} documents")
     return drawings.files
