@@ -17,6 +17,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+
 import vrdu
 
 RESULT = Path(__file__).parent / "results" / "training-time.json"
