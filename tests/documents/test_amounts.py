@@ -62,7 +62,8 @@ WRITTEN = [
 DOUBTFUL = [
     "Total-12.50", "(12.50", "12.50)", "— 12.50", "▼12.50", "12 m", "5 mil", "1万5", "万",
     "12 (in thousands)", "₹84.20 Cr", "1.234", "10-12", "1½", "1万2億",
-    "12 mm", "RM 5.00 M", "12.50 bin", "10 ct",
+    "12 mm", "RM 5.00 M", "12.50 bin", "10 ct", "l2.50", "1OO", "O.50", "I,200.00", "12.OO",
+    "#DIV/0!", "#¡DIV/0!", "Err:502",
 ]  # fmt: skip
 CASES = POSITIVE + NEGATIVE + SCALED + WRITTEN
 

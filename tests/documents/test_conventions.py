@@ -140,3 +140,16 @@ def test_plain_text_is_evidence_too_and_rules_a_reading_out():
     conventions = conventions_of(text_document("letter", "Sent on 25/10/2025."))
     found = readings("04/10/2025", FieldSettings(type="date"), conventions)
     assert list(map(as_json, found)) == [OCTOBER]
+
+
+@pytest.mark.parametrize(
+    ("page", "text", "kind"),
+    [
+        ("Invoice Total USD 120.00", "04.10.2025", "date"),
+        ("Rechnung Lieferung 10.30 Uhr Betrag", "1.234 €", "amount"),
+    ],
+)
+def test_one_sign_against_another_decides_nothing(page, text, kind):
+    read = read_on(page, text, kind)
+    assert read.value is None
+    assert "conflicts" in read.reason

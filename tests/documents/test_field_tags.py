@@ -258,3 +258,34 @@ def test_ten_times_the_documents_take_about_ten_times_as_long():
         return time.process_time() - started
 
     assert seconds(300) < 30 * seconds(30)
+
+
+@pytest.mark.parametrize(
+    ("text", "cell", "declared", "expected"),
+    [
+        ("Due (120.00)", "-120", "amount", "(120.00)"),
+        ("Due ($1,120.00)", "-1120", "amount", "($1,120.00)"),
+        ("Due (120,00 €)", "-120", "amount", "(120,00 €)"),
+        ("Invoice RE-2025-100", "100.00", "amount", None),
+        ("Invoice 2024/0017", "17,00", "amount", None),
+        ("Sub-total:100", "100.00", "amount", "100"),
+        ("Tax 0.00", "#DIV/0!", "amount", None),
+        ("Order N/A", "#N/A", "text", None),
+        # Spreadsheets count 2024-01-01 as day 45292, and 15 March is 74 days on.
+        ("Date 15.03.2024", "45366,60417", "date", "15.03.2024"),
+        ("Date 15.03.2024", "20240315.0", "date", "15.03.2024"),
+        ("Date 5 March 2024", "5032024", "date", "5 March 2024"),
+        ("Date 15.03.2024", "2024-03-15T00:00:00Z", "text", "15.03.2024"),
+    ],
+)
+def test_a_cell_is_tagged_whole_and_only_as_what_it_means(text, cell, declared, expected):
+    found, _ = placed(with_values(text, x=cell), x=declared)
+    assert texts(found) == [("x", expected)] * bool(expected)
+
+
+def test_a_cell_that_reads_as_either_of_two_dates_goes_by_its_key_or_is_ambiguous():
+    text = "Issued March 4, 2025\nDue April 3, 2025"
+    found, _ = placed(with_values(text, issued="03/04/2025", due="04/03/2025"))
+    assert texts(found) == [("issued", "March 4, 2025"), ("due", "April 3, 2025")]
+    found, unplaced = placed(with_values(text, x="03/04/2025"), x="date")
+    assert (found.entities, len(unplaced.ambiguous)) == ((), 1)

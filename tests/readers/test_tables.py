@@ -134,3 +134,18 @@ def test_a_workbook_that_unpacks_to_too_much_is_refused(book, tmp_path):
         archive.writestr("xl/worksheets/sheet2.xml", bytes(200_000_001))
     with pytest.raises(UserError, match="unpacks to more than the limit of 200 MB"):
         rows_of(file)
+
+
+@pytest.mark.parametrize(
+    "error", ["#DIV/0!", "#N/A", "#NV", "#WERT!", "#¿NOMBRE?", "Err:502", "####"]
+)
+def test_a_formulas_error_is_an_empty_cell_and_is_told_of(write, error):
+    source = Source(write("erp.csv", f"file;tax;order\n1.pdf;{error};#A17\n1.pdf;2,50;#12\n"))
+    (table,) = read_field_tables(source, FILES, ColumnChoices())
+    assert list(table.rows.values()) == [{"tax": "2,50", "order": "#A17|#12"}]
+    assert f"{error} in 'tax', line 2" in source.notes[0]
+
+
+def test_the_flags_of_our_own_fields_csv_do_not_come_back_as_a_field(write):
+    content = "document,file,total,total (raw),needs review\n1,1.pdf,5,5.00,total\n"
+    assert rows_of(write("out.csv", content)) == [{"1.pdf": {"total": "5"}}]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 
 from rapidfuzz.distance import Indel
 
@@ -26,6 +27,7 @@ _NEARLY = 0.7
 _FRACTION = re.compile(r"\d[.,]\d+")
 _IN_A_NUMBER = re.compile(r"\d+[.,'\u2019]\d+")
 _TIME_OF_DAY = re.compile(r"\d\d?(:\d\d){1,2}")
+_CODE = re.compile(r"\w+([-/]\w+){2,}|\d+[-/]\d+")
 _NO_DIGITS = re.compile(r"\D")
 _LONGEST_CODE = 8
 
@@ -36,6 +38,8 @@ class Found:
     """Each candidate's, from 0 for none."""
     near: list[Place]
     """Not the value, unless OCR misread it."""
+    may_differ: bool
+    """The cell reads two ways or has lost digits, so its places may hold different values."""
 
 
 class Finder:
@@ -46,7 +50,9 @@ class Finder:
         flaws: dict[Place, float] = {}
         near: list[Place] = []
         meanings = meanings_of(value, field)
-        found = [*self._by_meaning(value, field), *self._by_lost_digits(value)]
+        found = list(self._by_meaning(value, field))
+        other_day = self._with_day_and_month_swapped([one for one, _ in found], value, field)
+        found += [*((place, 0.0) for place in other_day), *self._by_lost_digits(value)]
         if field.type == "text" or not meanings:
             spelling = Spelling(value)
             exact = [(place, 0.0) for place in spelling.exact(self._page)]
@@ -70,7 +76,8 @@ class Finder:
                 taken.update(place)
         if meanings and not flaws:
             near += self._nearly_the_number(value, meanings[0][1])
-        return Found(flaws, [place for place in near if taken.isdisjoint(place)])
+        may_differ = bool(other_day) or rounded_number(value) is not None
+        return Found(flaws, [place for place in near if taken.isdisjoint(place)], may_differ)
 
     def all_of(self, kind: FieldType, locale: str | None) -> Iterator[Place]:
         """The page's dates, or its numbers."""
@@ -88,6 +95,8 @@ class Finder:
                 places = reader.dates(meaning, locale)
             else:
                 places = list(reader.amounts(Decimal(meaning), locale))
+            if field.type == "amount" and _FRACTION.search(value):
+                places = [place for place in places if not self._is_in_a_code(place)]
             for place in places:
                 flaw = _OTHER_FORM * (not locale and not reader.is_usual(place, kind, meaning))
                 if kind == "amount":
@@ -98,6 +107,28 @@ class Finder:
             # The later meanings are only for want of the first.
             if places:
                 return
+
+    def _with_day_and_month_swapped(
+        self, places: list[Place], value: str, field: FieldSettings
+    ) -> list[Place]:
+        """The cell 03/04/2025 does not say which of 4 March and 3 April it is, if both are here."""
+        days = [one for _, one in meanings_of(value, field) if isinstance(one, date)]
+        if (
+            not places
+            or len(days) < 2
+            or (days[0].day, days[0].month) != (days[1].month, days[1].day)
+        ):
+            return []
+        others = self._reader.dates(days[1], field.locale)
+        return others if set(others).isdisjoint(places) else []
+
+    def _is_in_a_code(self, place: Place) -> bool:
+        """The 100 of RE-2025-100 is not 100.00."""
+        page = self._page
+        if not page.text_of(place).isdecimal():
+            return False
+        word = page.text_of(page.glued_run(place[0]))
+        return bool(_CODE.fullmatch(word.rpartition(":")[2]))
 
     def _flaw_of_its_form(self, place: Place, value: str, field: FieldSettings) -> float:
         text = self._page.text_of(place)
@@ -164,10 +195,17 @@ class Finder:
         else:
             spellings = [whole_number(value) or f"{meaning:f}", f"{meaning:.2f}"]
         spellings = [_NO_DIGITS.sub("", one) for one in spellings]
-        page = self._page
+        for digits, run in self._numbers:
+            if any(Indel.normalized_similarity(digits, one) > _NEARLY for one in spellings):
+                yield run
+
+    @cached_property
+    def _numbers(self) -> list[tuple[str, Place]]:
+        """The digits of each word that has any, and of each cell that has several such words."""
+        page, found = self._page, []
         for cell in page.cells:
             runs = {page.glued_run(n) for n in cell.tokens if page.tokens[n].is_number}
             for run in [*sorted(runs, key=min), cell.tokens][: len(runs) + (len(runs) > 1)]:
                 digits = _NO_DIGITS.sub("", "".join(page.tokens[index].key for index in run))
-                if any(Indel.normalized_similarity(digits, one) > _NEARLY for one in spellings):
-                    yield tuple(run)
+                found.append((digits, tuple(run)))
+        return found

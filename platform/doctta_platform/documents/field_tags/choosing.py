@@ -103,7 +103,7 @@ def _copies(choice: Choice, free: list[Candidate]) -> list[Candidate]:
         if repeated and _in_one_column(best, other):
             return True
         # Two long numbers may round to one cell. And a row has each of its values once.
-        if choice.wanted.lost_digits and other.text != best.text:
+        if choice.wanted.may_differ and other.text != best.text:
             return False
         if repeated:
             return not is_short(best) and not _in_one_row(best, other)

@@ -62,8 +62,7 @@ class Reader:
                     break
                 core = range(first - line.start, last + 1 - line.start)
                 runs = self._around(line, core, _AROUND_A_NUMBER) if digits == wanted else ()
-                found = (run for run in runs if meaning in self.read(run, "amount", locale))
-                if place := next(found, None):
+                if place := self._surest(runs, meaning, locale):
                     yield self._with_its_currency(self._with_zero_cents(place, locale), locale)
                     break
 
@@ -103,6 +102,16 @@ class Reader:
                         tiles.append(set(place))
                         free = core.stop
         return self._tiles[key]
+
+    def _surest(self, runs: Iterable[Place], meaning: Decimal, locale: str | None) -> Place | None:
+        """The first that has the meaning; but `(120.00)` before `120.00)`, of doubtful sign."""
+        doubtful: Place = ()
+        for run in runs:
+            if meaning in (read := self.read(run, "amount", locale)):
+                if meaning >= 0 or -meaning not in read:
+                    return run
+                doubtful = doubtful or run
+        return doubtful or None
 
     def _is_one_date(self, place: Place, line: Sequence[int], locale: str | None) -> bool:
         cells = {self._page.tokens[index].cell for index in place}

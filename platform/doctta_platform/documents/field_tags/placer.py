@@ -56,11 +56,13 @@ class Placer:
         choices = [Choice(wanted, self._scores(wanted)) for wanted in found.wanted]
         choose(choices)
         placed, doubtful, unplaced = _annotated(labelled), list[Entity](), Unplaced()
+        guessed = set()
         for choice in choices:
             wanted = choice.wanted
             placed += [one.entity for one in choice.tagged]
             doubtful += [one.entity for one in choice.doubtful] + wanted.near
-            if not wanted.candidates:
+            if not wanted.candidates and wanted.name not in guessed:
+                guessed.add(wanted.name)
                 doubtful += self._usual_places(wanted.name, found)
             if not choice.tagged:
                 among = unplaced.ambiguous if wanted.candidates else unplaced.not_found

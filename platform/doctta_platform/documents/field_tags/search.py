@@ -13,7 +13,7 @@ from doctta_platform.documents.field_tags.evidence import (
     surroundings_of,
 )
 from doctta_platform.documents.field_tags.page import Cell, Page, Place
-from doctta_platform.documents.field_tags.sheet import rounded_number, values_in
+from doctta_platform.documents.field_tags.sheet import values_in
 from doctta_platform.documents.tags import Entity
 from doctta_platform.specs.fields import FieldSettings
 
@@ -49,8 +49,8 @@ class Wanted:
     name: str
     value: str
     repeated: bool
-    lost_digits: bool
-    """So its candidates may be different numbers."""
+    may_differ: bool
+    """Its candidates may be different numbers or dates."""
     candidates: list[Candidate]
     near: list[Entity]
     """Words that may be the value, misread."""
@@ -106,19 +106,23 @@ def search(
         )
 
     wanted = []
+    # A field's guesses are the same for each of its values, so only the first takes them.
+    named: dict[str, list[Place]] = {}
+    guessed: set[str] = set()
     for (name, value), one in found.items():
         places = sorted(one.flaws, key=one.flaws.__getitem__)[:_MOST_PLACES]
         candidates = [candidate(name, place, one.flaws[place]) for place in places]
         candidates = [each for each in candidates if taken.isdisjoint(each.entity.words)]
         near = one.near
         if not candidates:
-            field = settings[name]
-            near = near + _named_places(page, around, name) or list(
-                finder.all_of(field.type, field.locale)
-            )
+            if name not in named:
+                named[name] = _named_places(page, around, name)
+                near = near + named[name]
+            if not (near or named[name] or name in guessed):
+                guessed.add(name)
+                near = list(finder.all_of(settings[name].type, settings[name].locale))
         entities = [page.entity(name, place) for place in near]
-        lost_digits = rounded_number(value) is not None
-        wanted.append(Wanted(name, value, name in in_tables, lost_digits, candidates, entities))
+        wanted.append(Wanted(name, value, name in in_tables, one.may_differ, candidates, entities))
     contexts = Counter(way for one in around.values() for way in one.context)
     lacks_one = not all(one.candidates for one in wanted)
     others = [

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 
 from doctta_platform.documents.values import Value, readings
+from doctta_platform.documents.values.spelling import SPREADSHEET_ERROR
 from doctta_platform.specs.fields import FieldSettings, FieldType
 
 BETWEEN_VALUES = "|"
@@ -18,6 +19,10 @@ _EXPONENT = re.compile(r"-?\d([.,]\d+)?([eE][+-]\d\d?|E\d\d)")
 # No amount is printed with so many decimals: a program worked it out.
 _UNROUNDED = re.compile(r"-?\d+[.,]\d{5,}")
 _DAY_NUMBER = re.compile(r"([2-5]\d{4})([.,]0+)?")
+_DAY_AND_TIME = re.compile(r"([2-5]\d{4})([.,]\d+)?")
+# 05032024 without its zero, or 20240305 as a float.
+_DATE_AS_A_NUMBER = re.compile(r"(\d{7,8})([.,]0+)?")
+_TIMESTAMP = re.compile(r"(\d{4}-\d\d-\d\d)T\d\d:\d\d[\d:.]*(Z|[+-][\d:]+)?")
 _WHOLE_NUMBER = re.compile(r"(\d+)([.,]0)?")
 _SPREADSHEET_DAY_ZERO = date(1899, 12, 30)
 _SPREADSHEET_DIGITS = 15
@@ -37,7 +42,8 @@ class Rounded:
 
 
 def values_in(cell: str) -> list[str]:
-    return list(filter(None, map(str.strip, cell.split(BETWEEN_VALUES))))
+    values = map(str.strip, cell.split(BETWEEN_VALUES))
+    return [one for one in values if one and not SPREADSHEET_ERROR.fullmatch(one)]
 
 
 def meanings_of(cell: str, field: FieldSettings) -> list[tuple[FieldType, Value]]:
@@ -51,6 +57,10 @@ def meanings_of(cell: str, field: FieldSettings) -> list[tuple[FieldType, Value]
         printed = [Decimal(f"{number:.12g}"), *(Decimal(f"{number:.{n}f}") for n in (4, 3, 2))]
         rounded = printed if number.as_tuple().exponent < -4 else []  # type: ignore[operator]
         return [("amount", one) for one in dict.fromkeys([number, *rounded])]
+    if field.type == "date" and (digits := _DATE_AS_A_NUMBER.fullmatch(cell)):
+        cell = digits[1].zfill(8)
+    elif field.type == "text" and (stamp := _TIMESTAMP.fullmatch(cell)):
+        cell = stamp[1]
     meanings: list[tuple[FieldType, Value]] = []
     looks = {"date": _BARE_DATE.fullmatch(cell), "amount": _BARE_AMOUNT.fullmatch(cell)}
     for kind in ("amount", "date"):
@@ -60,7 +70,8 @@ def meanings_of(cell: str, field: FieldSettings) -> list[tuple[FieldType, Value]
             # An amount may be written as a program does, 1.234, whatever the locale.
             found = found[:1] if kind == "date" and field.locale else found
             meanings += [(typed.type, meaning) for meaning in found]
-    if field.type != "amount" and (day := _DAY_NUMBER.fullmatch(cell)):
+    day = (_DAY_AND_TIME if field.type == "date" else _DAY_NUMBER).fullmatch(cell)
+    if day and field.type != "amount":
         meanings.append(("date", _SPREADSHEET_DAY_ZERO + timedelta(int(day[1]))))
     return meanings
 

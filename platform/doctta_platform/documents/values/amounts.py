@@ -11,7 +11,7 @@ from doctta_platform.documents.values.locales import decimal_mark, language_of
 from doctta_platform.documents.values.meanings import Meanings
 from doctta_platform.documents.values.multipliers import EAST_ASIAN, powers_of
 from doctta_platform.documents.values.signs import CURRENCY, may_be_signed, sign_of
-from doctta_platform.documents.values.spelling import EM_DASH, MINUS, WORD
+from doctta_platform.documents.values.spelling import EM_DASH, MINUS, SPREADSHEET_ERROR, WORD
 
 _DIGITS = r"\d+(?:(?:[.,]|[ '](?=\d{3}(?!\d)))\d+)*"
 _NUMBER = re.compile(rf"{_DIGITS}|(?<![\w.,/])[.,]\d+")
@@ -27,6 +27,9 @@ _YEN = re.compile("[¥円]|JPY")
 _RUPEES = re.compile(r"₹|INR|\bRs")
 _NO_FRACTIONS = re.compile("[¥円₩원₫]|JPY|KRW|VND")
 _CENTS = re.compile(r"[.,]\d\d$")
+# OCR's l2.50 and 1OO. A letter after the cents is a tax code.
+_MISREAD_BEFORE = regex.compile(r"(?<!\p{L})[OoIl]+[.,]?$")
+_MISREAD_AFTER = regex.compile(r"[.,]?[OoIl]+(?!\p{L})")
 
 _NOT_AN_AMOUNT = Meanings((), "not an amount")
 _SEVERAL = Meanings((), "more than one number")
@@ -34,6 +37,8 @@ _UNCLEAR_SIZE = Meanings((), "its multiplier has more than one meaning")
 
 
 def read_amount(text: str, locale: str | None, conventions: Conventions) -> Meanings:
+    if SPREADSHEET_ERROR.fullmatch(text):
+        return _NOT_AN_AMOUNT
     if "€" in text or "$" in text:
         text = _SIGN_AS_MARK.sub(r"\1.\3\2", text)
     with_units = None if text.isascii() else _WITH_UNITS.search(text)
@@ -64,6 +69,11 @@ def read_amount(text: str, locale: str | None, conventions: Conventions) -> Mean
             doubt = "the document's evidence on its decimal mark conflicts"
         else:
             doubt = "nothing says whether the mark is for decimals or thousands"
+
+    if _MISREAD_BEFORE.search(before) or (
+        _MISREAD_AFTER.match(text, number.end()) and not _CENTS.search(number[0])
+    ):
+        doubt = "a letter beside the number may be a misread digit"
 
     sign = "+"
     if may_be_signed(before + after):

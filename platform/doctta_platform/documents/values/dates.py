@@ -184,6 +184,9 @@ def _choose(
         # No country puts the month first with dots, so they settle a conflict between countries.
         if separator == "." and "dmy" in allowed and not conventions.orders_proven:
             allowed = frozenset(["dmy"])
+        elif separator == "." and allowed == {"mdy"} and not conventions.orders_proven:
+            # Sooner a European who bills in dollars than an American.
+            allowed = frozenset(["dmy", "mdy"])
         orders = [order for order in dates if order in allowed] or list(dates)
         if len({dates[order] for order in orders}) > 1:
             doubt = (

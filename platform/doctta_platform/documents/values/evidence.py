@@ -56,13 +56,20 @@ def conventions_of(document: Document) -> Conventions:
     used = {told_apart(sign, None, known) for sign in signs}
     known = replace(known, currency=next(iter(used)) if len(used) == 1 else None)
 
-    marks = _decimal_marks(text)
+    votes = _decimal_marks(text)
+    clear = {mark for mark, count in votes.items() if count >= _CLEAR_MAJORITY * votes.total()}
+    marks = clear or set(votes)
     locales = _locales(known, used - {None})
     if "$" in signs and None in used and _is_american(text, known, marks):
         locales.add("en_US")
     orders = {order for locale in locales for order in _orders_in(locale)}
     if marks == {","}:
         orders.add("dmy")  # Wherever the month comes first, the mark is a point.
+
+    if votes.total() < 2:
+        # One number may be a time of day or a version, and does not outweigh the country.
+        usual = set(map(decimal_mark, locales))
+        marks = marks if marks & usual else marks | usual
 
     sure = _sure_dates(text, known)
     proven, years = _proven_orders(text, sure)
@@ -72,7 +79,7 @@ def conventions_of(document: Document) -> Conventions:
         orders_proven=bool(proven),
         years=frozenset(years | {one.year for one in sure}),
         year_first_with=frozenset(_YEAR_FIRST.findall(text)),
-        decimal_marks=frozenset(marks or map(decimal_mark, locales)),
+        decimal_marks=frozenset(marks),
         locales=tuple(sorted(locales)),
     )
 
@@ -110,11 +117,10 @@ def _orders_in(locale: str) -> set[str]:
     return {"dmy"} if european and territory_of(locale) != "CA" else {"dmy", "mdy"}
 
 
-def _decimal_marks(text: str) -> set[str]:
+def _decimal_marks(text: str) -> Counter[str]:
     votes = Counter(_CENTS.findall(text))
     votes.update("," if mark == "." else "." for mark in _MILLIONS.findall(text))
-    clear = {mark for mark, count in votes.items() if count >= _CLEAR_MAJORITY * votes.total()}
-    return clear or set(votes)
+    return votes
 
 
 def _sure_dates(text: str, known: Conventions) -> set[date]:

@@ -24,6 +24,11 @@ _MARKS = str.maketrans(
 _ACCENTS = re.compile("[\u0300-\u036f\u0640\u064b-\u065f]")
 _LETTERS = str.maketrans("ıłđø\u064a\u0649\u0643\u0629", "ildo\u06cc\u06cc\u06a9\u0647")
 WORD = regex.compile(r"[\p{L}\p{M}]+")
+SPREADSHEET_ERROR = regex.compile(
+    r"#[¡¿]?\p{L}[\p{L}_./]{1,20}0?[!?]|#\p{L}/\p{L}|#NV|#YOK|#HIÁNYZIK|#NENÍ_K_DISPOZICI"
+    r"|#GETTING_DATA|#{3,}|(?:Err|Fehler):\d{3}"
+)
+"""What a formula that failed leaves in its cell, in any language: #DIV/0!, #N/A, #¡VALOR!."""
 
 
 def plain(text: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from doctta_platform.documents.field_tags import BETWEEN_VALUES, values_in
+from doctta_platform.documents.values.spelling import SPREADSHEET_ERROR
 from doctta_platform.errors import UserError
 from doctta_platform.readers.files import MAX_WORD_CHARACTERS
 from doctta_platform.readers.source import Source
@@ -20,7 +21,7 @@ from doctta_platform.readers.tables.workbook import is_workbook, read_sheets
 MAX_FIELDS = 200
 
 # These two let a checked copy of our own fields-csv come back.
-_NOT_A_FIELD = re.compile(r"file|document|.* \((raw|currency)\)", re.IGNORECASE)
+_NOT_A_FIELD = re.compile(r"file|document|needs review|.* \((raw|currency)\)", re.IGNORECASE)
 _FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")
 
 
@@ -78,6 +79,7 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
         )
     values: dict[str, dict[str, list[str]]] = {}
     written = {}
+    errors = []
     for row in rows:
         where, cell = f"{source.file}: {grid.place(row)}", row.at(layout.key)
         if row.cells == header.cells:
@@ -103,6 +105,11 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
         found = values.setdefault(name, {field: [] for field in columns.values()})
         for column, field in columns.items():
             found[field] += values_in(_FORMULA_GUARD.sub("", row.at(column)))
+            if SPREADSHEET_ERROR.fullmatch(row.at(column)):
+                errors.append(f"{row.at(column)} in {field!r}, {grid.place(row)}")
+    if errors:
+        more = f", and {len(errors) - 1} more" * (len(errors) > 1)
+        source.notes.append(f"a formula's error is read as an empty cell: {errors[0]}{more}")
     joined = {
         name: {field: BETWEEN_VALUES.join(_distinct(found)) for field, found in row.items()}
         for name, row in values.items()
