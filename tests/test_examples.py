@@ -19,7 +19,7 @@ def rows_of(file):
         return list(csv.DictReader(stream))
 
 
-@pytest.mark.xdist_group("example")
+@pytest.mark.slow
 def test_scans_and_a_csv_become_an_adapted_model_and_its_fields(tmp_path, monkeypatch):
     folder = shutil.copytree(EXAMPLES / "invoices", tmp_path / "invoices")
     (commands,) = re.findall(r"```sh\n(.*?)```", (folder / "README.md").read_text(), re.DOTALL)

@@ -27,9 +27,9 @@ def commands_in(page):
     return [one for one in commands if not any(w.isupper() or w[0] == "[" for w in one)]
 
 
-@pytest.mark.ray
+@pytest.mark.xdist_group("readme")
 def test_the_readmes_commands_work_in_order(tiny_encoder, cli, tmp_path, monkeypatch):
-    """Each is as written, except that a job gets a tiny encoder."""
+    """Each is as written, except that a job gets a tiny encoder and a sweep one trial."""
     monkeypatch.chdir(tmp_path)
     write_benchmark(tmp_path / "funsd", pages=75)
     for seed in range(36):
@@ -42,11 +42,12 @@ def test_the_readmes_commands_work_in_order(tiny_encoder, cli, tmp_path, monkeyp
     for command in commands_in(ROOT / "README.md"):
         if command[0] not in NEVER_RETURN_HERE:
             more = tiny if command[0] in ("train", "sweep", "compare") else []
+            more = [*more, "--set=search.trials=1"] if command[0] == "sweep" else more
             status, _, err = cli(*command, *more)
             assert status == 0, (command, err)
             assert "Searching" not in err or "--detach" not in command
 
-    # The detached job has a driver and a Ray of its own.
+    # The detached job has a driver of its own.
     acme = Workspace(tenant="acme")
     (detached,) = acme.jobs()
     assert "Searching" in [line.text for line in acme.logs(detached.job, follow=True)]

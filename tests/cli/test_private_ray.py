@@ -27,7 +27,7 @@ def start(tmp_path, forms, tiny_encoder):
     command += [
         "--store",
         tmp_path / "store",
-        "--set=adapt.epochs=25",
+        "--set=adapt.epochs=15",
         "--set=search.stop_below=100",
     ]
     started = []

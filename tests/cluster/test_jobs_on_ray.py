@@ -68,43 +68,41 @@ def test_two_workers_match_one_and_leave_every_cpu_to_the_next_job(
     assert 0 < (two - one).norm() < 0.02 * (one - source).norm()
 
 
-def test_trials_can_run_side_by_side(in_process, job, ray_address, tmp_path, monkeypatch):
-    store, alone = in_process
+def test_two_trials_run_side_by_side_and_a_bug_in_the_third_is_status_1_with_its_cause(
+    in_process, job, ray_address, tmp_path, monkeypatch, cli
+):
+    """One job for both, as each takes a minute to start its workers."""
+    store = shutil.copytree(in_process[0], tmp_path / "store")
     (begun := tmp_path / "begun").mkdir()
 
-    def waiting_for_another(item):
-        def meet():
-            (begun / item.run.name).touch()
+    def changed(item):
+        def wait_for_two(folder, pattern):
             deadline = time.monotonic() + 120
-            while len(list(begun.iterdir())) < 2:
+            while len(list(folder.glob(pattern))) < 2:
                 assert time.monotonic() < deadline, "no second trial began while this one ran"
                 time.sleep(0.1)
 
-        # A worker calls this before it trains.
-        return replace(item, run=replace(item.run, check_fence=meet))
+        def before_training():
+            (begun / item.run.name).touch()
+            wait_for_two(begun, "*")
+            if item.run.name == "trial-003":
+                wait_for_two(store, "tenants/default/jobs/other-*/trials/0*")
+                raise KeyError("tags")
 
-    change_each_trial(monkeypatch, waiting_for_another)
-    workspace = Workspace(shutil.copytree(store, tmp_path / "store"), address=ray_address)
+        return replace(item, run=replace(item.run, check_fence=before_training))
+
+    change_each_trial(monkeypatch, changed)
     settings = [*THREE_TRIALS, "resources.concurrent_trials=2", "name=other"]
-    summary = workspace.sweep(job, preset="laptop", settings=settings)
-
-    assert [(t.params, t.objective) for t in summary.trials] == [
-        (t.params, t.objective) for t in alone.trials
-    ]
-
-
-def test_a_bug_in_a_trial_is_status_1_with_its_cause_and_no_dead_worker(
-    in_process, job, ray_address, tmp_path, monkeypatch, cli
-):
-    change_each_trial(monkeypatch, lambda item: replace(item, seed=None))
-    store = shutil.copytree(in_process[0], tmp_path / "store")
-    options = ["--preset=laptop", "--set=name=other", "--address", ray_address]
+    options = ["--preset=laptop", "--address", ray_address, *(f"--set={one}" for one in settings)]
     status, out, err = cli("sweep", job, *options, "--store", store)
 
     assert (status, out) == (1, "")
-    assert "error: TypeError: int() argument" in err
+    assert "error: KeyError: 'tags'" in err
     assert "died" not in err
-    assert not list(store.glob("tenants/default/jobs/other-*/trials/*"))
+    (failed,) = (one for one in Tenant(store, "default").jobs() if one.id.startswith("other"))
+    assert [(t.params, t.objective) for t in failed.trials()] == [
+        (t.params, t.objective) for t in in_process[1].trials[:2]
+    ]
 
 
 def test_ray_data_streams_every_row_of_several_shards_and_no_label_of_the_target(

@@ -68,6 +68,7 @@ def test_each_fault_of_a_scan_raises_its_own_measure(tmp_path, fault, spoil):
     assert scan_faults(tmp_path / "spoilt.png")[fault] > scan_faults(clean)[fault] + 0.03
 
 
+@pytest.mark.slow
 def test_the_real_receipts_are_split_as_the_rule_says_and_nearly_all_values_are_found(real_data):
     splits = splits_of("sroie", real_data("sroie"))
     by_rule = split_ranked(worst_first(find_receipts(real_data("sroie"))[2]), 219, 39)

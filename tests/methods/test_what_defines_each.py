@@ -173,8 +173,8 @@ def test_a_run_resumed_after_an_epoch_ends_with_the_same_weights(bench, tmp_path
     plan = bench.plan(*CASES[case])
     broken, unbroken = (bench.order(plan, tmp_path / name) for name in ("broken", "unbroken"))
 
-    def interrupt(done):
-        if done > 0.7:
+    def interrupt(progress):
+        if progress.done > 0.7:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -182,5 +182,5 @@ def test_a_run_resumed_after_an_epoch_ends_with_the_same_weights(bench, tmp_path
     progress = []
     bench.worker(plan).run(broken, progress.append)
     bench.worker(plan).run(unbroken)
-    assert progress[0] > 0.5
+    assert next(one.done for one in progress if one.done) > 0.5
     assert torch.equal(weights(broken.run.model), weights(unbroken.run.model))

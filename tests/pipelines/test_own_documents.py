@@ -167,6 +167,7 @@ def test_training_goes_on_with_a_new_label_and_adapting_finds_its_own_job(swept,
     assert run("adapt", "forms", "--to", "march", "--method", "tent")["job"] == adapted["job"]
 
 
+@pytest.mark.slow
 def test_a_published_tagger_imports_adapts_and_exports_for_plain_transformers(write, tmp_path):
     workspace = Workspace(tmp_path / "store")
     files = [write(f"{number}.txt", sentence) for number, sentence in enumerate(SENTENCES)]

@@ -147,6 +147,7 @@ def test_a_crash_or_a_hang_costs_only_that_file(fault, message):
         assert sandbox.run("b.pdf", abs, -1) == 1
 
 
+@pytest.mark.slow
 def test_ocr_finds_most_of_the_words_of_real_forms(real_data):
     images = sorted(real_data("funsd").glob("training_data/images/*.png"))[:3]
     found = true = 0

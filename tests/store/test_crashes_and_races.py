@@ -50,6 +50,9 @@ def what_serves(model):
         return {file.read_text() for file in folder.iterdir()}
 
 
+@pytest.mark.parametrize(
+    "any_store", ["folder", pytest.param("s3", marks=pytest.mark.slow)], indirect=True
+)
 def test_a_kill_at_each_write_of_a_publish_leaves_the_old_version_or_the_new(any_store):
     seen = []
     for write in count(1):

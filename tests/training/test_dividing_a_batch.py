@@ -94,7 +94,7 @@ def steps_over_uneven_shards(context, folder, source):
     worker = Worker(lambda split: rows if split == "target" else [], context, token_budget=100)
     settings, steps = DocTTASettings(epochs=1, batch_size=4), []
     worker.run(Adapt(RunFolder(folder / "uneven"), source, settings, 0), steps.append)
-    return steps
+    return sorted({progress.done for progress in steps} - {0})
 
 
 def work_as_one_of_two(rank, folder, backbone, source):

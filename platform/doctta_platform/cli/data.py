@@ -78,9 +78,7 @@ def add(
     skip_bad: SkipBadOption = False,
 ) -> None:
     """Add documents to a dataset, which is made if need be. One that it has is not added again."""
-    with progress_display() as progress:
-        # Before the libraries load, which takes a second or two.
-        progress.stage("Looking at the files")
+    with progress_display("Looking at the files") as progress:
         added = shared.workspace(progress).add_data(
             name,
             paths or [],

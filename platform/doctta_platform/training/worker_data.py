@@ -18,7 +18,9 @@ _Key = tuple[str, Split, WordOrder]
 
 
 class WorkerData:
-    def __init__(self, rows: Callable[[Split], Iterable[Row]], on_row: Callable[[], None]) -> None:
+    def __init__(
+        self, rows: Callable[[Split], Iterable[Row]], on_row: Callable[[], None] = lambda: None
+    ) -> None:
         self._fetch, self._on_row = rows, on_row
         self._rows: dict[Split, Spool[Row]] = {}
         self._targets: dict[_Key, Spool[EncodedDocument]] = {}
