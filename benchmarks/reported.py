@@ -13,8 +13,8 @@ from collections import defaultdict
 from dataclasses import asdict
 from random import Random
 
-from bed.confidence import confidence, fitted
-from bed.runs import adapted, gain, marks, record, score
+from bed.entities.confidence import confidence, fitted
+from bed.entities.runs import adapted, gain, marks, record, score
 from doctta_platform import Workspace
 from doctta_platform.cli.display import LineProgress
 from doctta_platform.data.benchmarks.splits import write_splits

@@ -24,6 +24,16 @@ TYPES = {
     "adbuy": {"flight_from": "date", "flight_to": "date", "gross_amount": "amount"},
 }
 """For `--field`, by data set. The other columns are text."""
+LABELS = {
+    "registration": (
+        "file_date", "foreign_principle_name", "registrant_name", "registration_num",
+        "signer_name", "signer_title",
+    ),
+    "adbuy": (
+        "advertiser", "agency", "contract_num", "flight_from", "flight_to", "gross_amount",
+        "product", "property", "tv_address",
+    ),
+}  # fmt: skip
 
 _MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
 _PRICE = re.compile(r"\$?\s*(\d{1,3}(,\d{3})*|\d+)(\.\d\d)?")

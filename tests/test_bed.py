@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from bed.pool import SEARCHED
-from bed.rules import results
-from bed.runs import RESULTS
+from bed.entities.pool import SEARCHED
+from bed.entities.rules import results
+from bed.entities.runs import RESULTS
 from doctta_platform.specs.methods import SteadySettings
 
 

@@ -17,6 +17,7 @@ from doctta_platform.api.arguments import (
 from doctta_platform.jobs.status import JobDetails
 from doctta_platform.pipelines import registry
 from doctta_platform.pipelines.planning import plan_job
+from doctta_platform.pipelines.resolving import resolve_job
 from doctta_platform.progress import Progress
 from doctta_platform.specs.loading import JobFile
 from doctta_platform.specs.names import checked_name
@@ -112,6 +113,7 @@ class JobsInStore(JobCommands[TrainResult, SweepResult]):
     def _submit(
         self, command: Command, job: JobFile, preset: str | None, settings: Overrides
     ) -> object:
-        spec = job.resolve(preset or preset_for(self._address), as_layers(settings))
+        preset = preset or preset_for(self._address)
+        spec = resolve_job(job, preset, as_layers(settings), self._tenant)
         plan = plan_job(command, spec, self._tenant, self._progress)
         return registry.run(plan, self._address, self._progress, self._detach)

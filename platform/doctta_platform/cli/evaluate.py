@@ -17,6 +17,7 @@ def evaluate(
     version: VersionOption = None,
 ) -> None:
     """Score a model's serving version on a labelled dataset."""
+    from doctta_platform.reports.tables import value_table
     from doctta_platform.specs.tasks import unit_of
 
     with progress_display() as progress:
@@ -24,6 +25,10 @@ def evaluate(
     if shared.as_json:
         print_json(found)
         return
+    if values := found.values:
+        print(f"{name} version {found.version}, on {found.documents} documents of {on}: {values}")
+        print_table(*value_table(values))
+        print()
     unit = unit_of(found.metric)
     print(
         f"{name} version {found.version}: {found.score:.1f} {unit}"

@@ -11,7 +11,7 @@ def print_result(result: Any, as_json: bool) -> None:
     from doctta_platform.pipelines.compare import ComparisonTable
     from doctta_platform.pipelines.train import Trained
     from doctta_platform.reports.comparison import as_markdown
-    from doctta_platform.reports.tables import findings, trial_table
+    from doctta_platform.reports.tables import findings, trial_table, value_table
 
     if as_json:
         print_json(result.rows if isinstance(result, ComparisonTable) else result)
@@ -23,6 +23,9 @@ def print_result(result: Any, as_json: bool) -> None:
     elif isinstance(result, ComparisonTable):
         print(as_markdown(result.rows), end="")
     elif isinstance(result, Trained):
+        if result.values:
+            print_table(*value_table(result.values))
+            print(f"On the validation split: {result.values}")
         print(f"{result.model}: {result.reason}")
     else:
         print_table(*trial_table(result))

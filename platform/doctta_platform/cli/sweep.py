@@ -1,5 +1,6 @@
 """`doctta-platform sweep`, and `adapt`, which is a sweep of one trial."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -14,6 +15,7 @@ from doctta_platform.cli.options import (
 )
 from doctta_platform.cli.output import print_json
 from doctta_platform.cli.results import print_result
+from doctta_platform.errors import UserError
 from doctta_platform.specs.rules import DEFAULT_RULE, Rule
 
 SelectOption = Annotated[
@@ -41,13 +43,20 @@ def sweep(
     import yaml
 
     from doctta_platform.admin.connecting import preset_for
+    from doctta_platform.pipelines.resolving import resolve_job
     from doctta_platform.specs.connection import chosen_address
-    from doctta_platform.specs.loading import load_job
+    from doctta_platform.specs.layers import parse_override
+    from doctta_platform.specs.loading import JobFile
 
     overrides = _with_rule(shared.overrides, select)
     if dry_run:
         preset = shared.preset or preset_for(chosen_address(shared.address))
-        settings = load_job(job, preset, overrides).as_job_file()
+        file, layers = JobFile.read(job), list(map(parse_override, overrides))
+        spec = file.resolve(preset, layers)
+        # Its data need not have been added yet.
+        with suppress(UserError):
+            spec = spec if shared.url else resolve_job(file, preset, layers, shared.open_tenant())
+        settings = spec.as_job_file()
         if shared.as_json:
             print_json(settings)
         else:
@@ -63,7 +72,10 @@ def adapt(
     shared: JobOptions,
     model: ModelArgument,
     to: Annotated[str, typer.Option("--to", metavar="DATASET", help="The documents to adapt to.")],
-    method: Annotated[str | None, typer.Option(help="How to adapt.", show_default="steady")] = None,
+    method: Annotated[
+        str | None,
+        typer.Option(help="How to adapt.", show_default="templates if it has fields, else steady"),
+    ] = None,
     version: Annotated[
         int | None,
         typer.Option(

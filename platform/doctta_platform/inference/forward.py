@@ -13,6 +13,8 @@ from doctta_platform.models.network import Logits, Network
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.tasks.metrics import METRICS, Counts
 from doctta_platform.tasks.predictions import Prediction
+from doctta_platform.tasks.tag_scores import TagScores
+from doctta_platform.tasks.tagging import Tagging
 from doctta_platform.tasks.task import Scores
 from doctta_platform.windows.batch import Batch, pack
 from doctta_platform.windows.window import EncodedDocument, Window
@@ -25,19 +27,49 @@ def predict(
     tagger: Tagger, documents: Iterable[EncodedDocument], context: DistributedContext
 ) -> Iterator[Prediction]:
     """One prediction a document, in order. Memory does not grow with their number."""
-    documents, ahead = tee(documents)
-    windows = (window for document in ahead for window in document.windows)
-    scores = window_scores(tagger.network, windows, context)
-    for document in documents:
-        by_window = list(islice(scores, len(document.windows)))
-        yield decode(document, by_window, tagger.config)
+    scored = _with_scores(tagger, documents, context)
+    return (decode(document, by_window, tagger.config) for document, by_window in scored)
+
+
+def tag_scores(
+    tagger: Tagger, documents: Iterable[EncodedDocument], context: DistributedContext
+) -> Iterator[TagScores]:
+    """For a model that has fields, to be decoded later."""
+    scored = _with_scores(tagger, documents, context)
+    return (_tag_scores(document, by_window, tagger.config) for document, by_window in scored)
 
 
 def decode(document: EncodedDocument, by_window: list[Scores], config: ModelConfig) -> Prediction:
     if not by_window:
         return Prediction(document.id, (), (), words_read=0)
+    if config.decoder:
+        return decode_scores(_tag_scores(document, by_window, config), config)
     # An imported head may have learnt to begin entities with I-, which Viterbi would forbid.
     return config.task.decode(document, by_window, config.tags, strict=not config.imported_labels)
+
+
+def decode_scores(scores: TagScores, config: ModelConfig) -> Prediction:
+    assert isinstance(config.task, Tagging)
+    return config.task.decode_fields(scores, config.value_fields, config.decoder)
+
+
+def _tag_scores(
+    document: EncodedDocument, by_window: list[Scores], config: ModelConfig
+) -> TagScores:
+    assert isinstance(config.task, Tagging)
+    if not by_window:
+        logs = np.zeros((0, len(config.tags)), np.float32)
+        return TagScores(document.id, config.tags, [], logs, [], [], document.parts)
+    return config.task.tag_scores(document, by_window, config.tags, not config.imported_labels)
+
+
+def _with_scores(
+    tagger: Tagger, documents: Iterable[EncodedDocument], context: DistributedContext
+) -> Iterator[tuple[EncodedDocument, list[Scores]]]:
+    documents, ahead = tee(documents)
+    windows = (window for document in ahead for window in document.windows)
+    scores = window_scores(tagger.network, windows, context)
+    return ((one, list(islice(scores, len(one.windows)))) for one in documents)
 
 
 def count_matches(

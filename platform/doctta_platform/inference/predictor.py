@@ -23,6 +23,7 @@ from doctta_platform.specs.validation import describe_mistake
 from doctta_platform.store.datasets import Dataset
 from doctta_platform.store.models import Model
 from doctta_platform.tasks.predictions import Prediction
+from doctta_platform.tasks.tag_scores import TagScores
 
 if TYPE_CHECKING:
     from doctta_platform.models.tagger import Tagger
@@ -164,6 +165,15 @@ class Predictor:
         if augmented:
             encoded = (augment(one, tagger.processor) for one in encoded)
         return predict(tagger, encoded, context)
+
+    def tag_scores(self, documents: Iterable[Document]) -> Iterator[TagScores]:
+        from doctta_platform.inference.forward import tag_scores
+        from doctta_platform.models.distributed import DistributedContext
+
+        context, tagger = DistributedContext.alone(), self.tagger
+        tagger.network.to(context.device)
+        encoded = (tagger.processor.encode(self.prepared(one)) for one in documents)
+        return tag_scores(tagger, encoded, context)
 
     def results(
         self,

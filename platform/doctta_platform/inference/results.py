@@ -1,24 +1,35 @@
 """What a model found in a document, in the form that users get."""
 
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from doctta_platform.documents.document import Document, Page
 from doctta_platform.documents.tags import Entity
 from doctta_platform.documents.values import (
-    Conventions,
     Reading,
     as_json,
-    conventions_of,
     read_value,
-    readings,
 )
 from doctta_platform.models.config import ModelConfig
-from doctta_platform.specs.fields import FieldSettings, FieldType
+from doctta_platform.specs.fields import FieldType
 from doctta_platform.tasks.calibration import calibrated
-from doctta_platform.tasks.findings import Answer, FoundEntity
+from doctta_platform.tasks.fields.scoring import conventions_for, field_entities
+from doctta_platform.tasks.findings import Answer, FoundEntity, found_entities
 from doctta_platform.tasks.predictions import Prediction
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """Another value that a field may have. It is not among the entities, so it says where it is."""
+
+    raw: str
+    normalised: str | float | None
+    confidence: float
+    words: list[int]
+    page: int
+    box: list[float] | None
+    currency: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,8 @@ class FieldValue:
     """Of an amount, in ISO 4217. None if the document does not say which it is."""
     reason: str | None = None
     """Why `normalised` is None."""
+    alternatives: list[Alternative] = field(default_factory=list)
+    """The runners-up, the likeliest first."""
 
 
 @dataclass(frozen=True)
@@ -96,12 +109,19 @@ def describe(
     found = findings.entities
     fields: dict[str, FieldValue | list[FieldValue] | str | None] = dict(findings.values)
     conventions = conventions_for(document, config.fields.values())
+    others = found_entities(document, prediction.alternatives, prediction.alternative_confidences)
+
+    def read(one: FoundEntity) -> Reading:
+        return read_value(
+            one.text, config.fields[one.label], conventions, _beside(document, one.words)
+        )
+
     for name, settings in config.fields.items():
-        values = []
-        for n in field_entities(name, settings, document, prediction, conventions):
-            one = found[n]
-            read = read_value(one.text, settings, conventions, _beside(document, one.words))
-            values.append(_field_value(one, n, read))
+        alternatives = [_alternative(one, read(one)) for one in others if one.label == name]
+        values = [
+            _field_value(found[n], n, read(found[n]), alternatives)
+            for n in field_entities(name, settings, document, prediction, conventions)
+        ]
         fields[name] = None if not values else values if settings.repeated else values[0]
     return Result(
         request_id=uuid.uuid4().hex,
@@ -120,14 +140,16 @@ def describe(
     )
 
 
-def conventions_for(document: Document, fields: Iterable[FieldSettings]) -> Conventions:
-    """Only dates and amounts need the document to be looked through."""
-    return conventions_of(document) if any(one.type != "text" for one in fields) else Conventions()
+def _field_value(
+    entity: FoundEntity, index: int, read: Reading, alternatives: list[Alternative]
+) -> FieldValue:
+    value, sure = as_json(read.value), entity.confidence
+    return FieldValue(entity.text, value, index, sure, read.currency, read.reason, alternatives)
 
 
-def _field_value(entity: FoundEntity, index: int, read: Reading) -> FieldValue:
+def _alternative(one: FoundEntity, read: Reading) -> Alternative:
     value = as_json(read.value)
-    return FieldValue(entity.text, value, index, entity.confidence, read.currency, read.reason)
+    return Alternative(one.text, value, one.confidence, one.words, one.page, one.box, read.currency)
 
 
 def _beside(document: Document, words: Sequence[int]) -> tuple[str, ...]:
@@ -165,23 +187,6 @@ def routed(result: Result, precision: float | None) -> Result:
         or any(one.confidence < least or one.normalised is None for one in values)
     ]
     return replace(result, needs_review=NeedsReview(least, entities, answers, fields))
-
-
-def field_entities(
-    name: str,
-    settings: FieldSettings,
-    document: Document,
-    prediction: Prediction,
-    conventions: Conventions | None = None,
-) -> list[int]:
-    """Of a single field, the surest entity that can be read as its type; else all of them."""
-    indices = [n for n, entity in enumerate(prediction.entities) if entity.label == name]
-
-    def merit(index: int) -> tuple[bool, float]:
-        text = document.text_of_entity(prediction.entities[index])
-        return bool(readings(text, settings, conventions)), prediction.confidences[index]
-
-    return indices if settings.repeated or not indices else [max(indices, key=merit)]
 
 
 def marked_entities(result: Result) -> list[Entity]:

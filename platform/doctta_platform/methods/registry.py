@@ -12,6 +12,7 @@ from doctta_platform.methods.self_adapter import SelfAdapter, Sloughing
 from doctta_platform.methods.shot import Shot, ShotUda
 from doctta_platform.methods.steady import Steady
 from doctta_platform.methods.supervised import Supervised, TrainOnTarget
+from doctta_platform.methods.templates import TemplateTraining
 from doctta_platform.methods.tent import Tent
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs import methods as specs
@@ -29,6 +30,7 @@ _METHODS: dict[type[Settings], type[Method[Any]]] = {
     specs.SloughingSettings: Sloughing,
     specs.DocTTASettings: DocTTA,
     specs.SteadySettings: Steady,
+    specs.TemplatesSettings: TemplateTraining,
     specs.DannSettings: Dann,
     specs.CdanSettings: Cdan,
     specs.ShotUdaSettings: ShotUda,

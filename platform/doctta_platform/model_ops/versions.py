@@ -1,12 +1,13 @@
 """A model's versions: as `models list` and `models show` give them, and copied."""
 
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from doctta_platform.filesystem.scratch import scratch_folder
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.store.catalogue import Models
+from doctta_platform.store.files import key_of
 from doctta_platform.store.models import Model, ModelVersion, Provenance
 from doctta_platform.store.shares import SharedModel
 
@@ -32,6 +33,19 @@ def publish_with_config(
         shutil.copytree(files, staged, dirs_exist_ok=True)
         config.save(staged)
         return model.publish(staged, provenance).version
+
+
+def publish_refitted(model: Model, number: int, changes: dict[str, Any], **settings: str) -> int:
+    """The same weights with another calibration or decoder. `settings` join its record."""
+    config = ModelConfig.load(model.verified_folder(number)).model_copy(update=changes)
+    made = model.version(number).provenance
+    provenance = replace(
+        made,
+        recipe=key_of(made.recipe, config.model_dump(mode="json", include=set(changes))),
+        parent=made.parent if made.kind == "adapted" else number,
+        settings=made.settings | settings,
+    )
+    return publish_with_config(model, model, number, config, provenance)
 
 
 def _describe(model: Model, version: ModelVersion) -> dict[str, Any]:

@@ -13,8 +13,10 @@ from doctta_platform.models.kinds import KINDS, Kind
 from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.settings import BackboneSettings, Settings
 from doctta_platform.tasks.calibration import Calibration
+from doctta_platform.tasks.fields.decoder import FieldDecoding, as_decoded
 from doctta_platform.tasks.registry import StoredTask
 from doctta_platform.tasks.tagging import Tagging
+from doctta_platform.templates.profiles import FieldProfile
 
 CONFIG_FILE = "model.json"
 WEIGHTS_FILE = "model.safetensors"
@@ -55,13 +57,18 @@ class ModelConfig(Settings):
     """Where it cuts words into parts before reading them, as documents/word_parts.py names it."""
     block_labels: tuple[str, ...] = ()
     """The labels whose lines may alternate with other text, and are joined by their boxes."""
+    decoder: dict[str, FieldDecoding] = {}  # noqa: RUF012
+    """Without one, as before format 6, a field is the surest entity of its tags."""
+    profiles: dict[str, FieldProfile] = {}  # noqa: RUF012
+    """What its source showed of each field, by which a new template's slots are matched."""
 
     @classmethod
     def load(cls, folder: StorePath) -> "ModelConfig":
         return cls.model_validate_json((folder / CONFIG_FILE).read_bytes())
 
     def save(self, folder: Path) -> None:
-        unused = {name for name in ("word_cuts", "block_labels") if not getattr(self, name)}
+        optional = ("word_cuts", "block_labels", "decoder", "profiles")
+        unused = {name for name in optional if not getattr(self, name)}
         written = self.model_dump_json(indent=2, exclude=unused)
         (folder / CONFIG_FILE).write_text(written, encoding="utf-8")
 
@@ -76,6 +83,16 @@ class ModelConfig(Settings):
     @property
     def labels(self) -> list[str]:
         return labels_of(self.tags)
+
+    @property
+    def value_fields(self) -> Fields:
+        return self.task.value_fields(self.fields, self.labels)
+
+    @property
+    def single_fields(self) -> Fields:
+        """Those with one value a document, as the decoder types them. A slot holds such a one."""
+        fields = as_decoded(self.value_fields, self.decoder)
+        return {name: field for name, field in fields.items() if not field.repeated}
 
     def number_of(self, tag: str) -> int | None:
         """A head without B- tags begins an entity with I-."""

@@ -36,12 +36,15 @@ class DocumentProcessor:
     @cached_property
     def key(self) -> str:
         """Processors with the same key make the same windows."""
-        settings = self._config.model_dump_json(exclude={"tag_shares", "calibration"})
+        settings = self._config.model_dump_json(
+            exclude={"tag_shares", "calibration", "decoder", "profiles"}
+        )
         return hashlib.sha256((settings + self.tokenizer.to_str()).encode()).hexdigest()
 
     def encode(self, document: Document, rule: WordOrder | None = None) -> EncodedDocument:
         cuts, blocks = self._config.word_cuts, self._config.block_labels if document.pages else ()
-        if not (cuts or blocks):
+        # Decoding a field reads the words.
+        if not (cuts or blocks or self._config.value_fields):
             return self._encode_words(document, rule)
         parts = WordParts.of(document, cuts)
         encoded = self._encode_words(parts.document, rule)
@@ -63,7 +66,7 @@ class DocumentProcessor:
     ) -> EncodedDocument:
         """For training. What has nothing to teach is left out."""
         encoded = self.encode(labelled.document, rule)
-        if encoded.parts:
+        if encoded.parts and (self._config.word_cuts or encoded.block_labels):
             labelled = encoded.parts.labelled_as(labelled)
         order = reading_order(labelled.document, rule or self._config.backbone.word_order)
         config = self._config

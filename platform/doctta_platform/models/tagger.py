@@ -33,6 +33,7 @@ from doctta_platform.models.processor import DocumentProcessor
 from doctta_platform.specs.settings import BackboneSettings
 from doctta_platform.tasks.registry import TASKS
 from doctta_platform.tasks.task import Task
+from doctta_platform.templates.vectors import WordVectors
 
 TOKENIZER_FILE = "tokenizer.json"
 
@@ -100,19 +101,24 @@ class Tagger:
         save_tensors(adapter_tensors(self.network), folder / ADAPTER_FILE)
 
     def configured(self, **changes: Any) -> "Tagger":
-        """For what neither the network nor the processor reads, such as `fields`."""
-        return replace(self, config=self.config.model_copy(update=changes))
+        """For what the network does not read, such as `fields`."""
+        return self.under(self.config.model_copy(update=changes))
+
+    def under(self, config: ModelConfig) -> "Tagger":
+        return Tagger(config, DocumentProcessor(config, self.processor.tokenizer), self.network)
 
     def reading_like(self, config: ModelConfig) -> "Tagger":
         """One that cuts words and joins lines as `config` says."""
-        changes = {"word_cuts": config.word_cuts, "block_labels": config.block_labels}
-        own = self.config.model_copy(update=changes)
-        return Tagger(own, DocumentProcessor(own, self.processor.tokenizer), self.network)
+        return self.configured(word_cuts=config.word_cuts, block_labels=config.block_labels)
+
+    def word_vectors(self) -> WordVectors:
+        table = self.network.word_embeddings.weight.detach().float().cpu().numpy()
+        return WordVectors(table, self.processor.tokenizer)
 
     def to_train_on(self, tags: Sequence[str], seed: int) -> "Tagger":
         """With a head for these tags, which keeps what it knows of each that it had."""
         changes = {"tags": tuple(tags), "imported_labels": (), "knows_masked_words": True}
-        config = self.config.model_copy(update=changes)
+        config = self.config.model_copy(update=changes | {"decoder": {}})
         torch.manual_seed(seed)
         network = build_network(config)
         weights = self.network.state_dict()

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from doctta_platform.jobs.attempt import Attempt
 from doctta_platform.jobs.resources import worker_pool
 from doctta_platform.pipelines.plan import Plan
-from doctta_platform.pipelines.scoring import target_score
+from doctta_platform.pipelines.scoring import target_score, target_values
 from doctta_platform.pipelines.search import search
-from doctta_platform.pipelines.source import evaluate_source, source_version
+from doctta_platform.pipelines.source import evaluate_source, match_templates, source_version
 from doctta_platform.pipelines.trial import Study
 from doctta_platform.reports.comparison import Row, Run
+from doctta_platform.store.runs import RunFolder
 from doctta_platform.store.trials import best_trial
 
 
@@ -33,11 +34,17 @@ def compare(plan: Plan, attempt: Attempt) -> ComparisonTable:
             sources = {}
             for job, baseline in {one.baseline.job: one.baseline for one in waiting}.items():
                 files = baseline.model.layers_of(source_version(baseline, pool, attempt))
-                sources[job] = files, evaluate_source(baseline, files, pool, attempt)
+                sources[job] = files, evaluate_source(baseline, files, None, pool, attempt)
                 job.drop_all_weights()
 
             # Search.
-            search([Study(one, *sources[one.baseline.job]) for one in waiting], pool, attempt)
+            studies = []
+            for one in waiting:
+                files, scored = sources[one.baseline.job]
+                studies.append(
+                    Study(one, files, scored, match_templates(one, files, pool, attempt))
+                )
+            search(studies, pool, attempt)
     plan.owner.drop_all_weights()
 
     # Score, by the target's labels.
@@ -58,6 +65,11 @@ def _score(plan: Plan) -> Run:
     scoring = (plan.splits.target, plan.task.metric, spec.backbone.word_order)
     source_run = baseline.run("source")
     source = baseline.outcome(source_run)
+
+    def value_f1(run: RunFolder) -> float | None:
+        values = target_values(run, plan.splits.target, plan.value_fields)
+        return values.f1 if values else None
+
     return Run(
         job=plan.job.id,
         seed=spec.seed,
@@ -71,4 +83,6 @@ def _score(plan: Plan) -> Run:
         kept_share=trial.kept_share,
         seconds=round(trial.seconds, 1),
         settings=spec.trial_settings(trial.params).model_dump(mode="json"),
+        value_f1=value_f1(plan.job.trial_run(trial.number)),
+        source_value_f1=value_f1(source_run),
     )

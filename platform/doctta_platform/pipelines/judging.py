@@ -5,6 +5,7 @@ Nothing here reads the target's labels.
 
 from doctta_platform.data.leakage import pages_learnt, text_keys
 from doctta_platform.filesystem.paths import Layered, StorePath, children, local_folder, remove_tree
+from doctta_platform.model_ops.versions import publish_refitted
 from doctta_platform.models.config import ADAPTER_FILE
 from doctta_platform.pipelines.plan import Plan
 from doctta_platform.pipelines.provenance import fingerprints_of, metrics_of, settings_of
@@ -13,13 +14,14 @@ from doctta_platform.selection.verdict import ORACLE, Baseline, Decision, decide
 from doctta_platform.specs.data import OwnData
 from doctta_platform.store.jobs import Conclusion
 from doctta_platform.store.models import Provenance
+from doctta_platform.store.runs import RunResult
 from doctta_platform.store.trials import Trial
 from doctta_platform.training.pool import Pool
 from doctta_platform.training.work_items import Evaluate, Evidence
 
 
 def judge_and_publish(
-    plan: Plan, best: Trial | None, source: Baseline, pool: Pool
+    plan: Plan, best: Trial | None, source: Baseline, evidence: Evidence, pool: Pool
 ) -> tuple[Decision, int | None]:
     """Gives the version that the trial was saved as. It starts over if another is promoted."""
     model, rule, unit = plan.model, plan.spec.select, plan.task.unit
@@ -28,10 +30,12 @@ def judge_and_publish(
     new = None
     if best:
         run = plan.job.trial_run(best.number)
-        new = best.number, Candidate.of(run, best.objective, best.checked)
+        new = best.number, Candidate.of(run, best.objective, best.checked, best.values)
     while True:
         number = model.serving() or source.version
-        serving = source if number == source.version else score_version(plan, number, pool)
+        serving = (
+            source if number == source.version else score_version(plan, number, evidence, pool)
+        )
         decision = decide(new, source, serving, rule, unit)
         if plan.tenant.promotes_by_hand():
             decision = decision.left_to_a_person()
@@ -48,10 +52,15 @@ def judge_and_publish(
 
 def judge_and_promote(plan: Plan, version: int, pool: Pool) -> Conclusion:
     """It starts over if another version is promoted meanwhile."""
-    new, is_checked = score_version(plan, version, pool), "check" in plan.splits.handed_over
+    evidence, is_checked = Evidence.of(plan.spec), "check" in plan.splits.handed_over
+    new = score_version(plan, version, evidence, pool)
     while True:
         number = plan.model.serving()
-        old = score_version(plan, number, pool) if number not in (None, new.version) else None
+        old = (
+            score_version(plan, number, evidence, pool)
+            if number not in (None, new.version)
+            else None
+        )
         reason, serves = judge_training(new, old, plan.task.unit, is_checked)
         if old and serves and plan.tenant.promotes_by_hand():
             reason += ". This tenant promotes by hand, so that one keeps serving"
@@ -60,6 +69,18 @@ def judge_and_promote(plan: Plan, version: int, pool: Pool) -> Conclusion:
             return Conclusion("kept-source", f"{reason}.", new.version, new.f1, None, None)
         if plan.model.replace_serving(number, new.version):
             return Conclusion("promoted", f"{reason}, and serves.", new.version, new.f1, None, None)
+
+
+def serve_with_new_decoder(plan: Plan, version: int, scored: RunResult) -> str:
+    """An older source that goes on serving gets the decoder that it was judged with."""
+    model = plan.model
+    if not scored.decoder or model.serving() != version:
+        return ""
+    changes = {"decoder": scored.decoder, "calibration": scored.calibration}
+    new = publish_refitted(model, version, changes)
+    if not plan.tenant.promotes_by_hand():
+        model.replace_serving(version, new)
+    return f" Version {new} has the source's weights with the decoder that finds whole values."
 
 
 def evaluate_in_geometric_order(
@@ -81,11 +102,11 @@ def evaluate_in_geometric_order(
         job.once(run, lambda: pool.run(Evaluate(run, adapted, "geometric")))
 
 
-def score_version(plan: Plan, version: int, pool: Pool) -> Baseline:
+def score_version(plan: Plan, version: int, evidence: Evidence, pool: Pool) -> Baseline:
     run, files = plan.job.run(f"version-{version}"), plan.model.layers_of(version)
-    item = Evaluate(run, files, plan.spec.backbone.word_order, Evidence.of(plan.spec))
+    item = Evaluate(run, files, plan.spec.backbone.word_order, evidence)
     outcome = plan.job.once(run, lambda: pool.run(item))
-    candidate = Candidate.of(run, outcome.validation_f1, outcome.checked)
+    candidate = Candidate.of(run, outcome.validation_f1, outcome.checked, outcome.values)
     return Baseline(version, candidate, validation_pages_seen_by(plan, version))
 
 
@@ -109,7 +130,7 @@ def _publish_trial(plan: Plan, trial: Trial, parent: int) -> int:
         | {"adapt": adapt}
         | ({"check": check} if check else {}),
         seed=plan.spec.seed,
-        metrics=metrics_of(plan, trial.objective),
+        metrics=metrics_of(plan, trial.objective, trial.values),
     )
     with local_folder(plan.job.trial_run(trial.number).model) as files:
         return plan.model.publish(files, provenance).version

@@ -10,6 +10,7 @@ from doctta_platform.data.splits import Splits
 from doctta_platform.errors import UserError
 from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.jobs.resources import Demand
+from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.store.files import find_record, key_of, write_record
 from doctta_platform.store.job_state import Command, Fence
@@ -98,7 +99,9 @@ class Plan:
         plans, splits = self.unfinished() or self.cells(), self.splits
         shards: Shards = {split: one.shards for split, one in splits.by_name().items()}
         if not any(
-            one.spec.adapt.sees_source or (splits.trains and not one.stored_source())
+            one.spec.adapt.sees_source
+            or one.value_fields
+            or (splits.trains and not one.stored_source())
             for one in plans
         ):
             del shards["train"]
@@ -126,6 +129,10 @@ class Plan:
     @property
     def task(self) -> Task:
         return self.splits.task
+
+    @property
+    def value_fields(self) -> Fields:
+        return self.task.value_fields(self.splits.fields, self.splits.labels)
 
     @property
     def job(self) -> Job:

@@ -9,10 +9,10 @@ from doctta_platform.pipelines.plan import Plan
 from doctta_platform.pipelines.provenance import fingerprints_of, metrics_of, settings_of
 from doctta_platform.progress import Progress
 from doctta_platform.store.models import Provenance
-from doctta_platform.store.runs import RunResult
+from doctta_platform.store.runs import RunFolder, RunResult
 from doctta_platform.store.shares import SharedModel
 from doctta_platform.training.pool import Pool
-from doctta_platform.training.work_items import Evaluate, Evidence, TrainSource
+from doctta_platform.training.work_items import Evaluate, Evidence, MatchTemplates, TrainSource
 
 
 def source_version(plan: Plan, pool: Pool, progress: Progress) -> int:
@@ -60,7 +60,7 @@ def source_version(plan: Plan, pool: Pool, progress: Progress) -> int:
         settings=settings_of(plan, "backbone", "source")
         | ({"from": f"{start.model.name} version {start.version.version}"} if start else {}),
         seed=seed,
-        metrics=metrics_of(plan, outcome.validation_f1),
+        metrics=metrics_of(plan, outcome.validation_f1, outcome.values),
     )
     with local_folder(run.model) as files:
         return plan.model.publish(files, provenance).version
@@ -75,10 +75,29 @@ def _with_new_fields(plan: Plan, start: Start, parent: int | None) -> int:
     return number
 
 
-def evaluate_source(plan: Plan, model: Layered, pool: Pool, progress: Progress) -> RunResult:
+def match_templates(plan: Plan, model: Layered, pool: Pool, progress: Progress) -> RunFolder | None:
+    """The run that has the target's matched values, if this job has a use for them."""
+    spec, baseline = plan.spec, plan.baseline.job
+    scored = baseline.outcome(baseline.run("source"))
+    # A job that an earlier release began goes on with the evidence that it has.
+    judges = spec.select == "label-free" and not (scored and scored.values.expected is None)
+    has_slots = any(not field.repeated for field in plan.value_fields.values())
+    if not (has_slots and (judges or spec.adapt.learns_matches)):
+        return None
+    item = MatchTemplates(baseline.run("templates"), model)
+    progress.stage("Finding the templates")
+    progress.note(str(baseline.once(item.run, lambda: pool.run(item)).pile))
+    return item.run
+
+
+def evaluate_source(
+    plan: Plan, model: Layered, matching: RunFolder | None, pool: Pool, progress: Progress
+) -> RunResult:
     progress.stage("Scoring the source model")
-    item = Evaluate(plan.job.run("source"), model, None, Evidence.of(plan.spec))
+    item = Evaluate(plan.job.run("source"), model, None, Evidence.of(plan.spec, matching), True)
     source = plan.job.once(item.run, lambda: pool.run(item))
-    if (score := source.validation_f1) is not None:
+    if values := source.values.validation:
+        progress.note(f"Source model, on the validation split: {values}")
+    elif (score := source.validation_f1) is not None:
         progress.note(f"Source model: {score:.1f} {plan.task.unit} on the validation split")
     return source

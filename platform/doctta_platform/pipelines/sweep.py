@@ -2,10 +2,14 @@
 
 from doctta_platform.jobs.attempt import Attempt
 from doctta_platform.jobs.resources import worker_pool
-from doctta_platform.pipelines.judging import evaluate_in_geometric_order, judge_and_publish
+from doctta_platform.pipelines.judging import (
+    evaluate_in_geometric_order,
+    judge_and_publish,
+    serve_with_new_decoder,
+)
 from doctta_platform.pipelines.plan import Plan
 from doctta_platform.pipelines.search import search
-from doctta_platform.pipelines.source import evaluate_source, source_version
+from doctta_platform.pipelines.source import evaluate_source, match_templates, source_version
 from doctta_platform.pipelines.sweep_report import summarise_sweep, write_sweep_report
 from doctta_platform.pipelines.trial import Study
 from doctta_platform.reports.summary import SweepSummary
@@ -27,7 +31,9 @@ def sweep(plan: Plan, attempt: Attempt) -> SweepSummary:
             version = source_version(plan, pool, attempt)
             model.replace_serving(None, version)
             files = model.layers_of(version)
-            study = Study(plan, files, evaluate_source(plan, files, pool, attempt))
+            matching = match_templates(plan, files, pool, attempt)
+            scored = evaluate_source(plan, files, matching, pool, attempt)
+            study = Study(plan, files, scored, matching)
 
             # Search.
             search([study], pool, attempt)
@@ -39,10 +45,10 @@ def sweep(plan: Plan, attempt: Attempt) -> SweepSummary:
                 weights = study.weights_of(best, pool) if best else None
                 evaluate_in_geometric_order(plan, version, weights, pool)
                 source = Baseline(version, study.source_candidate())
-                decision, saved = judge_and_publish(plan, best, source, pool)
+                decision, saved = judge_and_publish(plan, best, source, study.evidence, pool)
                 conclusion = Conclusion(
                     verdict="promoted" if decision.serve == "trial" else "kept-source",
-                    reason=decision.reason,
+                    reason=decision.reason + serve_with_new_decoder(plan, version, scored),
                     source_version=version,
                     source_objective=study.source.validation_f1,
                     best_trial=best.number if best else None,

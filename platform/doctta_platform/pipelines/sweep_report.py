@@ -1,23 +1,32 @@
 """A concluded sweep's summary and report. Like `scoring`, it reads the target's labels."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.tags import Entity
 from doctta_platform.filesystem.paths import writing
 from doctta_platform.pipelines.plan import Plan
-from doctta_platform.pipelines.scoring import target_score, write_time_expressions
+from doctta_platform.pipelines.scoring import target_score, target_values, write_time_expressions
 from doctta_platform.reports import changes
-from doctta_platform.reports.summary import Scores, SweepSummary, TargetScores, TrialSummary
+from doctta_platform.reports.summary import (
+    Scores,
+    SweepSummary,
+    TargetScores,
+    TargetValues,
+    TrialSummary,
+)
+from doctta_platform.reports.template_pages import template_page
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.specs.tasks import Metric
 from doctta_platform.store.jobs import Conclusion
 from doctta_platform.store.runs import RunFolder
 from doctta_platform.store.trials import Trial
 from doctta_platform.tasks.calibration import Calibration, calibrated
+from doctta_platform.tasks.fields.scoring import ValueScores
 from doctta_platform.tasks.grading import Grades
 from doctta_platform.tasks.predictions import Prediction, PredictionsById
+from doctta_platform.templates.summary import PileSummary
 
 
 def summarise_sweep(plan: Plan, conclusion: Conclusion) -> SweepSummary:
@@ -31,7 +40,14 @@ def summarise_sweep(plan: Plan, conclusion: Conclusion) -> SweepSummary:
     ) -> float | None:
         return target_score(run, target, metric, rule) if labelled else None
 
-    scores = None
+    def values(run: RunFolder | None) -> ValueScores | None:
+        return target_values(run, target, plan.value_fields) if labelled else None
+
+    def trial_summary(trial: Trial) -> TrialSummary:
+        run = job.trial_run(trial.number)
+        return TrialSummary.of(trial, score(run), values(run))
+
+    scores, pile = None, _pile_of(plan)
     if labelled:
         geometric = (job.run(f"{name}-geometric") for name in runs)
         exact = (score(run, task.second_metric or task.metric) for run in runs.values())
@@ -41,6 +57,7 @@ def summarise_sweep(plan: Plan, conclusion: Conclusion) -> SweepSummary:
             geometric_order=Scores(*(score(run, rule="geometric") for run in geometric)),
             metric=plan.task.metric,
             exact_match=Scores(*exact) if task.second_metric else None,
+            values=TargetValues(*map(values, runs.values())) if plan.value_fields else None,
         )
     if task.writes_anafora:
         for name, run in runs.items():
@@ -55,10 +72,11 @@ def summarise_sweep(plan: Plan, conclusion: Conclusion) -> SweepSummary:
         metric=plan.task.metric,
         version=plan.model.serving(),
         **vars(conclusion),
-        trials=[TrialSummary.of(one, score(job.trial_run(one.number))) for one in job.trials()],
+        trials=list(map(trial_summary, job.trials())),
         target=scores,
         report=str(job.report),
         anafora=str(job.anafora) if task.writes_anafora else None,
+        templates=str(pile) if pile else None,
     )
 
 
@@ -75,7 +93,9 @@ def write_sweep_report(plan: Plan, summary: SweepSummary) -> None:
     models = {"source": (before, source.calibration if source else None)}
     if shown:
         models["adapted"] = after, next(one.calibration for one in trials if one.number == shown)
-    grades, kept = _read_target(plan, models, changes.most_changed(before, after))
+    changed, pile = changes.most_changed(before, after), _pile_of(plan)
+    found = pile.templates if pile else []
+    grades, kept = _read_target(plan, models, {*changed, *(one.example for one in found)})
     training = job.outcome(job.run("source-training"))
     report = Report(
         summary=summary,
@@ -89,12 +109,21 @@ def write_sweep_report(plan: Plan, summary: SweepSummary) -> None:
         mix=changes.label_mix(before, after, plan.splits.labels),
         documents=len(before),
         changed_documents=sum(bool(changes.differences(name, before, after)) for name in before),
-        pages=[changes.changed_page(one.document, before, after, _true(plan, one)) for one in kept],
+        pages=[
+            changes.changed_page(kept[name].document, before, after, _true(plan, kept[name]))
+            for name in changed
+        ],
+        templates=[template_page(one, kept[one.example].document) for one in found],
         grades=grades,
     )
     job.check_fence()
     with writing(job.report) as file:
         write_report(report, file)
+
+
+def _pile_of(plan: Plan) -> PileSummary | None:
+    matched = plan.job.outcome(plan.job.run("templates"))
+    return matched.pile if matched else None
 
 
 def _closest(plan: Plan, trials: Sequence[Trial]) -> int | None:
@@ -105,8 +134,8 @@ def _closest(plan: Plan, trials: Sequence[Trial]) -> int | None:
 def _read_target(
     plan: Plan,
     models: dict[str, tuple[PredictionsById, Calibration | None]],
-    shown: Sequence[str],
-) -> tuple[dict[str, Grades], list[LabelledDocument]]:
+    shown: Container[str],
+) -> tuple[dict[str, Grades], dict[str, LabelledDocument]]:
     """Each model's grades, and the documents to draw, with their images."""
     grades: dict[str, Grades] = {}
     kept = {}
@@ -115,7 +144,9 @@ def _read_target(
         if name in shown:
             kept[name] = labelled
         for model, (predictions, calibration) in models.items() if labelled.has_labels else ():
-            own = grades.setdefault(model, Grades(plan.splits.task, plan.spec.backbone.word_order))
+            own = grades.setdefault(
+                model, Grades(plan.task, plan.spec.backbone.word_order, plan.value_fields)
+            )
             found = predictions.get(name) or Prediction(name, (), (), 0)
             own.add(labelled, calibrated(found, calibration))
     pictures = plan.splits.pictures
@@ -125,7 +156,7 @@ def _read_target(
         labelled = kept[pictured.document.id]
         document = replace(labelled.document, images=pictured.document.images)
         kept[document.id] = replace(labelled, document=document)
-    return grades, [kept[name] for name in shown]
+    return grades, kept
 
 
 def _true(plan: Plan, labelled: LabelledDocument) -> list[Entity] | None:

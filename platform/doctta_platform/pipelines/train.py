@@ -8,6 +8,7 @@ from doctta_platform.pipelines.judging import judge_and_promote
 from doctta_platform.pipelines.plan import Plan
 from doctta_platform.pipelines.source import source_version
 from doctta_platform.specs.tasks import Metric
+from doctta_platform.tasks.fields.scoring import ValueScores
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Trained:
     """On the validation split."""
     labels: list[str]
     reason: str
+    values: ValueScores | None = None
+    """On the validation split, where the model has fields."""
 
 
 def train(plan: Plan, attempt: Attempt) -> Trained:
@@ -41,6 +44,7 @@ def train(plan: Plan, attempt: Attempt) -> Trained:
             plan.job.conclude(conclusion)
     plan.job.drop_all_weights()
 
+    scored = plan.job.outcome(plan.job.run(f"version-{conclusion.source_version}"))
     return Trained(
         job=plan.job.id,
         tenant=plan.tenant.name,
@@ -51,4 +55,5 @@ def train(plan: Plan, attempt: Attempt) -> Trained:
         score=conclusion.source_objective,
         labels=list(plan.splits.labels),
         reason=conclusion.reason,
+        values=scored.values.validation if scored else None,
     )

@@ -7,10 +7,11 @@ from typing import Any
 from doctta_platform.errors import JobFailedError
 from doctta_platform.filesystem.paths import Layered, StorePath, children
 from doctta_platform.pipelines.plan import Plan
-from doctta_platform.selection.evidence import Candidate, Comparison
+from doctta_platform.selection.evidence import Candidate
 from doctta_platform.selection.trials import floors_by_epoch, judge_trial
+from doctta_platform.selection.verdict import compare
 from doctta_platform.specs.search import Params
-from doctta_platform.store.runs import RunResult
+from doctta_platform.store.runs import RunFolder, RunResult
 from doctta_platform.store.trials import Trial
 from doctta_platform.training.pool import OnEpoch, Pool
 from doctta_platform.training.work_items import Adapt, Evidence
@@ -23,6 +24,11 @@ class Study:
     plan: Plan
     source_model: Layered
     source: RunResult
+    matching: RunFolder | None = None
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence.of(self.plan.spec, self.matching)
 
     def missing(self) -> list[int]:
         done = set(self.plan.job.trial_numbers())
@@ -33,24 +39,24 @@ class Study:
     def run(self, number: int, params: Params, known: int, pool: Pool, on_epoch: OnEpoch) -> Trial:
         """It is pruned by the first `known` trials."""
         item, job = self._work_item(number, params), self.plan.job
-        # A model that starts from pretrained weights is bound to be behind at first.
-        if not item.settings.starts_pretrained:
+        # One that starts from pretrained weights, or learns new templates, may well be behind.
+        if not (item.settings.starts_pretrained or item.matching):
             earlier = (trial for trial in job.trials() if trial.number <= known)
             search, epochs = self.plan.spec.search, item.settings.total_epochs
             floors = floors_by_epoch(search, self.source.validation_f1, earlier, epochs)
             item = replace(item, give_up_under=floors)
         result = pool.run_watched(item, on_epoch)
         trial = judge_trial(number, params, result, self.source, item.settings.total_epochs)
-        if item.evidence.augmented and not result.failure:
-            new = Candidate.of(item.run, trial.objective, trial.checked)
-            comparison = Comparison.of(new, self.source_candidate())
+        if item.evidence.is_label_free and not result.failure:
+            new = Candidate.of(item.run, trial.objective, trial.checked, trial.values)
+            comparison = compare(new, self.source_candidate())
             trial = replace(trial, lead=comparison.lead, objection=comparison.objection())
         job.record_trial(trial)
         return trial
 
     def source_candidate(self) -> Candidate:
-        run = self.plan.baseline.job.run("source")
-        return Candidate.of(run, self.source.validation_f1, self.source.checked)
+        run, source = self.plan.baseline.job.run("source"), self.source
+        return Candidate.of(run, source.validation_f1, source.checked, source.values)
 
     def weights_of(self, trial: Trial, pool: Pool) -> StorePath:
         """A job drops them when it concludes. Unless they were published, the seed gives them."""
@@ -74,7 +80,8 @@ class Study:
             spec.seed,
             encoder_files=plan.encoder_files,
             saves_model=plan.command != "compare",
-            evidence=Evidence.of(spec),
+            evidence=self.evidence,
+            matching=self.matching if settings.learns_matches else None,
             with_reviewed=bool(getattr(spec.data, "reviewed", None)),
         )
 

@@ -28,6 +28,9 @@ class Run:
     kept_share: float | None
     seconds: float
     settings: dict[str, Any]
+    value_f1: float | None = None
+    """This and the next are on the target, where the model has fields."""
+    source_value_f1: float | None = None
 
 
 @dataclass(frozen=True)
@@ -44,12 +47,15 @@ class Row:
     """Over each run's own source model."""
     scores: list[float | None]
     runs: list[Run]
+    value_f1: float | None = None
+    """The mean, where the model has fields."""
 
     @classmethod
     def of(cls, method: str, metric: Metric, runs: Sequence[Run]) -> "Row":
         scores = [run.score for run in runs if run.score is not None]
         sources = [run.source for run in runs if run.source is not None]
         whole = len(scores) == len(sources) == len(runs)
+        values = [run.value_f1 for run in runs if run.value_f1 is not None]
         return cls(
             method=method,
             metric=metric,
@@ -58,17 +64,21 @@ class Row:
             gain=mean(scores) - mean(sources) if whole else None,
             scores=[run.score for run in runs],
             runs=list(runs),
+            value_f1=mean(values) if len(values) == len(runs) else None,
         )
 
 
 def as_markdown(rows: Sequence[Row]) -> str:
     header = ["method", f"target {unit_of(rows[0].metric)}", "gain", *_seed_columns(rows)]
+    has_values = any(row.value_f1 is not None for row in rows)
+    header[1:1] = ["value F1"] * has_values
     lines = [header, ["---"] * len(header)]
     for row in rows:
         spread = "" if row.deviation is None else f" ± {row.deviation:.2f}"
         gain = "" if row.gain is None else f"{row.gain:+z.2f}"
         scores = [_score(score, "failed") for score in row.scores]
-        lines.append([row.method, _score(row.mean, "failed") + spread, gain, *scores])
+        values = [_score(row.value_f1, "failed")] * has_values
+        lines.append([row.method, *values, _score(row.mean, "failed") + spread, gain, *scores])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "".join(f"| {' | '.join(map(str.ljust, line, widths))} |\n" for line in lines)
 

@@ -14,6 +14,7 @@ from doctta_platform.reports.changes import ChangedPage, LabelCount
 from doctta_platform.reports.sheets import colours_for
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.reports.tables import findings, trial_table
+from doctta_platform.reports.template_pages import NO_FIELD, TemplatePage
 from doctta_platform.specs.search import Space
 from doctta_platform.specs.tasks import unit_of
 from doctta_platform.store.trials import Trial
@@ -45,6 +46,7 @@ class Report:
     pages: Sequence[ChangedPage]
     grades: Mapping[str, Grades]
     """The source's and the adapted model's. Empty if the target has no labels."""
+    templates: Sequence[TemplatePage] = ()
 
 
 def write_report(report: Report, file: Path) -> None:
@@ -69,7 +71,7 @@ def write_report(report: Report, file: Path) -> None:
         findings=findings(summary),
         header=header,
         rows=rows,
-        colours=colours_for(list(dict.fromkeys([*report.labels, *drawn]))),
+        colours={NO_FIELD: "#888888"} | colours_for(list(dict.fromkeys([*report.labels, *drawn]))),
         setting_charts=[
             charts.setting_chart(
                 name, axis, report.trials, summary.best_trial, summary.source_objective or 0, unit

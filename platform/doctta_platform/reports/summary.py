@@ -6,6 +6,7 @@ from doctta_platform.specs.rules import Rule
 from doctta_platform.specs.search import Params
 from doctta_platform.specs.tasks import Metric
 from doctta_platform.store.trials import Trial
+from doctta_platform.tasks.fields.scoring import ValueScores
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,13 @@ class TrialSummary:
     seconds: float
     lead: float | None = None
     objection: str = ""
+    value_f1: float | None = None
+    """On the target, where the model has fields."""
 
     @classmethod
-    def of(cls, trial: Trial, target: float | None) -> "TrialSummary":
+    def of(
+        cls, trial: Trial, target: float | None, values: ValueScores | None = None
+    ) -> "TrialSummary":
         return cls(
             number=trial.number,
             params=trial.params,
@@ -34,6 +39,7 @@ class TrialSummary:
             seconds=round(trial.seconds, 1),
             lead=trial.lead,
             objection=trial.objection,
+            value_f1=values.f1 if values else None,
         )
 
 
@@ -45,12 +51,20 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class TargetValues:
+    source: ValueScores | None
+    adapted: ValueScores | None
+
+
+@dataclass(frozen=True)
 class TargetScores(Scores):
     geometric_order: Scores
     """Empty for plain text and for questions."""
     metric: Metric = "entity_f1"
     exact_match: Scores | None = None
     """For key-value extraction."""
+    values: TargetValues | None = None
+    """Where the model has fields."""
 
 
 @dataclass(frozen=True)
@@ -75,3 +89,5 @@ class SweepSummary:
     """For time expressions: a folder with the `source` and the `adapted` model's XML."""
     select: Rule = "source-val"
     """The default is for results stored before format 5."""
+    templates: str | None = None
+    """What was found among the target's documents, in a sentence."""

@@ -3,6 +3,7 @@
 from doctta_platform.reports.summary import Scores, SweepSummary
 from doctta_platform.specs.search import Value
 from doctta_platform.specs.tasks import unit_of
+from doctta_platform.tasks.fields.scoring import ValueScores
 
 
 def trial_table(summary: SweepSummary) -> tuple[list[str], list[list[str]]]:
@@ -11,6 +12,7 @@ def trial_table(summary: SweepSummary) -> tuple[list[str], list[list[str]]]:
     header = ["trial", *(key.replace("_", " ") for key in keys)]
     header += ["labels kept", f"valid. {unit}", "lead", f"target {unit}", "status"]
     on_target = summary.target.source if summary.target else None
+    values = summary.target.values if summary.target else None
     rows = [
         [
             "source",
@@ -34,7 +36,23 @@ def trial_table(summary: SweepSummary) -> tuple[list[str], list[list[str]]]:
                 "best" if trial.number == summary.best_trial else trial.status,
             ]
         )
+    if values and values.source:
+        column = [
+            "value F1",
+            _score(values.source.f1),
+            *(_score(t.value_f1) for t in summary.trials),
+        ]
+        for row, cell in zip([header, *rows], column, strict=True):
+            row.insert(-2, cell)
     return header, rows
+
+
+def value_table(values: ValueScores) -> tuple[list[str], list[list[str]]]:
+    rows = [
+        [name, str(one.support), *map(_score, (one.precision, one.recall, one.f1))]
+        for name, one in values.fields.items()
+    ]
+    return ["field", "values", "precision", "recall", "value F1"], rows
 
 
 def findings(summary: SweepSummary) -> list[str]:
@@ -45,7 +63,12 @@ def findings(summary: SweepSummary) -> list[str]:
             " it would change. To serve it:"
             f" doctta-platform models promote {summary.model} {summary.adapted_version}"
         )
-    if target := summary.target:
+    if summary.templates:
+        lines.append(summary.templates)
+    if (target := summary.target) and (values := target.values):
+        lines.append(f"Source model on the target: {values.source}")
+        lines += [f"Best trial on the target: {values.adapted}"] * bool(values.adapted)
+    if target:
         name = {"entity_f1": "entity F1", "span_f1": "span F1"}.get(target.metric, "ANLS")
         lines.append(f"Target {name}: {_change(target)}")
         if target.exact_match:

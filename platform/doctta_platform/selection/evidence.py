@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import median
 
-from doctta_platform.store.runs import RunFolder
+from doctta_platform.store.runs import RunFolder, ValueMarks
 from doctta_platform.tasks.intervals import Gain, paired_gain
 from doctta_platform.tasks.metrics import Counts
 from doctta_platform.tasks.predictions import Prediction, PredictionsById, labels_found
@@ -17,7 +17,8 @@ MOST_LOST = 0.1
 FEWEST_FOUND, MOST_FOUND = 0.9, 1.35
 MOST_VALIDATION_DROP = 5.0
 VALIDATION_WEIGHT = 0.5
-LEAST_CONSISTENCY_GAIN = 2.0
+FREE_CONSISTENCY = 3.5
+"""What training on augmented pages gains where there is no shift, and no accuracy to gain."""
 # Its interval's low end is then passed in nine resamples of ten.
 CONSISTENCY_LEVEL = 80
 # A label's count may change by this factor, and by this many entities besides.
@@ -35,11 +36,21 @@ class Candidate:
     augmented: Mapping[str, Prediction]
     validation: float | None
     checked: Checked = ()
+    values: ValueMarks = field(default_factory=ValueMarks)
 
     @classmethod
-    def of(cls, run: RunFolder, validation: float | None, checked: Checked) -> "Candidate":
-        clean, augmented = run.predictions(), run.predictions("disturbed")
-        return cls(PredictionsById(clean), PredictionsById(augmented), validation, checked)
+    def of(
+        cls, run: RunFolder, validation: float | None, checked: Checked, values: ValueMarks
+    ) -> "Candidate":
+        clean, augmented = (
+            PredictionsById(run.predictions(v)) for v in ("predictions", "disturbed")
+        )
+        return cls(clean, augmented, validation, checked, values)
+
+    @property
+    def score(self) -> float:
+        """On the validation split: by values, if the model has fields."""
+        return self.values.validation.f1 if self.values.validation else self.validation or 0.0
 
     def consistency(self, baseline: "Candidate") -> list[Counts]:
         """For each page that both read, the entities that augmenting it leaves as they were."""
@@ -57,6 +68,27 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class CheckedComparison:
+    """On a check set, if there is one."""
+
+    gain: Gain | None
+    harm: str
+
+    @classmethod
+    def of(cls, new: Checked, baseline: Checked) -> "CheckedComparison":
+        is_enough = len(new) >= FEWEST_PAGES / 2
+        gain = paired_gain(_whole_pages(baseline), _whole_pages(new)) if is_enough else None
+        return cls(gain, checked_harm(baseline, new))
+
+    @property
+    def wins(self) -> bool:
+        return self.gain is not None and self.gain.low > 0
+
+    def __str__(self) -> str:
+        return f"its score on the check set changes by {self.gain}"
+
+
+@dataclass(frozen=True)
 class Comparison:
     """Of a new model with a baseline. Changes are the new one's less the baseline's."""
 
@@ -68,21 +100,18 @@ class Comparison:
     """The share of the surer half of the baseline's entities that the new one does not find."""
     validation: float
     """0 with no such split."""
-    on_check_set: Gain | None
-    checked_harm: str
+    checked: CheckedComparison
 
     @classmethod
     def of(cls, new: Candidate, baseline: Candidate) -> "Comparison":
         consistency = baseline.consistency(new), new.consistency(baseline)
-        checked = _whole_pages(baseline.checked), _whole_pages(new.checked)
         return cls(
             pages=len(consistency[0]),
             consistency=paired_gain(*consistency, level=CONSISTENCY_LEVEL),
             found=(labels_found(baseline.clean), labels_found(new.clean)),
             lost=_lost(baseline.clean, new.clean),
             validation=(new.validation or 0) - (baseline.validation or 0),
-            on_check_set=paired_gain(*checked) if len(new.checked) >= FEWEST_PAGES / 2 else None,
-            checked_harm=checked_harm(baseline.checked, new.checked),
+            checked=CheckedComparison.of(new.checked, baseline.checked),
         )
 
     @property
@@ -92,13 +121,12 @@ class Comparison:
 
     def objection(self) -> str:
         """Why the new one should not replace its baseline, or nothing. Labels outrank the rest."""
-        if self.checked_harm:
-            return self.checked_harm
-        if self._wins_on_labels:
+        if self.checked.harm:
+            return self.checked.harm
+        if self.checked.wins:
             # The labelled pages may be unlike the target, so they cannot excuse a collapse there.
             return self._runaway(*self.found, _COLLAPSE_FACTOR)
-        gain = self.consistency
-        is_better = gain.value >= LEAST_CONSISTENCY_GAIN and gain.low > 0 and self.lead > 0
+        is_better = self.consistency.low > FREE_CONSISTENCY and self.lead > 0
         return self.fault() or ("" if is_better else f"it is not clearly better: {self.support()}")
 
     def fault(self) -> str:
@@ -120,8 +148,8 @@ class Comparison:
         return ""
 
     def support(self) -> str:
-        if self._wins_on_labels:
-            return f"its score on the check set changes by {self.on_check_set}"
+        if self.checked.wins:
+            return str(self.checked)
         if self.consistency.low == self.consistency.high == 0:
             return "it reads these pages exactly as steadily"
         validation = f", and its validation score by {self.validation:+z.1f}"
@@ -137,10 +165,6 @@ class Comparison:
                 old, new = (one[label] for one in self.found)
                 return f"its mix of labels ran away: it finds {label} {new} times, not {old}"
         return ""
-
-    @property
-    def _wins_on_labels(self) -> bool:
-        return self.on_check_set is not None and self.on_check_set.low > 0
 
 
 def checked_harm(before: Checked, after: Checked) -> str:

@@ -15,12 +15,16 @@ _TRIALS_TO_PRUNE, _PRUNING_MARGIN = 3, 1.0
 def judge_trial(
     number: int, params: Params, outcome: RunResult, source: RunResult, planned_epochs: int
 ) -> Trial:
-    """The validation split cannot see the target, so the target's tag mix is checked too."""
+    """The validation split cannot see the target, so the target's tag mix is checked too.
+
+    But on a new template a model that finds its fields rightly tags far more than its source.
+    """
+    shift = total_variation(source.tag_shares, outcome.tag_shares)
     status: Status = "finished"
     note = ""
     if outcome.failure:
         status, note = "failed", outcome.failure
-    elif (shift := total_variation(source.tag_shares, outcome.tag_shares)) > MAX_TAG_SHIFT:
+    elif shift > MAX_TAG_SHIFT and not outcome.values.expected:
         status, note = "collapsed", f"the target's tag mix moved by {shift:.0%}"
     elif len(outcome.epochs) < planned_epochs:
         status, note = "stopped", f"too far behind after epoch {len(outcome.epochs)}"
@@ -36,6 +40,7 @@ def judge_trial(
         curve=outcome.curve,
         checked=outcome.checked,
         calibration=outcome.calibration,
+        values=outcome.values,
     )
 
 

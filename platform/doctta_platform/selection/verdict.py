@@ -9,6 +9,7 @@ from doctta_platform.selection.evidence import (
     Comparison,
     checked_harm,
 )
+from doctta_platform.selection.expected_values import TRUSTWORTHY, ValueComparison, expected_f1
 from doctta_platform.specs.rules import Rule
 
 
@@ -44,6 +45,11 @@ ORACLE = Decision(
 )
 
 
+def compare(new: Candidate, baseline: Candidate) -> Comparison | ValueComparison:
+    by_values = new.values.expected is not None and baseline.values.expected is not None
+    return (ValueComparison if by_values else Comparison).of(new, baseline)
+
+
 def decide(
     best: tuple[int, Candidate] | None,
     source: Baseline,
@@ -57,18 +63,30 @@ def decide(
     trial = f"The best trial, number {best[0]},"
     if rule == "source-val":
         return _by_validation(trial, best[1], source, serving, unit)
-    return _by_evidence(trial, best[1], source, serving)
+    decision = _by_evidence(trial, best[1], source, serving)
+    scores = [one for one in map(expected_f1, (best[1], source.candidate)) if one is not None]
+    if scores and max(scores) < TRUSTWORTHY:
+        warning = (
+            " Warning: these pages are so unlike the source's that neither model can be trusted:"
+            f" the better one's expected value F1 is {max(scores):.0f}. Check their values, and"
+            " give some corrected documents as --reviewed."
+        )
+        return replace(decision, reason=decision.reason + warning)
+    return decision
 
 
 def judge_training(
     new: Baseline, old: Baseline | None, unit: str, checked: bool
 ) -> tuple[str, bool]:
     """A sentence without its full stop, and whether a newly trained version may serve."""
-    reason = f"Version {new.version} scores {new.f1:.1f} {unit} on the validation split"
+    ours, theirs = new.f1, old.f1 if old else 0
+    if new.candidate.values.validation and (old is None or old.candidate.values.validation):
+        ours, theirs, unit = new.candidate.score, old.candidate.score if old else 0, "value F1"
+    reason = f"Version {new.version} scores {ours:.1f} {unit} on the validation split"
     if old is None:
         return reason, True
-    reason += f", against {old.f1:.1f} for version {old.version}"
-    if old.f1 > new.f1:
+    reason += f", against {theirs:.1f} for version {old.version}"
+    if theirs > ours:
         seen = f", which was trained on {old.pages_seen} of its documents" * bool(old.pages_seen)
         return f"{reason}{seen}. That one keeps serving; `models promote` would replace it", False
     if harm := checked and checked_harm(old.candidate.checked, new.candidate.checked):
@@ -77,14 +95,14 @@ def judge_training(
 
 
 def _by_evidence(trial: str, new: Candidate, source: Baseline, serving: Baseline) -> Decision:
-    against_source = Comparison.of(new, source.candidate)
+    against_source = compare(new, source.candidate)
     if objection := against_source.objection():
         reason = f"{trial} is not trusted over the source model: {objection}."
         return _without_trial(reason, source, serving, "label-free")
     reason = f"{trial} beat the source model: {against_source.support()}."
     if serving.version == source.version:
         return Decision("trial", True, reason)
-    against_serving = Comparison.of(new, serving.candidate)
+    against_serving = compare(new, serving.candidate)
     if objection := against_serving.objection():
         reason += f" But it is not trusted over version {serving.version}: {objection}."
         return Decision("unchanged", True, reason + _flattery(serving))
@@ -93,10 +111,10 @@ def _by_evidence(trial: str, new: Candidate, source: Baseline, serving: Baseline
 
 def _without_trial(reason: str, source: Baseline, serving: Baseline, rule: Rule) -> Decision:
     harm = checked_harm(serving.candidate.checked, source.candidate.checked)
-    takes_over = source.f1 > serving.f1 and not harm
+    takes_over = source.candidate.score > serving.candidate.score and not harm
     if takes_over and rule == "label-free":
         # An adapted version may well validate lower, so that alone does not unseat it.
-        found = Comparison.of(source.candidate, serving.candidate)
+        found = compare(source.candidate, serving.candidate)
         far_better = found.validation > MOST_VALIDATION_DROP and found.lead > 0
         takes_over = far_better or not found.objection()
     if takes_over:

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from babel import Locale, UnknownLocaleError
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from doctta_platform.specs.settings import AnyCase, Settings
 
@@ -28,6 +28,8 @@ class FieldSettings(Settings):
     """Every value found comes back, in a list. Otherwise the surest one does."""
     locale: LocaleName | None = None
     """Decides what 01/02/2024 and 1.234 mean, and the language of the months."""
+    description: str | None = Field(default=None, min_length=1, max_length=200)
+    """What a page might call it, such as "amount due". It helps to find it on a new template."""
 
     def __str__(self) -> str:
         return ", ".join(filter(None, (self.type, "repeated" * self.repeated, self.locale)))

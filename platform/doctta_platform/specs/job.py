@@ -121,7 +121,7 @@ class JobSpec(Settings):
                 f" Use {', '.join(able)}"
             )
         if isinstance(self.data, OwnData) and self.data.reviewed and not self.adapt.learns_reviewed:
-            return f"{self.method} cannot learn from reviewed pages; use steady, or `train --from`"
+            return f"{self.method} cannot learn from reviewed pages; use templates or steady"
         if self.adapt.rank and self.adapt.starts_pretrained:
             return "an adapter is a difference from the source model; set adapt.start=source"
         if self.method == "bn" and not self.backbone.bottleneck:

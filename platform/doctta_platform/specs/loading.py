@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from doctta_platform.errors import UserError
-from doctta_platform.specs.data import DATA_KINDS, DocVqaData
+from doctta_platform.specs.data import BENCHMARKS, DATA_KINDS, DocVqaData
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.layers import (
     Layer,
@@ -20,7 +20,7 @@ from doctta_platform.specs.layers import (
     section,
     with_settings,
 )
-from doctta_platform.specs.methods import METHODS, DocTTASettings, SteadySettings
+from doctta_platform.specs.methods import METHODS, DocTTASettings, SteadySettings, TemplatesSettings
 from doctta_platform.specs.presets import CASES, PRESETS, default_search
 from doctta_platform.specs.validation import describe_mistake
 from doctta_platform.specs.yaml_text import MAX_JOB_BYTES, parse_yaml
@@ -83,14 +83,17 @@ class JobFile:
         """For a command whose arguments are the job."""
         return cls(command, Path(command), content, [])
 
-    def resolve(self, preset: str, overrides: Sequence[Layer]) -> JobSpec:
-        """Under another method than the file's, those of its settings hold that the method has."""
+    def resolve(self, preset: str, overrides: Sequence[Layer], has_fields: bool = False) -> JobSpec:
+        """Under another method than the file's, those of its settings hold that the method has.
+
+        Whether a tenant's model `has_fields` decides the method where none is named.
+        """
         given = self.content
         for layer in overrides:
             given = apply(given, layer)
         if (preset := checked_choice("preset", preset)) == "paper":
             given = {"method": "doctta"} | given
-        facts = _facts(given, "--set", [*self.cases, *overrides]) | {"preset": preset}
+        facts = _facts(given, "--set", [*self.cases, *overrides], has_fields) | {"preset": preset}
         method, kind = facts["method"], METHODS[facts["method"]]
 
         def own(layer: Layer) -> Layer:
@@ -137,26 +140,34 @@ def _check_space(layer: Layer, methods: Iterable[str], where: str) -> None:
             raise UserError(f"{where}: {key} is both fixed under adapt and in search.space")
 
 
-def _unnamed_method(layers: Iterable[Layer]) -> str:
-    """Ours, unless a setting that only DocTTA has shows that the job was written for it."""
+def _unnamed_method(layers: Iterable[Layer], has_fields: bool) -> str:
+    """One of ours, unless the settings that the job names show which it was written for."""
     named = {
         key
         for layer in layers
         if "method" not in layer
         for key in (*section(layer, "adapt"), *section(layer, "search", "space"))
     }
-    theirs = DocTTASettings.model_fields.keys() - SteadySettings.model_fields.keys()
-    return "doctta" if named & theirs else "steady"
+    steady, templates = SteadySettings.model_fields.keys(), TemplatesSettings.model_fields.keys()
+    if named & (DocTTASettings.model_fields.keys() - steady):
+        return "doctta"
+    if named & (steady - templates):
+        return "steady"
+    return "templates" if has_fields or named & (templates - steady) else "steady"
 
 
-def _facts(layer: Layer, where: str, others: Iterable[Layer]) -> dict[str, str]:
-    method = layer.get("method", _unnamed_method([layer, *others]))
+def _facts(
+    layer: Layer, where: str, others: Iterable[Layer], has_fields: bool = False
+) -> dict[str, str]:
     data = {"source_domain": DocVqaData().source_domain} | section(layer, "data")
     is_own = data.keys() & {"source", "target"} or layer.get("from_model")
     data.setdefault("benchmark", "own" if is_own else "funsd")
+    benchmark = checked_choice("benchmark", data["benchmark"], where)
+    has_fields = has_fields if benchmark == "own" else BENCHMARKS[benchmark].has_fields
+    method = layer.get("method", _unnamed_method([layer, *others], has_fields))
     return {
         "method": checked_choice("method", method, where),
-        "benchmark": checked_choice("benchmark", data["benchmark"], where),
+        "benchmark": benchmark,
         "source_domain": str(data["source_domain"]).lower(),
     }
 

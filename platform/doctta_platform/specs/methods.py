@@ -30,6 +30,8 @@ class AdaptSettings(Settings):
     sees_target_labels: ClassVar[bool] = False
     learns_reviewed: ClassVar[bool] = False
     """Whether it can take a few labelled pages beside the unlabelled ones."""
+    learns_matches: ClassVar[bool] = False
+    """Whether it trains on the values that the target's templates give. That takes fields."""
     needs_classes_for: ClassVar[str] = ""
     """What it does that takes a fixed set of classes, which question answering lacks."""
     space: ClassVar[dict[str, Any]] = {}
@@ -94,8 +96,20 @@ class TrainOnTargetSettings(TrainingSettings):
     schedule: Schedule = "linear"
 
 
-class SteadySettings(TrainingSettings):
+class AugmentingSettings(TrainingSettings):
     learns_reviewed = True
+
+    train_word_embeddings: bool = False
+    schedule: Schedule = "linear"
+    misread_share: Real = Field(default=0.05, ge=0, le=1)
+    """The share of letters and digits that are replaced in training."""
+    box_jitter: Real = Field(default=0.1, ge=0, le=10)
+    """The deviation by which boxes' edges are moved in training, in word heights."""
+    mask_share: Real = Field(default=0.1, ge=0, lt=1)
+    """The share of tokens that are hidden in training."""
+
+
+class SteadySettings(AugmentingSettings):
     space: ClassVar[dict[str, Any]] = {
         "learning_rate": {"low": 1e-5, "high": 1e-4, "log": True},
         "prior_reach": {"low": 0.0, "high": 3.0},
@@ -104,17 +118,32 @@ class SteadySettings(TrainingSettings):
         {"learning_rate": 5e-5, "prior_reach": reach} for reach in (1.0, 2.0, 0.0)
     ]
 
-    train_word_embeddings: bool = False
     prior_reach: Real = Field(default=1.0, ge=0)
     """The most, in nats, that a tag's logit is moved toward the source's mix of tags."""
     keep_above: Real = Field(default=0.8, ge=0, le=1)
-    """A word is taught if it is this sure, as a share of the mean for its tag."""
-    misread_share: Real = Field(default=0.05, ge=0, le=1)
-    """The share of letters and digits that are replaced in training."""
-    box_jitter: Real = Field(default=0.1, ge=0, le=10)
-    """The deviation by which boxes' edges are moved in training, in word heights."""
-    mask_share: Real = Field(default=0.1, ge=0, lt=1)
-    """The share of tokens that are hidden in training."""
+    """Accepted, and has no effect: every word is taught."""
+
+
+class TemplatesSettings(AugmentingSettings):
+    learns_matches = True
+    space: ClassVar[dict[str, Any]] = {
+        "learning_rate": {"low": 5e-5, "high": 3e-4, "log": True},
+        "least_confidence": {"low": 0.2, "high": 0.8},
+    }
+    openings: ClassVar[list[dict[str, float]]] = [{"learning_rate": 2e-4, "least_confidence": 0.4}]
+
+    epochs: Whole = Field(default=4, ge=0, le=10_000)
+    """Unless it is given, fewer on a large pile."""
+    batch_size: Whole = Field(default=2, ge=1, le=4096)
+    learning_rate: Real = Field(default=2e-4, gt=0)
+    new_layer_boost: Real = Field(default=5.0, gt=0)
+    misread_share: Real = Field(default=0.02, ge=0, le=1)
+    least_confidence: Real = Field(default=0.4, ge=0, le=1)
+    """A matched value that is less sure is left out of the loss."""
+    replay_share: Real = Field(default=0.25, ge=0, le=10)
+    """Source documents in an epoch for each of the target's, if the store has them."""
+    empty_window_share: Real = Field(default=0.15, gt=0, le=1)
+    """Of the windows that hold no value, the share that an epoch trains on."""
 
 
 class DocTTASettings(TrainingSettings, MaskingSettings):
@@ -238,6 +267,7 @@ METHODS: dict[str, type[AdaptSettings]] = {
     "sloughing": SloughingSettings,
     "doctta": DocTTASettings,
     "steady": SteadySettings,
+    "templates": TemplatesSettings,
     "dann": DannSettings,
     "cdan": CdanSettings,
     "shot-uda": ShotUdaSettings,

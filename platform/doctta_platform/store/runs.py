@@ -6,7 +6,10 @@ from typing import Literal
 
 from doctta_platform.filesystem.paths import StorePath, children
 from doctta_platform.tasks.calibration import Calibration
+from doctta_platform.tasks.fields.decoder import FieldDecoding
+from doctta_platform.tasks.fields.scoring import ValueScores
 from doctta_platform.tasks.metrics import Counts
+from doctta_platform.templates.summary import PileSummary
 
 OUT_OF_MEMORY = "out of GPU memory"
 OUT_OF_HOST_MEMORY = "out of memory"
@@ -43,6 +46,15 @@ class RunFolder:
 
 
 @dataclass(frozen=True)
+class ValueMarks:
+    """Of a model that has fields."""
+
+    validation: ValueScores | None = None
+    expected: dict[str, Counts] | None = None
+    """For some of the target's documents, by the matcher's chances."""
+
+
+@dataclass(frozen=True)
 class RunResult:
     validation_f1: float | None = None
     """The task's main metric, which for question answering is ANLS. None with no such split."""
@@ -57,6 +69,11 @@ class RunResult:
     checked: list[dict[str, Counts]] = field(default_factory=list)
     """By label, for each document of the check set in the order of their ids."""
     calibration: Calibration | None = None
+    values: ValueMarks = ValueMarks()
+    decoder: dict[str, FieldDecoding] = field(default_factory=dict)
+    """Where the run had to fit one for a stored model."""
+    pile: PileSummary | None = None
+    """Of a run that matched the target's templates."""
 
 
 def validation_scores(epochs: Iterable[dict[str, float]]) -> list[float]:

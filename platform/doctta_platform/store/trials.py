@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from doctta_platform.specs.search import Params
-from doctta_platform.store.runs import OUT_OF_HOST_MEMORY, OUT_OF_MEMORY, WORKER_LOST
+from doctta_platform.store.runs import OUT_OF_HOST_MEMORY, OUT_OF_MEMORY, WORKER_LOST, ValueMarks
 from doctta_platform.tasks.calibration import Calibration
 from doctta_platform.tasks.metrics import Counts
 
@@ -33,6 +33,7 @@ class Trial:
     """Why that rule would not promote it."""
     ran_in: str = ""
     """The job with fewer trials that it was taken over from, if any."""
+    values: ValueMarks = field(default_factory=ValueMarks)
 
     @property
     def merit(self) -> float | None:

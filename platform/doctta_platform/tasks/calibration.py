@@ -44,8 +44,11 @@ class Calibration(Settings):
 def calibrated(prediction: Prediction, calibration: Calibration | None) -> Prediction:
     if calibration is None:
         return prediction
-    odds = calibration.slope * _log_odds(prediction.confidences) + calibration.offset
-    return replace(prediction, confidences=tuple(_probability(odds).tolist()))
+    found, others = (
+        tuple(_probability(calibration.slope * _log_odds(own) + calibration.offset).tolist())
+        for own in (prediction.confidences, prediction.alternative_confidences)
+    )
+    return replace(prediction, confidences=found, alternative_confidences=others)
 
 
 def _log_odds(probabilities: ArrayLike) -> NDArray[np.float64]:

@@ -7,7 +7,6 @@ from itertools import pairwise
 from doctta_platform.documents.boxes import box_around
 from doctta_platform.documents.document import Document
 from doctta_platform.documents.tags import OUTSIDE, Entity
-from doctta_platform.tasks.predictions import Prediction
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,12 @@ def word_tags(document: Document, entities: Sequence[Entity]) -> list[str]:
     return tags
 
 
-def found_entities(document: Document, prediction: Prediction) -> list[FoundEntity]:
-    boxes = document.boxes_in_page_units() if document.pages else None
+def found_entities(
+    document: Document, entities: Sequence[Entity], confidences: Sequence[float]
+) -> list[FoundEntity]:
+    boxes = document.boxes_in_page_units() if document.pages and entities else None
     found = []
-    for entity, confidence in zip(prediction.entities, prediction.confidences, strict=True):
+    for entity, confidence in zip(entities, confidences, strict=True):
         page = document.word_pages[entity.words[0]]
         on_page = [word for word in entity.words if document.word_pages[word] == page]
         found.append(

@@ -4,25 +4,14 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.settings import WordOrder
-from doctta_platform.tasks.metrics import Counts
+from doctta_platform.tasks.fields.scoring import Truth, ValueCounts, ValueScores
+from doctta_platform.tasks.metrics import Counts, LabelScore
 from doctta_platform.tasks.predictions import Prediction
 from doctta_platform.tasks.task import Task
 
 BINS = 10
-
-
-@dataclass(frozen=True)
-class LabelScore:
-    precision: float
-    recall: float
-    f1: float
-    support: int
-
-    @classmethod
-    def of(cls, counts: Counts) -> "LabelScore":
-        shares = (100 * counts.correct / max(count, 1) for count in (counts.predicted, counts.true))
-        return cls(next(shares), next(shares), counts.score, counts.true)
 
 
 @dataclass
@@ -41,24 +30,36 @@ class Marks:
 
     by_label: dict[str, Counts]
     entities: list[tuple[float, float]]
-    """Each found entity's confidence, and its mark from 0 to 1."""
+    """Each found entity's confidence, and its mark from 0 to 1. A field's is by its value."""
+    values: dict[str, Counts] = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, labelled: LabelledDocument, prediction: Prediction, task: Task, rule: WordOrder
+        cls,
+        labelled: LabelledDocument,
+        prediction: Prediction,
+        task: Task,
+        rule: WordOrder,
+        fields: Fields | None = None,
     ) -> "Marks":
         marks, true_labels = task.mark(labelled, prediction.entities, rule)
+        truth = Truth(labelled, fields or {})
         by_label, entities = defaultdict[str, Counts](Counts), []
         for label in true_labels:
             by_label[label] += Counts(true=1)
-        for marked, confidence in zip(marks, prediction.confidences, strict=True):
+        found = zip(prediction.entities, marks, prediction.confidences, strict=True)
+        for entity, marked, confidence in found:
             if marked is not None:
                 by_label[marked[0]] += Counts(correct=marked[1], predicted=1)
+            if entity.label in truth.values:
+                text = labelled.document.text_of_entity(entity)
+                entities.append((confidence, float(truth.accepts(entity.label, text))))
+            elif marked is not None:
                 entities.append((confidence, float(marked[1])))
         if task.takes_questions and (unanswered := len(true_labels) - len(entities)):
             # ANLS is a mean over questions, so no answer counts as a wrong one.
             by_label[true_labels[0]] += Counts(predicted=unanswered)
-        return cls(dict(by_label), entities)
+        return cls(dict(by_label), entities, truth.counts(prediction))
 
     @property
     def counts(self) -> Counts:
@@ -69,13 +70,16 @@ class Marks:
 class Grades:
     task: Task
     rule: WordOrder
+    fields: Fields = field(default_factory=dict)
+    value_counts: list[ValueCounts] = field(default_factory=list)
     by_label: dict[str, Counts] = field(default_factory=lambda: defaultdict(Counts))
     bins: list[Bin] = field(default_factory=lambda: [Bin() for _ in range(BINS)])
 
     def add(self, labelled: LabelledDocument, prediction: Prediction) -> None:
-        self.count(Marks.of(labelled, prediction, self.task, self.rule))
+        self.count(Marks.of(labelled, prediction, self.task, self.rule, self.fields))
 
     def count(self, marks: Marks) -> None:
+        self.value_counts.append(marks.values)
         for label, counts in marks.by_label.items():
             self.by_label[label] += counts
         for confidence, mark in marks.entities:
@@ -87,6 +91,10 @@ class Grades:
     @property
     def labels(self) -> dict[str, LabelScore]:
         return {label: LabelScore.of(counts) for label, counts in sorted(self.by_label.items())}
+
+    @property
+    def values(self) -> ValueScores | None:
+        return ValueScores.of(self.value_counts)
 
     @property
     def ece(self) -> float | None:

@@ -40,6 +40,23 @@ class Counts:
         """Micro-averaged F1, from 0 to 100."""
         return 200 * self.correct / max(self.predicted + self.true, 1)
 
+    @property
+    def is_perfect(self) -> bool:
+        return self.correct == self.predicted == self.true
+
+
+@dataclass(frozen=True)
+class LabelScore:
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+    @classmethod
+    def of(cls, counts: Counts) -> "LabelScore":
+        shares = (100 * counts.correct / max(count, 1) for count in (counts.predicted, counts.true))
+        return cls(next(shares), next(shares), counts.score, counts.true)
+
 
 def similarity(answer: str, accepted: Sequence[str]) -> float:
     """One question's ANLS, as DocVQA's evaluation computes it."""

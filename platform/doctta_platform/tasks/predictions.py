@@ -1,7 +1,7 @@
 """What a model says about a document, and its Parquet form."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -19,6 +19,8 @@ _SCHEMA = pa.schema(
         ("entities", ENTITIES),
         ("confidences", pa.list_(pa.float64())),
         ("words_read", pa.int32()),
+        ("alternatives", ENTITIES),
+        ("alternative_confidences", pa.list_(pa.float64())),
     ]
 )
 
@@ -29,8 +31,23 @@ class Prediction:
     entities: tuple[Entity, ...]
     """An answer is an entity whose label is its question's id."""
     confidences: tuple[float, ...]
-    """For each entity, the probability of its least certain tag, until it is `calibrated`."""
+    """The model's own until they are `calibrated`: of a field's value, or the least sure tag."""
     words_read: int
+    alternatives: tuple[Entity, ...] = ()
+    """The fields' runners-up, each field's best first."""
+    alternative_confidences: tuple[float, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        found: Sequence[tuple[Entity, float]],
+        words_read: int,
+        alternatives: Sequence[tuple[Entity, float]] = (),
+    ) -> "Prediction":
+        entities, confidences = zip(*found, strict=True) if found else ((), ())
+        others, theirs = zip(*alternatives, strict=True) if alternatives else ((), ())
+        return cls(name, entities, confidences, words_read, others, theirs)
 
     def one_for_each_label(self) -> "Prediction":
         """Key-value extraction keeps each label's surest entity."""
@@ -72,8 +89,14 @@ def write_predictions(predictions: Iterable[Prediction], file: Path) -> Counter[
 
 def read_predictions(files: Iterable[StorePath]) -> Iterator[Prediction]:
     for row in read_rows(files):
-        entities = entities_from(row["entities"])
-        yield Prediction(row["id"], entities, tuple(row["confidences"]), row["words_read"])
+        yield Prediction(
+            row["id"],
+            entities_from(row["entities"]),
+            tuple(row["confidences"]),
+            row["words_read"],
+            entities_from(row.get("alternatives", [])),
+            tuple(row.get("alternative_confidences", [])),
+        )
 
 
 class PredictionsById(Mapping[str, Prediction]):

@@ -109,7 +109,10 @@ class QuestionAnswering(Task):
 
     def result(self, document: Document, prediction: Prediction, labels: Sequence[str]) -> Findings:
         """One answer for each question. On a blank page it is empty."""
-        found = {entity.label: entity for entity in found_entities(document, prediction)}
+        found = {
+            entity.label: entity
+            for entity in found_entities(document, prediction.entities, prediction.confidences)
+        }
         answers = [
             Answer(
                 asked.text,

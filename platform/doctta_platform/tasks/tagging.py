@@ -16,12 +16,15 @@ from doctta_platform.documents.tags import (
     tags_in_order,
 )
 from doctta_platform.documents.text import tags_of_spans, text_document
+from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.specs.tasks import Metric, TaskName
 from doctta_platform.tasks.decoding import best_path
+from doctta_platform.tasks.fields.decoder import Decoder, decode_fields
 from doctta_platform.tasks.findings import Findings, found_entities, word_tags
 from doctta_platform.tasks.metrics import entity_marks, true_entities
 from doctta_platform.tasks.predictions import Prediction
+from doctta_platform.tasks.tag_scores import TagScores
 from doctta_platform.tasks.task import Mark, Scores, Task
 from doctta_platform.windows.window import NO_LABEL, EncodedDocument, Window
 
@@ -73,6 +76,14 @@ class Tagging(Task):
     def decode(
         self, document: EncodedDocument, scores: list[Scores], tags: Sequence[str], strict: bool
     ) -> Prediction:
+        return self.tag_scores(document, scores, tags, strict).prediction()
+
+    def decode_fields(self, scores: TagScores, fields: Fields, decoder: Decoder) -> Prediction:
+        return decode_fields(scores, fields, decoder)
+
+    def tag_scores(
+        self, document: EncodedDocument, scores: list[Scores], tags: Sequence[str], strict: bool
+    ) -> TagScores:
         import torch
 
         # Decoded as one sequence, an entity that crosses a window's edge comes out once.
@@ -85,12 +96,8 @@ class Tagging(Task):
             tag_of = dict(zip(order, chosen, strict=True))
             entities = _joined(entities, tag_of, document.parts.document, document.block_labels)
         certainty = dict(zip(order, np.exp(logs[range(len(path)), path]), strict=True))
-        confidences = (float(min(certainty[word] for word in entity.words)) for entity in entities)
-        found = Prediction(document.id, tuple(entities), tuple(confidences), words_read=len(path))
-        if not (parts := document.parts):
-            return found
-        read = {parts.words[part] for part in order}
-        return replace(found, entities=tuple(map(parts.in_words, entities)), words_read=len(read))
+        confidences = [float(min(certainty[word] for word in entity.words)) for entity in entities]
+        return TagScores(document.id, tags, order, logs, entities, confidences, document.parts)
 
     def mark(
         self, labelled: LabelledDocument, found: Sequence[Entity], rule: WordOrder
@@ -105,7 +112,8 @@ class Tagging(Task):
 
     def result(self, document: Document, prediction: Prediction, labels: Sequence[str]) -> Findings:
         return Findings(
-            word_tags(document, prediction.entities), found_entities(document, prediction)
+            word_tags(document, prediction.entities),
+            found_entities(document, prediction.entities, prediction.confidences),
         )
 
 
@@ -130,6 +138,9 @@ class KeyValue(Tagging):
         self, document: EncodedDocument, scores: list[Scores], tags: Sequence[str], strict: bool
     ) -> Prediction:
         return super().decode(document, scores, tags, strict).one_for_each_label()
+
+    def decode_fields(self, scores: TagScores, fields: Fields, decoder: Decoder) -> Prediction:
+        return super().decode_fields(scores, fields, decoder).one_for_each_label()
 
     def result(self, document: Document, prediction: Prediction, labels: Sequence[str]) -> Findings:
         findings = super().result(document, prediction, labels)

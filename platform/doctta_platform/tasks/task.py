@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from doctta_platform.documents.document import Document, LabelledDocument, Question
 from doctta_platform.documents.tags import Entity
 from doctta_platform.documents.text import WORDS
+from doctta_platform.specs.fields import Fields, FieldSettings
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.specs.tasks import Metric, TaskName, unit_of
 from doctta_platform.tasks.findings import Findings
@@ -51,6 +52,10 @@ class Task(ABC):
 
     def __str__(self) -> str:
         return self.name
+
+    def value_fields(self, declared: Fields, labels: Sequence[str]) -> Fields:
+        """All that a result has under `fields`."""
+        return dict.fromkeys(labels if self.labels_are_fields else (), FieldSettings()) | declared
 
     # Encoding
 

@@ -91,6 +91,23 @@ class FewerEmptyWindows:
         return not np.isin(window.tag_ids[window.owned], (self.outside, NO_LABEL)).all()
 
 
+@dataclass(frozen=True)
+class Mixed:
+    """So many examples an epoch of each set. One that has more goes on where it left off."""
+
+    parts: Sequence[tuple[TrainingSet, int]]
+
+    def __len__(self) -> int:
+        return sum(count for _, count in self.parts)
+
+    def windows(self, index: int, epoch: int, draw: float) -> Sequence[Window]:
+        for examples, count in self.parts:
+            if index < count:
+                return examples.windows((epoch * count + index) % len(examples), epoch, draw)
+            index -= count
+        raise IndexError(index)
+
+
 class PseudoLabelledExamples:
     """Each example once for each buffer that labels some of it."""
 

@@ -6,17 +6,25 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from doctta_platform.filesystem.paths import writing
-from doctta_platform.inference.forward import predict
+from doctta_platform.inference.forward import decode_scores, predict
 from doctta_platform.models.augmentation import augment
 from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.data import Split
 from doctta_platform.specs.settings import WordOrder
-from doctta_platform.store.runs import RunFolder, RunResult, View
+from doctta_platform.store.runs import RunFolder, RunResult, ValueMarks, View
 from doctta_platform.tasks.calibration import Calibration
+from doctta_platform.tasks.fields.scoring import ValueScores
 from doctta_platform.tasks.grading import Marks
 from doctta_platform.tasks.metrics import Counts
-from doctta_platform.tasks.predictions import Prediction, shares_of, write_predictions
+from doctta_platform.tasks.predictions import (
+    Prediction,
+    PredictionsById,
+    shares_of,
+    write_predictions,
+)
+from doctta_platform.tasks.tag_scores import TagScores
+from doctta_platform.templates.referee import expected_counts, held_out, judged
 from doctta_platform.training.work_items import Evidence
 from doctta_platform.training.worker_data import WorkerData
 from doctta_platform.windows.window import EncodedDocument
@@ -29,12 +37,31 @@ class Evaluator:
     on_document: Callable[[], None] = lambda: None
 
     def evaluate(
-        self, tagger: Tagger, run: RunFolder, evidence: Evidence, rule: WordOrder | None = None
+        self,
+        tagger: Tagger,
+        run: RunFolder,
+        evidence: Evidence,
+        rule: WordOrder | None = None,
+        scores: Iterable[TagScores] | None = None,
+        was_taught: bool = False,
     ) -> RunResult:
-        outcome = self.on_labels(tagger, evidence.checked_on, rule)
-        counts = self._write(tagger, run, "predictions", rule)
+        """`scores` save reading the target again. One that `was_taught` the matcher's labels is
+        judged only on the documents that were held out."""
+        outcome, context = self.on_labels(tagger, evidence.checked_on, rule), self.context
+
+        def share() -> Iterator[EncodedDocument]:
+            return self.data.target(tagger, rule).share(context.rank, context.size)
+
+        if scores is None:
+            counts = self.write(self._predict(tagger, share()), run)
+        else:
+            counts = self.write((decode_scores(one, tagger.config) for one in scores), run)
         if evidence.augmented:
-            self._write(tagger, run, "disturbed", rule)
+            disturbed = (augment(one, tagger.processor) for one in share())
+            self.write(self._predict(tagger, disturbed), run, "disturbed")
+        if evidence.matching:
+            expected = self._expected(tagger, run, evidence.matching, was_taught)
+            outcome = replace(outcome, values=replace(outcome.values, expected=expected))
         return replace(outcome, tag_shares=shares_of(counts, tagger.config.tags))
 
     def on_labels(
@@ -51,9 +78,26 @@ class Evaluator:
         )
         return RunResult(
             sum((page.counts for page in validation), Counts()).score if validation else None,
-            checked=[page.by_label for page in checked],
+            checked=[page.by_label | page.values for page in checked],
             calibration=next(filter(None, fits), None),
+            values=ValueMarks(ValueScores.of(page.values for page in validation)),
         )
+
+    def write(
+        self, predictions: Iterable[Prediction], run: RunFolder, view: View = "predictions"
+    ) -> Counter[str]:
+        """This worker's. Gives how often all the workers' have each tag."""
+        context = self.context
+        run.check_fence()
+        with writing(run.predictions_part(context.rank, view)) as file:
+            own_counts = write_predictions(predictions, file)
+            run.check_fence()
+        if context.is_main:
+            # An interrupted run may have had more workers, and so more parts.
+            current = {run.predictions_part(rank, view) for rank in range(context.size)}
+            for stale in set(run.predictions(view)) - current:
+                stale.unlink()
+        return sum(context.gather(own_counts), Counter[str]())
 
     def _predict(
         self, tagger: Tagger, documents: Iterable[EncodedDocument]
@@ -64,31 +108,27 @@ class Evaluator:
 
     def _marks(self, tagger: Tagger, split: Split, rule: WordOrder | None) -> list[Marks]:
         documents, context = self.data.labelled(tagger, split, rule), self.context
-        task, order = tagger.config.task, rule or tagger.config.backbone.word_order
+        config, order = tagger.config, rule or tagger.config.backbone.word_order
         labelled = (one for one, _ in documents.share(context.rank, context.size))
         found = self._predict(
             tagger, (one for _, one in documents.share(context.rank, context.size))
         )
         own = [
-            (prediction.id, Marks.of(one, prediction, task, order))
+            (prediction.id, Marks.of(one, prediction, config.task, order, config.value_fields))
             for one, prediction in zip(labelled, found, strict=True)
         ]
         return [marks for _, marks in sorted(chain(*context.gather(own)), key=lambda pair: pair[0])]
 
-    def _write(
-        self, tagger: Tagger, run: RunFolder, view: View, rule: WordOrder | None
-    ) -> Counter[str]:
-        context = self.context
-        share = self.data.target(tagger, rule).share(context.rank, context.size)
-        if view == "disturbed":
-            share = (augment(one, tagger.processor) for one in share)
-        run.check_fence()
-        with writing(run.predictions_part(context.rank, view)) as file:
-            own_counts = write_predictions(self._predict(tagger, share), file)
-            run.check_fence()
-        if context.is_main:
-            # An interrupted run may have had more workers, and so more parts.
-            current = {run.predictions_part(rank, view) for rank in range(context.size)}
-            for stale in set(run.predictions(view)) - current:
-                stale.unlink()
-        return sum(context.gather(own_counts), Counter[str]())
+    def _expected(
+        self, tagger: Tagger, run: RunFolder, matching: RunFolder, was_taught: bool
+    ) -> dict[str, Counts]:
+        matched, found = PredictionsById(matching.predictions()), PredictionsById(run.predictions())
+        names, fields = (
+            set((held_out if was_taught else judged)(matched)),
+            tagger.config.single_fields,
+        )
+        return {
+            one.id: expected_counts(one, found[one.id], matched[one.id], fields)
+            for one in self.data.pile()
+            if one.id in names
+        }

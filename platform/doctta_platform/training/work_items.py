@@ -19,14 +19,21 @@ class Evidence:
 
     augmented: bool = False
     checked_on: Split | None = None
+    matching: RunFolder | None = None
+    """The run whose matched values a model's own are held against, in place of `augmented`."""
 
     @classmethod
-    def of(cls, spec: JobSpec) -> "Evidence":
+    def of(cls, spec: JobSpec, matching: RunFolder | None = None) -> "Evidence":
         """Labelled documents that a user names to validate by are a check set too."""
-        data, augmented = spec.data, spec.select == "label-free"
-        if isinstance(data, OwnData) and (data.check or (data.validation and augmented)):
-            return cls(augmented, "check" if data.check else "validation")
-        return cls(augmented)
+        data, label_free = spec.data, spec.select == "label-free"
+        checked_on: Split | None = None
+        if isinstance(data, OwnData) and (data.check or (data.validation and label_free)):
+            checked_on = "check" if data.check else "validation"
+        return cls(label_free and not matching, checked_on, matching if label_free else None)
+
+    @property
+    def is_label_free(self) -> bool:
+        return bool(self.augmented or self.matching)
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,16 @@ class Adapt:
     saves_model: bool = True
     evidence: Evidence = Evidence()
     with_reviewed: bool = False
+    matching: RunFolder | None = None
+    """The run whose matched values it learns, if its method does."""
+
+
+@dataclass(frozen=True)
+class MatchTemplates:
+    """Find the target's templates, and write the values that they give as its predictions."""
+
+    run: RunFolder
+    model: Layered
 
 
 @dataclass(frozen=True)
@@ -68,9 +85,11 @@ class Evaluate:
     model: Layered
     word_order: WordOrder | None = None
     evidence: Evidence = Evidence()
+    decodes_fields: bool = False
+    """Even if the model has no decoder, so that a trial gains nothing by having one."""
 
 
-WorkItem = TrainSource | Adapt | Evaluate
+WorkItem = TrainSource | MatchTemplates | Adapt | Evaluate
 
 
 @dataclass(frozen=True)

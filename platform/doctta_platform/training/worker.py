@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from doctta_platform.documents.shards import Row
+from doctta_platform.documents.spool import Spool
 from doctta_platform.documents.tags import OUTSIDE
 from doctta_platform.filesystem.paths import (
     Layered,
@@ -27,6 +29,7 @@ from doctta_platform.models.adapters import attach_adapter
 from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.data import Split
+from doctta_platform.specs.methods import TemplatesSettings
 from doctta_platform.specs.settings import BackboneSettings
 from doctta_platform.store.runs import (
     OUT_OF_HOST_MEMORY,
@@ -35,14 +38,23 @@ from doctta_platform.store.runs import (
     RunResult,
     validation_scores,
 )
+from doctta_platform.tasks.tag_scores import TagScores
 from doctta_platform.tasks.task import Task
 from doctta_platform.training.checkpoints import History
 from doctta_platform.training.datasets import FewerEmptyWindows, InTwoOrders, TrainingSet
 from doctta_platform.training.evaluator import Evaluator
+from doctta_platform.training.field_work import FieldWork
 from doctta_platform.training.loop import DivergedError, Trainer
 from doctta_platform.training.shared_target import SharedTarget
 from doctta_platform.training.stopping import has_levelled_off
-from doctta_platform.training.work_items import Adapt, Evaluate, RunProgress, TrainSource, WorkItem
+from doctta_platform.training.work_items import (
+    Adapt,
+    Evaluate,
+    MatchTemplates,
+    RunProgress,
+    TrainSource,
+    WorkItem,
+)
 from doctta_platform.training.worker_data import WorkerData
 
 OnProgress = Callable[[RunProgress], None]
@@ -71,6 +83,8 @@ class Worker:
     ) -> None:
         self._data, self._context = WorkerData(rows, self._advance), context
         self._evaluator = Evaluator(self._data, context, self._advance)
+        self._fields = FieldWork(self._data, context, self._advance)
+        self._read: tuple[Layered, Tagger, Spool[TagScores]] | None = None
         self._token_budget, self._checkpoint_seconds = token_budget, checkpoint_seconds
         self._loaded: tuple[Layered, Tagger] | None = None
 
@@ -82,6 +96,8 @@ class Worker:
             match item:
                 case TrainSource():
                     outcome = self._train_source(item)
+                case MatchTemplates():
+                    outcome = self._match_templates(item)
                 case Adapt():
                     outcome = self._adapt(item)
                 case Evaluate():
@@ -114,46 +130,87 @@ class Worker:
         if not len(examples):
             return RunResult(failure=_NOTHING_TO_LEARN)
         history = self._train(make_method(tagger, item.settings), examples, None, item)
+        tagger = self._fields.with_profiles(self._fields.with_decoder(tagger))
         judged = self._evaluator.on_labels(tagger)
         self._save(tagger.configured(calibration=judged.calibration).save, item.run)
         return replace(judged, **vars(history))
 
+    def _match_templates(self, item: MatchTemplates) -> RunResult:
+        found, pile = self._fields.match(*self._read_target(item.model))
+        self._evaluator.write(found, item.run)
+        return RunResult(pile=pile)
+
     def _adapt(self, item: Adapt) -> RunResult:
-        tagger, settings = self._fresh(item.model), item.settings
+        tagger, settings, self._read = self._fresh(item.model), item.settings, None
         if settings.starts_pretrained:
             config = tagger.config
             tagger = _pretrained(item, config.backbone, config.tags, config.task)
             tagger = tagger.reading_like(config)
-            tagger = tagger.configured(fields=config.fields, tag_shares=config.tag_shares)
+            tagger = tagger.configured(
+                fields=config.fields, tag_shares=config.tag_shares, profiles=config.profiles
+            )
             tagger.network.to(self._context.device)
-        split: Split = "labelled-target" if settings.sees_target_labels else "target"
-        target = self._data.examples(tagger, split)
-        if not len(target):
-            return RunResult(failure=_NOTHING_TO_LEARN)
-        source = self._data.examples(tagger, "train") if settings.sees_source else None
-        if item.with_reviewed:
-            source = self._data.examples(tagger, "reviewed") or None
         if not tagger.config.tag_shares:
             tagger = tagger.configured(tag_shares=self._data.tag_shares("validation"))
         torch.manual_seed(item.seed)
         if settings.rank:
             attach_adapter(tagger.network, settings.rank)
-        method = make_method(tagger, settings)
-        with torch.no_grad():
-            method.start(SharedTarget(target, tagger.network, self._context, self._advance))
-        history = History()
-        if method.stages():
-            history = self._train(method, target, source, item)
-        outcome = self._evaluator.evaluate(tagger, item.run, item.evidence)
+        learn = self._learn_templates if item.matching else self._self_train
+        if not (learnt := learn(tagger, item)):
+            return RunResult(failure=_NOTHING_TO_LEARN)
+        tagger, history = learnt
+        was_taught = bool(item.matching)
+        outcome = self._evaluator.evaluate(tagger, item.run, item.evidence, was_taught=was_taught)
         if item.saves_model:
             tagger = tagger.configured(calibration=outcome.calibration)
             self._save(tagger.save_adapter if settings.rank else tagger.save, item.run)
         return replace(outcome, **vars(history))
 
+    def _self_train(self, tagger: Tagger, item: Adapt) -> tuple[Tagger, History] | None:
+        settings = item.settings
+        split: Split = "labelled-target" if settings.sees_target_labels else "target"
+        if not len(target := self._data.examples(tagger, split)):
+            return None
+        source = self._data.examples(tagger, "train") if settings.sees_source else None
+        if item.with_reviewed:
+            source = self._data.examples(tagger, "reviewed") or None
+        method = make_method(tagger, settings)
+        with torch.no_grad():
+            method.start(SharedTarget(target, tagger.network, self._context, self._advance))
+        history = self._train(method, target, source, item) if method.stages() else History()
+        return self._fields.with_decoder(tagger), history
+
+    def _learn_templates(self, tagger: Tagger, item: Adapt) -> tuple[Tagger, History] | None:
+        settings = item.settings
+        assert item.matching
+        assert isinstance(settings, TemplatesSettings)
+        taught = self._fields.taught(item.matching, settings.least_confidence)
+        tagger = tagger.reading_like(tagger.config.able_to_learn(taught()))
+        examples = self._fields.training_set(tagger, taught(), settings, item.with_reviewed)
+        if not len(examples):
+            return None
+        history = self._train(make_method(tagger, settings), examples, None, item)
+        return self._fields.with_decoder(tagger, taught()), history
+
     def _evaluate(self, item: Evaluate) -> RunResult:
-        tagger = self._fresh(item.model)
-        outcome = self._evaluator.evaluate(tagger, item.run, item.evidence, item.word_order)
-        return replace(outcome, calibration=tagger.config.calibration)
+        stored, scores = self._stored(item.model).config, None
+        if item.decodes_fields and stored.value_fields:
+            tagger, scores = self._read_target(item.model)
+        else:
+            tagger = self._fresh(item.model)
+        outcome = self._evaluator.evaluate(tagger, item.run, item.evidence, item.word_order, scores)
+        if tagger.config.decoder != stored.decoder:
+            return replace(outcome, decoder=tagger.config.decoder)
+        return replace(outcome, calibration=stored.calibration)
+
+    def _read_target(self, model: Layered) -> tuple[Tagger, Spool[TagScores]]:
+        """A source model with a decoder, and its scores: matching and scoring both need them."""
+        if self._read is None or self._read[0] != model:
+            tagger, context = self._fresh(model), self._context
+            tagger = tagger if tagger.config.decoder else self._fields.with_decoder(tagger)
+            share = islice(self._data.pile(), context.rank, None, context.size)
+            self._read = model, tagger, Spool(enumerate(self._fields.read(tagger, share)))
+        return self._read[1:]
 
     def _train(
         self,
@@ -215,9 +272,12 @@ class Worker:
 
     def _fresh(self, model: Layered) -> Tagger:
         """A copy of the stored model, so that nothing passes from one work item to the next."""
+        return self._stored(model).copy_to(self._context.device)
+
+    def _stored(self, model: Layered) -> Tagger:
         if self._loaded is None or self._loaded[0] != model:
             self._loaded = (model, _load(model))
-        return self._loaded[1].copy_to(self._context.device)
+        return self._loaded[1]
 
 
 def _load(model: Layered) -> Tagger:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.documents.document import Document, LabelledDocument
 from doctta_platform.documents.shards import Row, document_from, labelled_from
 from doctta_platform.documents.spool import Spool
 from doctta_platform.documents.word_parts import WordParts
@@ -40,6 +40,11 @@ class WorkerData:
 
     def documents(self, split: Split) -> Iterable[LabelledDocument]:
         return map(labelled_from, self._rows_of(split))
+
+    def pile(self) -> Iterator[Document]:
+        """The target's documents, in the order of `target` and like it without the blank ones."""
+        documents = map(document_from, self._rows_of("target"))
+        return (one for one in documents if one.written_words())
 
     def tag_shares(self, split: Split, cuts: tuple[str, ...] = ()) -> dict[str, float]:
         counts = Counter[str]()

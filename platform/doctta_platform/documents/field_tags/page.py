@@ -132,6 +132,24 @@ class Page:
         own = dict.fromkeys(self.tokens[index].word for index in place)
         return Entity(label, tuple(own), (before, after))
 
+    def place_of(self, entity: Entity) -> Place:
+        first, last = entity.words[0], entity.words[-1]
+        end = len(self.document.words[last]) - entity.trim[1]
+        return tuple(
+            index
+            for word in entity.words
+            for index in self._by_word.get(word, ())
+            if (word != first or self.tokens[index].start >= entity.trim[0])
+            and (word != last or self.tokens[index].start < end)
+        )
+
+    @cached_property
+    def _by_word(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {}
+        for index, token in enumerate(self.tokens):
+            found.setdefault(token.word, []).append(index)
+        return found
+
 
 def _boxes_of(document: Document) -> _Boxes:
     """Plain text is set as a typewriter would, with lines 1 high."""

@@ -11,6 +11,7 @@ from doctta_platform.errors import UserError
 from doctta_platform.jobs.status import JobView, list_jobs
 from doctta_platform.pipelines import registry
 from doctta_platform.pipelines.planning import plan_job
+from doctta_platform.pipelines.resolving import resolve_job
 from doctta_platform.progress import Progress
 from doctta_platform.readers.folders import files_under, list_files
 from doctta_platform.readers.scans.scan import OcrMode
@@ -58,13 +59,12 @@ class JobSubmission(Settings):
     settings: list[dict[str, Any]] = Field(default=[], max_length=100, fail_fast=True)
     """Parts of a job that override it, as `--set` does."""
 
-    def checked(self, usual_preset: str) -> JobSpec:
+    def checked(self, usual_preset: str, tenant: Tenant) -> JobSpec:
         """Checked once resolved, so that no layer or case can bring back what is refused."""
         if isinstance(cases := self.job.get("when"), list) and len(cases) > _MOST_CASES:
             raise UserError(f"job: when: more than the limit of {_MOST_CASES} cases")
-        spec = JobFile.parse(dict(self.job), "job").resolve(
-            self.preset or usual_preset, self.settings
-        )
+        job = JobFile.parse(dict(self.job), "job")
+        spec = resolve_job(job, self.preset or usual_preset, self.settings, tenant)
         if not isinstance(spec.data, OwnData):
             raise UserError("job: name your own datasets in data.source or data.target")
         if spec.backbone.encoder not in ENCODERS:
@@ -115,7 +115,7 @@ def add_uploads(
 
 def submit(tenant: Tenant, submission: JobSubmission, preset: str, address: str | None) -> JobView:
     _check_room(tenant)
-    plan = plan_job(submission.command, submission.checked(preset), tenant, Progress())
+    plan = plan_job(submission.command, submission.checked(preset, tenant), tenant, Progress())
     view: JobView = registry.run(plan, address, Progress(), detach=True)
     return view
 

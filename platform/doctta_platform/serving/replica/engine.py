@@ -105,7 +105,9 @@ class Engine:
             return [error if isinstance(error, RefusedError) else our_fault(error)]
 
     def _run(self, batch: list[_Waiting]) -> list[PredictResponse]:
-        tagger, adapter = batch[0].tagger, batch[0].adapter
+        # An adapter has its own decoder, and may cut words in its own way.
+        tagger = batch[0].tagger.under(batch[0].request.served.predictor.config)
+        adapter = batch[0].adapter
         encoded = [document for one in batch for document in self._encode(tagger, one.request)]
         with adapter.applied_to(tagger.network) if adapter else nullcontext():
             predictions = iter(list(predict(tagger, encoded, self._context)))

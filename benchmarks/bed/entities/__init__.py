@@ -1,0 +1,1 @@
+"""Shifts for models without fields, scored by entities. Some are synthetic."""

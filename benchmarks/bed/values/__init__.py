@@ -1,0 +1,1 @@
+"""Real changes of template, scored by the values that come out right."""

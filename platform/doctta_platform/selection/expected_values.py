@@ -1,0 +1,70 @@
+"""One model's values against another's, by the matcher's chances: see docs/choosing.md."""
+
+from dataclasses import dataclass
+
+from doctta_platform.selection.evidence import (
+    MOST_VALIDATION_DROP,
+    Candidate,
+    CheckedComparison,
+)
+from doctta_platform.tasks.intervals import Gain, paired_gain
+from doctta_platform.tasks.metrics import Counts
+from doctta_platform.templates.referee import FEWEST_DOCUMENTS, FEWEST_HELD_OUT
+
+LEAST_GAIN = 4.0
+# Its interval's low end is then passed in nine resamples of ten.
+LEVEL = 80
+TRUSTWORTHY = 50.0
+"""Under this expected value F1, most of a model's values need a person."""
+
+
+@dataclass(frozen=True)
+class ValueComparison:
+    """Changes are the new model's less the baseline's."""
+
+    documents: int
+    """That both were judged on, and neither was taught the matcher's labels of."""
+    gain: Gain
+    validation: float
+    """In value F1. 0 with no such split."""
+    checked: CheckedComparison
+
+    @classmethod
+    def of(cls, new: Candidate, baseline: Candidate) -> "ValueComparison":
+        ours, theirs = new.values.expected or {}, baseline.values.expected or {}
+        names = sorted(ours.keys() & theirs.keys())
+        gain = paired_gain([theirs[n] for n in names], [ours[n] for n in names], level=LEVEL)
+        checked = CheckedComparison.of(new.checked, baseline.checked)
+        return cls(len(names), gain, new.score - baseline.score, checked)
+
+    @property
+    def lead(self) -> float:
+        """What trials are ranked by."""
+        return self.gain.value
+
+    def objection(self) -> str:
+        """Why the new one should not replace its baseline, or nothing. Labels outrank the rest."""
+        if self.checked.harm or self.checked.wins:
+            return self.checked.harm
+        if self.documents < FEWEST_HELD_OUT:
+            return f"the documents are too few to tell; it takes {FEWEST_DOCUMENTS}"
+        if self.gain.value < LEAST_GAIN or self.gain.low <= 0:
+            return f"it is not clearly better: {self.support()}"
+        # With no source data to replay, learning a new template costs some of the old.
+        if -self.validation > max(MOST_VALIDATION_DROP, 2 * self.gain.value):
+            return f"it loses more on the source than it gains: {self.support()}"
+        return ""
+
+    def support(self) -> str:
+        if self.checked.wins:
+            return str(self.checked)
+        validation = f", and its value F1 on the validation split by {self.validation:+z.1f}"
+        return (
+            f"on {self.documents} documents whose matched values it was not taught, its expected"
+            f" value F1 changes by {self.gain}{validation * bool(self.validation)}"
+        )
+
+
+def expected_f1(candidate: Candidate) -> float | None:
+    expected = candidate.values.expected
+    return sum(expected.values(), Counts()).score if expected else None

@@ -1,0 +1,83 @@
+"""From a tagger's scores to each field's best whole value, or to none."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from doctta_platform.documents.tags import Entity
+from doctta_platform.specs.fields import Fields, FieldType
+from doctta_platform.specs.settings import Settings
+from doctta_platform.tasks.fields.options import Option, Options
+from doctta_platform.tasks.predictions import Prediction
+from doctta_platform.tasks.tag_scores import TagScores
+
+MOST_ALTERNATIVES = 3
+
+Found = list[tuple[Entity, float]]
+
+
+class FieldDecoding(Settings):
+    """What was fitted for one field."""
+
+    type: FieldType = "text"
+    """What all its values were. It counts only where the field is declared as text."""
+    presence: float = 0.9
+    """The share of documents that have it."""
+    floor: float = -2.0
+    """It is absent unless a value's log odds are above this."""
+
+
+Decoder = Mapping[str, FieldDecoding]
+
+
+def as_decoded(fields: Fields, decoder: Decoder) -> Fields:
+    return {
+        name: field.model_copy(update={"type": decoder[name].type})
+        if field.type == "text" and name in decoder
+        else field
+        for name, field in fields.items()
+    }
+
+
+def decode_fields(scores: TagScores, fields: Fields, decoder: Decoder) -> Prediction:
+    """Labels that are not single fields keep the entities of their tags, around the fields'."""
+    fields = as_decoded(fields, decoder)
+    options = {name: Options(scores, name, field) for name, field in fields.items()}
+    ranked = {name: options[name].ranked() for name in fields if not fields[name].repeated}
+    found, others, taken = Found(), Found(), set[int]()
+
+    def take(entity: Entity, confidence: float) -> None:
+        if taken.isdisjoint(entity.words):
+            found.append((entity, confidence))
+            taken.update(entity.words)
+
+    chosen = []
+    for name in sorted(ranked, key=lambda name: -max((o.score for o in ranked[name]), default=0)):
+        floor = decoder.get(name, FieldDecoding()).floor
+        free = list(filter(None, (one.without(taken) for one in ranked[name])))
+        free.sort(key=lambda one: -one.score)
+        if free and free[0].score > floor:
+            best, *rest = zip(free, _shares(free, floor), strict=True)
+            take(best[0].places[0], best[1])
+            chosen.append(best)
+            others += [(one.places[0], share) for one, share in rest[:MOST_ALTERNATIVES]]
+    for option, share in chosen:
+        for copy, score in zip(option.places[1:], option.scores[1:], strict=True):
+            if score > 0:
+                take(copy, share * (1 - np.exp(-np.logaddexp(0, score))))
+    for entity, confidence in zip(scores.entities, scores.confidences, strict=True):
+        if entity.label not in ranked:
+            take(_whole(entity, options, fields), confidence)
+    place_of = {word: place for place, word in enumerate(scores.order)}
+    found.sort(key=lambda pair: place_of[pair[0].words[0]])
+    return scores.in_words(Prediction.of(scores.id, found, 0, others))
+
+
+def _whole(entity: Entity, options: Mapping[str, Options], fields: Fields) -> Entity:
+    return options[entity.label].whole(entity) if entity.label in fields else entity
+
+
+def _shares(options: Sequence[Option], floor: float) -> list[float]:
+    """Of the mass, which absence has its part of."""
+    scores = np.array([option.score for option in options])
+    return list(np.exp(scores - np.logaddexp.reduce([*scores, floor])).tolist())

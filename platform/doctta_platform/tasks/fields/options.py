@@ -1,0 +1,112 @@
+"""A field's possible values in one document, ranked by the tagger's scores."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from doctta_platform.documents.numbers import number_goes_on
+from doctta_platform.documents.tags import Entity
+from doctta_platform.documents.values import readings
+from doctta_platform.specs.fields import FieldSettings, FieldType
+from doctta_platform.tasks.fields.scoring import plain_text
+from doctta_platform.tasks.tag_scores import TagScores
+
+_LONGEST: dict[FieldType, int] = {"text": 48, "date": 10, "amount": 8}
+"""In words. The tags' own entities may be longer."""
+_SEEDS = 24
+"""Spans are looked for around this many of the likeliest words."""
+_MOST_READ = 300
+_MOST_PLACES = 12
+_SLIP = 3.0
+"""What it costs, in nats, to take a word's B- for I- or the other way round."""
+
+
+@dataclass(frozen=True)
+class Option:
+    """One value."""
+
+    places: tuple[Entity, ...]
+    """Where it is written, the likeliest first."""
+    scores: tuple[float, ...]
+    """Each place's log odds."""
+
+    @cached_property
+    def score(self) -> float:
+        """Copies add up."""
+        return float(np.logaddexp.reduce(self.scores))
+
+    def without(self, taken: set[int]) -> "Option | None":
+        pairs = zip(self.places, self.scores, strict=True)
+        free = [pair for pair in pairs if taken.isdisjoint(pair[0].words)]
+        return Option(*zip(*free, strict=True)) if free else None
+
+
+class Options:
+    def __init__(self, scores: TagScores, label: str, field: FieldSettings) -> None:
+        assert scores.parts
+        self._scores, self._label, self._field = scores, label, field
+        self._document, self._order = scores.parts.document, scores.order
+        self._place_of = {word: place for place, word in enumerate(scores.order)}
+        self._goes_on = number_goes_on(self._document, scores.order, field.type == "amount")
+        odds = scores.log_odds(label)
+        self._begins, self._inside = np.logaddexp(odds, odds[:, ::-1] - _SLIP).T
+
+    def ranked(self) -> list[Option]:
+        """The best first. A place has one reading, so a value's own parts are not its rivals."""
+        found: dict[Hashable, list[tuple[Entity, float]]] = {}
+        taken, places = set[int](), 0
+        for score, words in self._spans():
+            if taken.isdisjoint(words) and (meaning := self.meaning(words)) is not None:
+                found.setdefault(meaning, []).append((Entity(self._label, words), score))
+                taken.update(words)
+                if (places := places + 1) == _MOST_PLACES:
+                    break
+        options = (Option(*zip(*copies, strict=True)) for copies in found.values())
+        return sorted(options, key=lambda option: -option.score)
+
+    def whole(self, entity: Entity) -> Entity:
+        """With the rest of any number that it cuts."""
+        first, last = (self._place_of[entity.words[end]] for end in (0, -1))
+        before, after = list[int](), list[int]()
+        while self._goes_on(first := first - 1):
+            before.insert(0, self._order[first])
+        while self._goes_on(last):
+            after.append(self._order[last := last + 1])
+        return Entity(entity.label, (*before, *entity.words, *after))
+
+    def meaning(self, words: tuple[int, ...]) -> Hashable | None:
+        text = self._document.text_of(words)
+        if self._field.type == "text":
+            return plain_text(text) if any(map(str.isalnum, text)) else None
+        return next(iter(readings(text, self._field)), None)
+
+    def _spans(self) -> Iterator[tuple[float, tuple[int, ...]]]:
+        """The best first: runs of words, and the tags' own entities, whose lines may be apart."""
+        own = (self.whole(one).words for one in self._scores.entities if one.label == self._label)
+        spans = [(self._score(words), words) for words in own]
+        starts, stops, scores = self._runs()
+        pages = self._document.word_pages
+        for index in np.argsort(-scores, kind="stable")[:_MOST_READ]:
+            start, stop = starts[index], stops[index]
+            words = tuple(self._order[start:stop])
+            cuts_a_number = self._goes_on(start - 1) or self._goes_on(stop - 1)
+            if not cuts_a_number and pages[words[0]] == pages[words[-1]]:
+                spans.append((float(scores[index]), words))
+        return iter(sorted(spans, key=lambda span: -span[0]))
+
+    def _runs(self) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]:
+        count, longest = len(self._order), _LONGEST[self._field.type]
+        seeds = np.argsort(-np.maximum(self._begins, self._inside), kind="stable")[:_SEEDS]
+        near = np.unique(seeds[:, None] - np.arange(longest))
+        starts = np.repeat(near[near >= 0], longest)
+        stops = starts + np.tile(np.arange(1, longest + 1), len(starts) // longest)
+        starts, stops = starts[stops <= count], stops[stops <= count]
+        sums = np.append(0, self._inside.cumsum())
+        return starts, stops, self._begins[starts] + sums[stops] - sums[starts + 1]
+
+    def _score(self, words: tuple[int, ...]) -> float:
+        first, *rest = (self._place_of[word] for word in words)
+        return float(self._begins[first] + self._inside[rest].sum())

@@ -1,0 +1,4 @@
+from collections import defaultdict
+
+ALONE = defaultdict(float)
+WITH_VOTES = defaultdict(float)

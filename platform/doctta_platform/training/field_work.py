@@ -1,0 +1,139 @@
+"""What a worker does only for a model that has fields: its decoder, profiles and templates."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from doctta_platform.documents.document import Document, LabelledDocument
+from doctta_platform.documents.field_tags.page import Page
+from doctta_platform.documents.tags import OUTSIDE
+from doctta_platform.inference.forward import tag_scores
+from doctta_platform.models.distributed import DistributedContext
+from doctta_platform.models.tagger import Tagger
+from doctta_platform.specs.fields import Fields
+from doctta_platform.specs.methods import TemplatesSettings
+from doctta_platform.store.runs import RunFolder
+from doctta_platform.tasks.fields.decoder import as_decoded
+from doctta_platform.tasks.fields.fitting import fitted_decoder
+from doctta_platform.tasks.predictions import Prediction, PredictionsById
+from doctta_platform.tasks.tag_scores import TagScores
+from doctta_platform.templates.evidence import Examiner
+from doctta_platform.templates.grouping import Templates, pairs_of
+from doctta_platform.templates.labels import as_labels
+from doctta_platform.templates.matching import Matching, shortlists_of
+from doctta_platform.templates.profiling import profiles_of
+from doctta_platform.templates.referee import held_out
+from doctta_platform.templates.summary import PileSummary, summarise
+from doctta_platform.training.datasets import Examples, FewerEmptyWindows, Mixed, TrainingSet
+from doctta_platform.training.worker_data import WorkerData
+
+_ENOUGH = 200
+"""Documents to fit a decoder on. Every worker takes the same, and so fits the same."""
+_TURNS_OF_A_REVIEWED_PAGE = 2
+_FROM_VALIDATION = (
+    "The model has no profile of its fields, so they were recognised by its validation split."
+)
+_FROM_NAMES = (
+    "The model came with no profile of its fields and no labelled documents, so they were"
+    " recognised by their names and its own guesses alone; --validation would help."
+)
+
+
+@dataclass(frozen=True)
+class FieldWork:
+    data: WorkerData
+    context: DistributedContext
+    on_document: Callable[[], None] = lambda: None
+
+    def with_decoder(self, tagger: Tagger, taught: Iterable[LabelledDocument] = ()) -> Tagger:
+        """One fitted to these weights. `taught` is what they learnt besides their source."""
+        if not tagger.config.value_fields:
+            return tagger
+        config, validation = tagger.config, list(islice(self.data.documents("validation"), _ENOUGH))
+        scores = self.read(tagger, (one.document for one in validation))
+        own = list(islice(taught, _ENOUGH))
+        source = chain(self.data.documents("train"), validation)
+        learnt = [*own, *islice(source, len(own) or _ENOUGH)]
+        if config.decoder and not learnt:
+            return tagger
+        fields = as_decoded(config.value_fields, config.decoder)
+        decoder = fitted_decoder(fields, learnt, zip(validation, scores, strict=True))
+        return tagger.configured(decoder=decoder)
+
+    def with_profiles(self, tagger: Tagger) -> Tagger:
+        """A field that these documents lack keeps the profile that it had."""
+        if not (fields := tagger.config.single_fields):
+            return tagger
+        labelled = chain(self.data.documents("validation"), self.data.documents("train"))
+        profiles = profiles_of(labelled, fields, tagger.word_vectors())
+        return tagger.configured(profiles=tagger.config.profiles | profiles)
+
+    def read(self, tagger: Tagger, documents: Iterable[Document]) -> Iterator[TagScores]:
+        encoded = map(tagger.processor.encode, documents)
+        for scores in tag_scores(tagger, encoded, self.context):
+            self.on_document()
+            yield scores
+
+    def match(
+        self, tagger: Tagger, scores: Iterable[TagScores]
+    ) -> tuple[Iterator[Prediction], PileSummary]:
+        """Of this worker's share of the target, which `scores` are of."""
+        note, context = "", self.context
+        if not tagger.config.profiles:
+            tagger = self.with_profiles(tagger)
+            if not any(self.data.documents("train")):
+                note = _FROM_VALIDATION if tagger.config.profiles else _FROM_NAMES
+        config, fields = tagger.config, tagger.config.single_fields
+        presence = {name: one.presence for name, one in config.decoder.items()}
+        examiner = Examiner(fields, config.profiles, presence, tagger.word_vectors())
+        templates = Templates.learn(pairs_of(Page(one)) for one in self.data.pile())
+        share = islice(self.data.pile(), context.rank, None, context.size)
+        shortlists = shortlists_of(zip(share, scores, strict=True), templates, examiner)
+        matching = Matching.of(shortlists, context.gather)
+        found = map(_with_other_labels(fields), matching.predictions(), scores)
+        return found, summarise(matching, context.gather, note)
+
+    def taught(self, matching: RunFolder, least: float) -> Callable[[], Iterator[LabelledDocument]]:
+        """The target with the matcher's labels, less the documents that will judge the result."""
+        matched = PredictionsById(matching.predictions())
+        judges = set(held_out(matched))
+        return lambda: (
+            as_labels(one, matched[one.id], least)
+            for one in self.data.pile()
+            if one.id not in judges
+        )
+
+    def training_set(
+        self,
+        tagger: Tagger,
+        taught: Iterable[LabelledDocument],
+        settings: TemplatesSettings,
+        with_reviewed: bool,
+    ) -> TrainingSet:
+        """Some of the source goes with them, so that its templates are not forgotten."""
+        own = Examples.of(map(tagger.processor.encode_labelled, taught))
+        parts: list[tuple[TrainingSet, int]] = [(own, len(own))]
+        if settings.replay_share and (source := self.data.examples(tagger, "train")):
+            parts.append((source, round(settings.replay_share * len(own))))
+        if with_reviewed and (reviewed := self.data.examples(tagger, "reviewed")):
+            parts.append((reviewed, _TURNS_OF_A_REVIEWED_PAGE * len(reviewed)))
+        outside = tagger.config.number_of(OUTSIDE) or 0
+        share = settings.empty_window_share
+        return Mixed([(FewerEmptyWindows(one, share, outside), count) for one, count in parts])
+
+
+def _with_other_labels(fields: Fields) -> Callable[[Prediction, TagScores], Prediction]:
+    """Labels that are not matched keep the tagger's entities, or training would erase them."""
+
+    def joined(matched: Prediction, scores: TagScores) -> Prediction:
+        tagged, taken = scores.prediction(), {w for one in matched.entities for w in one.words}
+        pairs = zip(tagged.entities, tagged.confidences, strict=True)
+        kept = [(e, p) for e, p in pairs if e.label not in fields and taken.isdisjoint(e.words)]
+        return replace(
+            matched,
+            entities=(*matched.entities, *(entity for entity, _ in kept)),
+            confidences=(*matched.confidences, *(sure for _, sure in kept)),
+            words_read=tagged.words_read,
+        )
+
+    return joined
