@@ -18,7 +18,7 @@ from doctta_platform.store.models import Model
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.tasks.calibration import calibrated
 from doctta_platform.tasks.fields.scoring import ValueScores
-from doctta_platform.tasks.grading import Grades, LabelScore
+from doctta_platform.tasks.grading import Grades, LabelScore, Marks
 from doctta_platform.tasks.metrics import Counts
 
 
@@ -38,7 +38,7 @@ class Evaluation:
     labels: dict[str, LabelScore]
     ece: float | None
     fields: dict[str, float]
-    """For each of a CSV's columns, the share of documents whose value came out right."""
+    """For each field, the share of documents whose value came out right."""
     values: ValueScores | None = None
     """Where the model or the dataset has fields."""
 
@@ -49,22 +49,12 @@ def evaluate(
     number = model.chosen(version)
     predictor = Predictor.of_version(model, number)
     config = predictor.config
-    fields = _view_for(config, dataset).fields
-    grades = Grades(
-        config.task, config.backbone.word_order, config.task.value_fields(fields, config.labels)
-    )
+    grades = Grades(config.task, config.backbone.word_order)
     right, asked = Counter[str](), Counter[str]()
-    entries = [one for one in dataset.entries if one.labels_key]
-    documents, ahead = tee(labelled_documents(dataset, config))
-    progress.stage("Scoring")
-    predictions = predictor.predictions(predictor.prepared(one.document) for one in ahead)
-    for done, (labelled, found) in enumerate(zip(documents, predictions, strict=True), start=1):
-        grades.add(labelled, calibrated(found, config.calibration))
-        for name, counts in grades.value_counts[-1].items():
-            if name in labelled.fields:
-                asked[name] += 1
-                right[name] += counts.is_perfect
-        progress.advance(done / len(entries))
+    for marks in marks_on(dataset, predictor, progress):
+        grades.count(marks)
+        asked.update(marks.values.keys())
+        right.update(name for name, counts in marks.values.items() if counts.is_perfect)
 
     if not config.task.takes_questions and (
         unknown := [name for name in grades.labels if name not in config.labels]
@@ -72,6 +62,7 @@ def evaluate(
         progress.note(
             f"{model.name} does not know these labels, which count as missed: {', '.join(unknown)}"
         )
+    entries = [one for one in dataset.entries if one.labels_key]
     seen = pages_learnt(tenant, model.version(number))
     return Evaluation(
         model=model.name,
@@ -86,6 +77,19 @@ def evaluate(
         fields={name: 100 * right[name] / count for name, count in sorted(asked.items())},
         values=grades.values,
     )
+
+
+def marks_on(dataset: Dataset, predictor: Predictor, progress: Progress) -> Iterator[Marks]:
+    """Of each labelled document."""
+    config, count = predictor.config, sum(bool(one.labels_key) for one in dataset.entries)
+    fields = config.task.value_fields(_view_for(config, dataset).fields, config.labels)
+    documents, ahead = tee(labelled_documents(dataset, config))
+    progress.stage("Scoring")
+    predictions = predictor.predictions(predictor.prepared(one.document) for one in ahead)
+    for done, (labelled, found) in enumerate(zip(documents, predictions, strict=True), start=1):
+        found = calibrated(found, config.calibration)
+        yield Marks.of(labelled, found, config.task, config.backbone.word_order, fields)
+        progress.advance(done / count)
 
 
 def labelled_documents(

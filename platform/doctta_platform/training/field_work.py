@@ -23,7 +23,8 @@ from doctta_platform.templates.labels import as_labels
 from doctta_platform.templates.matching import Matching, shortlists_of
 from doctta_platform.templates.profiling import profiles_of
 from doctta_platform.templates.referee import held_out
-from doctta_platform.templates.summary import PileSummary, summarise
+from doctta_platform.templates.summarising import summarise
+from doctta_platform.templates.summary import PileSummary
 from doctta_platform.training.datasets import Examples, FewerEmptyWindows, Mixed, TrainingSet
 from doctta_platform.training.worker_data import WorkerData
 
