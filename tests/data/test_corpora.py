@@ -31,7 +31,7 @@ def splits_of(benchmark, folder, images=False, **settings):
     }
 
 
-@pytest.mark.parametrize("benchmark", ["sroie", "docvqa", "semeval-time"])
+@pytest.mark.parametrize("benchmark", ["sroie", "docvqa", "semeval-time", "vrdu-adbuy"])
 def test_missing_data_says_where_to_get_it(benchmark, tmp_path):
     for folder in (None, str(tmp_path), str(tmp_path / "absent")):
         with pytest.raises(UserError, match=r"get (it|them) from https://"):

@@ -13,9 +13,9 @@ from doctta_platform.tasks.predictions import read_predictions
 from support.training import weights
 
 UNDEFINED = [("docvqa", method) for method in ("shot", "shot-uda", "adacontrast", "cdan", "sct")]
-PAIRS = [
-    (job, method) for job in BENCHMARKS for method in METHODS if (job, method) not in UNDEFINED
-]
+# VRDU's task is FUNSD's.
+JOBS = [job for job in BENCHMARKS if not job.startswith("vrdu")]
+PAIRS = [(job, method) for job in JOBS for method in METHODS if (job, method) not in UNDEFINED]
 WITH_SOURCE = {"docuda", "dann", "cdan", "shot-uda"}
 
 
@@ -45,7 +45,7 @@ def test_an_undefined_pair_is_refused_with_the_reason(bench, job, method):
         bench.plan(job, method)
 
 
-@pytest.mark.parametrize("job", BENCHMARKS)
+@pytest.mark.parametrize("job", JOBS)
 def test_labels_that_are_taught_come_back_through_decoding_and_scoring(bench, tmp_path, job):
     epochs = 60 if job == "docvqa" else 10
     plan = bench.plan(job, "train-on-target", f"adapt.epochs={epochs}", "adapt.learning_rate=5e-3")

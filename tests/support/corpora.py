@@ -5,6 +5,7 @@ import random
 from PIL import Image, ImageDraw, ImageFilter
 
 from support.forms import ANSWERS, make_form, write_benchmark, write_form
+from support.vrdu import write_registrations
 
 SHOPS = ["north depot", "main office", "blue ink"]
 MONTHS = ["May", "June"]
@@ -107,4 +108,8 @@ CORPORA = {
     "sroie": (write_receipts, ["data.target_pages=8", "data.validation_pages=4"]),
     "docvqa": (write_questions, ["data.validation_share=0.25"]),
     "semeval-time": (write_time_corpus, ["data.validation_pages=3"]),
+    "vrdu-registration": (
+        write_registrations,
+        ["data.source_pages=12", "data.validation_pages=3", "data.target_pages=8"],
+    ),
 }

@@ -26,7 +26,10 @@ VersionOption = Annotated[
     int | None, typer.Option("--version", help="A version's number.", show_default=False)
 ]
 JobArgument = Annotated[
-    str, typer.Argument(help="funsd, sroie, docvqa, semeval-time, or a YAML file.")
+    str,
+    typer.Argument(
+        help="funsd, sroie, docvqa, semeval-time, vrdu-registration, vrdu-adbuy, or a YAML file."
+    ),
 ]
 PresetOption = Annotated[
     str | None,

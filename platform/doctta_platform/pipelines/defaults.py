@@ -1,4 +1,7 @@
-"""Settings that follow from a tenant's own data and model, where the job does not give them."""
+"""Settings that follow from a tenant's own data and model, where the job does not give them.
+
+A benchmark that is labelled by its fields' values gets them too.
+"""
 
 import math
 from typing import Any, TypeVar
@@ -7,6 +10,7 @@ from doctta_platform.data.splits import Splits
 from doctta_platform.errors import UserError
 from doctta_platform.models.config import ADAPTER_FILE, STOCK
 from doctta_platform.models.kinds import Kind
+from doctta_platform.specs.data import OwnData
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.settings import Settings
 
@@ -44,11 +48,12 @@ def fitted(spec: JobSpec, splits: Splits, kind: Kind) -> JobSpec:
             # A random head's loss would only shake the encoder. Without that loss to hold it,
             # the published methods soon drift: see docs/results.md.
             adapt |= {"mvlm_weight": 0, "learning_rate": 1e-5, "epochs": 1}
+    data = spec.data
+    if isinstance(data, OwnData):
+        data = data.model_copy(update={"task": splits.task.name, "check": splits.check_name})
     changed = spec.model_copy(
         update={
-            "data": spec.data.model_copy(
-                update={"task": splits.task.name, "check": splits.check_name}
-            ),
+            "data": data,
             "backbone": backbone,
             "source": _with_defaults(spec.source, source),
             "adapt": _with_defaults(spec.adapt, adapt),

@@ -89,7 +89,7 @@ def _kind_of(backbone: BackboneSettings, tenant: Tenant) -> Kind:
 
 def cell_of(spec: JobSpec, splits: Splits, kind: Kind, purpose: str | None = None) -> Cell:
     """A cell with a `purpose` is kept apart from the sweep of the same settings."""
-    if isinstance(spec.data, OwnData):
+    if isinstance(spec.data, OwnData) or splits.fields:
         spec = fitted(spec, splits, kind)
     if not splits.has_boxes and not splits.start:
         if kind.needs_boxes:
@@ -134,8 +134,8 @@ def _source_recipe(spec: JobSpec, splits: Splits, kind: Kind) -> str:
         start.version.provenance.recipe if start else weights,
         splits.train.fingerprint,
         splits.tags(),
-        # Kept out of the benchmarks' keys, which their data already tells apart.
-        *([splits.task.name, fields] if isinstance(spec.data, OwnData) else []),
+        # Kept out of the keys of benchmarks without fields, which their data already tells apart.
+        *([splits.task.name, fields] if isinstance(spec.data, OwnData) or fields else []),
     )
 
 

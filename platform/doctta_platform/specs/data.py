@@ -1,6 +1,6 @@
 """A job's data: a tenant's own datasets, or a benchmark's files; and how they are split."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -13,6 +13,28 @@ Split = Literal["train", "validation", "target", "labelled-target", "check", "re
 Domain = Annotated[
     Literal["E", "F", "T", "L"],
     BeforeValidator(lambda value: value.upper() if isinstance(value, str) else value),
+]
+
+T = TypeVar("T")
+
+
+def _each_once(given: Any) -> Any:
+    """From a list, or from names with commas between."""
+    names = given.split(",") if isinstance(given, str) else given
+    if not isinstance(names, list | tuple):
+        return given
+    return tuple(dict.fromkeys(str(name).strip().lower() for name in names))
+
+
+Templates = Annotated[tuple[T, ...], Field(min_length=1), BeforeValidator(_each_once)]
+RegistrationTemplate = Literal["amendment", "short-form", "dissemination-report"]
+AdBuyTemplate = Literal[
+    "wideorbit-contract",
+    "wideorbit-invoice-landscape",
+    "wideorbit-invoice-portrait",
+    "katz-contract",
+    "sinclair-invoice",
+    "other",
 ]
 
 
@@ -93,6 +115,38 @@ class TimeData(DataSettings):
     """Longer reports are left out of the target. One of the 47 holds a quarter of its words."""
 
 
+class VrduData(DataSettings):
+    task = "entities"
+
+    source_templates: tuple[str, ...]
+    target_templates: tuple[str, ...]
+    source_pages: Whole = Field(default=50, ge=2)
+    """Labelled forms of the source's templates, with those that validate."""
+    validation_pages: Whole = Field(default=8, ge=1)
+    target_pages: Whole = Field(default=50, ge=1)
+    """Forms to adapt to and to score. No source form is among them, even of the same template."""
+    max_source_words: Whole | None = Field(default=None, ge=1)
+    """Longer forms are left out of the source, which then trains sooner."""
+
+    @model_validator(mode="after")
+    def _leaves_some_to_train_on(self) -> Self:
+        if self.validation_pages >= self.source_pages:
+            raise ValueError("validation_pages are among source_pages, and must be fewer")
+        return self
+
+
+class RegistrationData(VrduData):
+    benchmark: Annotated[Literal["vrdu-registration"], AnyCase] = "vrdu-registration"
+    source_templates: Templates[RegistrationTemplate] = ("short-form",)
+    target_templates: Templates[RegistrationTemplate] = ("amendment",)
+
+
+class AdBuyData(VrduData):
+    benchmark: Annotated[Literal["vrdu-adbuy"], AnyCase] = "vrdu-adbuy"
+    source_templates: Templates[AdBuyTemplate] = ("wideorbit-contract",)
+    target_templates: Templates[AdBuyTemplate] = ("wideorbit-invoice-landscape", "katz-contract")
+
+
 class OwnData(Settings):
     """Datasets that `data add` made."""
 
@@ -125,5 +179,7 @@ BENCHMARKS: dict[str, type[DataSettings]] = {
     "sroie": SroieData,
     "docvqa": DocVqaData,
     "semeval-time": TimeData,
+    "vrdu-registration": RegistrationData,
+    "vrdu-adbuy": AdBuyData,
 }
 DATA_KINDS: dict[str, type[DataSettings] | type[OwnData]] = {**BENCHMARKS, "own": OwnData}

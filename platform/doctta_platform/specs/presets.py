@@ -10,6 +10,7 @@ PRESETS = ("quick", "laptop", "gpu", "paper")
 
 _SMALL = ["quick", "laptop"]
 _OURS = [*_SMALL, "gpu"]
+_VRDU = ["vrdu-registration", "vrdu-adbuy"]
 _SELF_ADAPTERS = ["self-adapter", "sloughing"]
 _SELF_ADAPTER_PAPER = [*_SELF_ADAPTERS, "sct"]
 _PUBLISHED_FOR_PAGES = ["tent", "shot", "adacontrast", "doctta", "dann", "cdan", "shot-uda"]
@@ -27,12 +28,12 @@ _EVERY_PRESET: list[dict[str, Any]] = [
     # Where nearly every word is outside, or answers are rare, uniform predictions are wrong.
     {
         "preset": _OURS,
-        "benchmark": ["sroie", "docvqa", "semeval-time", "own"],
+        "benchmark": ["sroie", "docvqa", "semeval-time", *_VRDU, "own"],
         "adapt": {"diversity_weight": 0},
         "search": {"space": {"diversity_weight": None}},
     },
     # The paper hides masked tokens from attention. Our source models are trained with them in view.
-    {"preset": _OURS, "benchmark": "own", "adapt": {"hide_masked": False}},
+    {"preset": _OURS, "benchmark": [*_VRDU, "own"], "adapt": {"hide_masked": False}},
 ]
 
 _ON_A_LAPTOP: list[dict[str, Any]] = [
@@ -65,7 +66,7 @@ _ON_A_LAPTOP: list[dict[str, Any]] = [
     },
     {
         "preset": _SMALL,
-        "benchmark": ["sroie", "docvqa"],
+        "benchmark": ["sroie", "docvqa", *_VRDU],
         "method": _PUBLISHED_FOR_PAGES,
         "adapt": {"epochs": 1},
     },
@@ -81,6 +82,7 @@ _ON_A_LAPTOP: list[dict[str, Any]] = [
         "method": _SELF_ADAPTERS,
         "adapt": {"batch_size": 32},
     },
+    {"preset": _SMALL, "benchmark": _VRDU, "data": {"max_source_words": 2500}},
     {"preset": "quick", "adapt": {"epochs": 1}},
     {
         "preset": "quick",
@@ -96,6 +98,13 @@ _ON_A_LAPTOP: list[dict[str, Any]] = [
     {"preset": "quick", "benchmark": ["sroie", "docvqa", "semeval-time"], "search": {"trials": 1}},
     {"preset": "quick", "benchmark": "own", "search": {"trials": 2}},
     {"preset": "quick", "benchmark": "semeval-time", "data": {"max_target_words": 1000}},
+    {
+        "preset": "quick",
+        "benchmark": _VRDU,
+        "data": {"source_pages": 20, "validation_pages": 4, "target_pages": 16},
+        "source": {"epochs": 8, "learning_rate": 4e-4},
+        "search": {"trials": 1},
+    },
 ]
 
 _ON_A_GPU: list[dict[str, Any]] = [

@@ -10,6 +10,7 @@ from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.errors import UserError
 from doctta_platform.specs.data import DataSettings, Split
+from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.names import user_path
 
 SplitIds = dict[Split, list[str]]
@@ -27,6 +28,8 @@ class Corpus:
     credit: str
     has_boxes: bool = True
     notes: list[str] = field(default_factory=list)
+    fields: Fields = field(default_factory=dict)
+    """With these, `read` gives only each one's value, which is then placed as a CSV's would be."""
 
 
 def given_folder(data: DataSettings) -> Path | None:
@@ -53,12 +56,17 @@ def required_folder(data: DataSettings, where_to_get: str) -> Path:
     return folder
 
 
+def shuffled(names: Iterable[str]) -> list[str]:
+    """The same in every run, whatever order they come in."""
+    ordered = sorted(names)
+    random.Random(_SPLIT_SEED).shuffle(ordered)
+    return ordered
+
+
 def set_validation_apart(source: Iterable[str], count: int) -> tuple[list[str], list[str]]:
     """The training ids, in the order given, and the validation ids."""
     given = list(source)
-    shuffled = sorted(given)
-    random.Random(_SPLIT_SEED).shuffle(shuffled)
-    validation = set(shuffled[:count])
+    validation = set(shuffled(given)[:count])
     return [name for name in given if name not in validation], sorted(validation)
 
 

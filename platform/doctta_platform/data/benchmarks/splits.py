@@ -1,15 +1,18 @@
 """A benchmark as a source, a validation split and a target, written to the store."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 from doctta_platform.data.benchmarks.corpus import Corpus, SplitIds
 from doctta_platform.data.benchmarks.docvqa import open_docvqa
 from doctta_platform.data.benchmarks.funsd import open_funsd
+from doctta_platform.data.benchmarks.placed_values import placed
 from doctta_platform.data.benchmarks.semeval_time import open_semeval_time
 from doctta_platform.data.benchmarks.sroie import open_sroie
+from doctta_platform.data.benchmarks.vrdu import open_vrdu
 from doctta_platform.data.splits import Splits, dataset_name
 from doctta_platform.documents.boxes import BoxRepairs
+from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.tags import entities_of
 from doctta_platform.errors import UserError
 from doctta_platform.progress import Progress
@@ -25,6 +28,8 @@ _CORPORA: dict[str, Callable[[Any, bool, Progress], Corpus]] = {
     "sroie": open_sroie,
     "docvqa": open_docvqa,
     "semeval-time": open_semeval_time,
+    "vrdu-registration": open_vrdu,
+    "vrdu-adbuy": open_vrdu,
 }
 
 
@@ -46,11 +51,16 @@ def write_splits(
 ) -> Splits:
     """Page images are stored only for a backbone that reads them."""
     corpus, repairs = open_corpus(data, progress, images), BoxRepairs()
-    shard_sets, labels, task = {}, set[str](), TASKS[data.task]
-    for split, names in split_ids(data, corpus).items():
+
+    def read(split: Split, names: list[str]) -> Iterator[LabelledDocument]:
         if not names:
             raise UserError(f"the {split} split has no document")
-        documents = (corpus.read(name, split, repairs) for name in sorted(names))
+        return (corpus.read(name, split, repairs) for name in sorted(names))
+
+    ids = split_ids(data, corpus)
+    labelled = placed({split: read(split, ids[split]) for split in ids}, corpus.fields)
+    shard_sets, labels, task = {}, set(labelled.fields), TASKS[data.task]
+    for split, documents in labelled.documents.items():
         shard_sets[split] = shard_set = tenant.shard_sets.write(
             dataset_name(data, split), documents
         )
@@ -64,8 +74,9 @@ def write_splits(
         labels=tuple(sorted(labels)),
         has_boxes=corpus.has_boxes,
         has_images=images and corpus.has_boxes,
-        notes=(corpus.credit, *corpus.notes, *boxes),
+        notes=(corpus.credit, *corpus.notes, *labelled.notes, *boxes),
         task=task,
+        fields=labelled.fields,
     )
 
 
