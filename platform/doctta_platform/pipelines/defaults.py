@@ -11,7 +11,8 @@ from doctta_platform.errors import UserError
 from doctta_platform.models.config import ADAPTER_FILE, STOCK
 from doctta_platform.models.kinds import Kind
 from doctta_platform.specs.data import OwnData
-from doctta_platform.specs.job import JobSpec
+from doctta_platform.specs.job import NEEDS_FIELDS, JobSpec
+from doctta_platform.specs.methods import AugmentingSettings
 from doctta_platform.specs.settings import Settings
 
 S = TypeVar("S", bound=Settings)
@@ -19,6 +20,7 @@ S = TypeVar("S", bound=Settings)
 # What the defaults take on FUNSD. A few dozen pages need more epochs to get as far.
 _SOURCE_STEPS = 400
 _MOST_EPOCHS = 30
+_TEMPLATE_VISITS, _MOST_TEMPLATE_EPOCHS = 200, 10
 _SENTENCES_A_BATCH = 16
 _WORDS_OF_A_LONG_DOCUMENT = 400
 # A long form's values lie in a few of these, where they would touch nearly every full window.
@@ -33,6 +35,8 @@ def fitted(spec: JobSpec, splits: Splits, kind: Kind) -> JobSpec:
     elif pages := splits.train.summary.documents:
         epochs = math.ceil(_SOURCE_STEPS * spec.source.batch_size / pages)
         source["epochs"] = max(min(epochs, _MOST_EPOCHS), spec.source.epochs)
+    if spec.adapt.learns_matches and (pile := splits.target.summary.documents):
+        adapt["epochs"] = template_epochs(pile)
     backbone = spec.backbone
     if _has_few_values_on_long_documents(splits):
         source |= {"empty_window_share": 0.15, "patience": 2, "cpu_bfloat16": True}
@@ -44,7 +48,11 @@ def fitted(spec: JobSpec, splits: Splits, kind: Kind) -> JobSpec:
         if start.config.architecture == STOCK:
             # The default rate is for a small encoder that has a graft to learn.
             source |= {"learning_rate": 5e-5, "new_layer_boost": 20}
-        if not (start.config.knows_masked_words or splits.trains or spec.method == "steady"):
+        if not (
+            start.config.knows_masked_words
+            or splits.trains
+            or isinstance(spec.adapt, AugmentingSettings)
+        ):
             # A random head's loss would only shake the encoder. Without that loss to hold it,
             # the published methods soon drift: see docs/results.md.
             adapt |= {"mvlm_weight": 0, "learning_rate": 1e-5, "epochs": 1}
@@ -61,6 +69,10 @@ def fitted(spec: JobSpec, splits: Splits, kind: Kind) -> JobSpec:
     )
     _check(changed, splits)
     return changed
+
+
+def template_epochs(documents: int) -> int:
+    return min(math.ceil(_TEMPLATE_VISITS / documents), _MOST_TEMPLATE_EPOCHS)
 
 
 def _has_few_values_on_long_documents(splits: Splits) -> bool:
@@ -80,6 +92,9 @@ def _with_defaults(settings: S, defaults: dict[str, Any]) -> S:
 def _check(spec: JobSpec, splits: Splits) -> None:
     if problem := spec.misfit():
         raise UserError(problem)
+    fields = splits.task.value_fields(splits.fields, splits.labels).values()
+    if spec.adapt.learns_matches and all(field.repeated for field in fields):
+        raise UserError(NEEDS_FIELDS)
     wants_adapter = spec.adapt.rank or "adapter_rank" in spec.search.space
     start = None if splits.trains else splits.start
     if wants_adapter and start and ADAPTER_FILE in start.version.files:

@@ -87,7 +87,7 @@ def evaluate_in_geometric_order(
     plan: Plan, source: int, best: StorePath | None, pool: Pool
 ) -> None:
     """A benchmark's own word order may give its entities away; OCR's does not."""
-    is_benchmark = not isinstance(plan.spec.data, OwnData)
+    is_benchmark = not (isinstance(plan.spec.data, OwnData) or plan.splits.fields)
     if not (is_benchmark and plan.splits.has_boxes and plan.task.survives_reordering):
         return
     job, model = plan.job, plan.model

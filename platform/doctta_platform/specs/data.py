@@ -48,6 +48,7 @@ class SplitFiles(Settings):
 
 class DataSettings(Settings):
     task: ClassVar[TaskName]
+    has_fields: ClassVar[bool] = False
 
     benchmark: str
     folder: str | None = None
@@ -79,6 +80,7 @@ class FunsdData(DataSettings):
 
 class SroieData(DataSettings):
     task = "key-value"
+    has_fields = True
 
     benchmark: Annotated[Literal["sroie"], AnyCase] = "sroie"
     target_pages: Whole = Field(default=219, ge=1)
@@ -117,6 +119,7 @@ class TimeData(DataSettings):
 
 class VrduData(DataSettings):
     task = "entities"
+    has_fields = True
 
     source_templates: tuple[str, ...]
     target_templates: tuple[str, ...]

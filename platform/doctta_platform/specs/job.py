@@ -20,6 +20,8 @@ from doctta_platform.specs.settings import (
     Whole,
 )
 
+NEEDS_FIELDS = "templates is for a model with fields of one value each; declare some, or use steady"
+
 
 class ResourceSettings(Settings):
     """How the work is spread. None of it changes what one trial computes."""
@@ -122,6 +124,9 @@ class JobSpec(Settings):
             )
         if isinstance(self.data, OwnData) and self.data.reviewed and not self.adapt.learns_reviewed:
             return f"{self.method} cannot learn from reviewed pages; use templates or steady"
+        lacks_fields = isinstance(self.data, DataSettings) and not self.data.has_fields
+        if self.adapt.learns_matches and lacks_fields:
+            return NEEDS_FIELDS
         if self.adapt.rank and self.adapt.starts_pretrained:
             return "an adapter is a difference from the source model; set adapt.start=source"
         if self.method == "bn" and not self.backbone.bottleneck:

@@ -133,7 +133,7 @@ class TemplatesSettings(AugmentingSettings):
     openings: ClassVar[list[dict[str, float]]] = [{"learning_rate": 2e-4, "least_confidence": 0.4}]
 
     epochs: Whole = Field(default=4, ge=0, le=10_000)
-    """Unless it is given, fewer on a large pile."""
+    """By default, for your own data, enough to go through 200 documents."""
     batch_size: Whole = Field(default=2, ge=1, le=4096)
     learning_rate: Real = Field(default=2e-4, gt=0)
     new_layer_boost: Real = Field(default=5.0, gt=0)

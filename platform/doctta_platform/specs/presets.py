@@ -6,11 +6,14 @@ win, and a method ignores the settings that it does not have. A job file's `when
 
 from typing import Any
 
+from doctta_platform.specs.methods import METHODS
+
 PRESETS = ("quick", "laptop", "gpu", "paper")
 
 _SMALL = ["quick", "laptop"]
 _OURS = [*_SMALL, "gpu"]
 _VRDU = ["vrdu-registration", "vrdu-adbuy"]
+_BUT_TEMPLATES = [name for name in METHODS if name != "templates"]
 _SELF_ADAPTERS = ["self-adapter", "sloughing"]
 _SELF_ADAPTER_PAPER = [*_SELF_ADAPTERS, "sct"]
 _PUBLISHED_FOR_PAGES = ["tent", "shot", "adacontrast", "doctta", "dann", "cdan", "shot-uda"]
@@ -50,6 +53,7 @@ _ON_A_LAPTOP: list[dict[str, Any]] = [
         "adapt": {"batch_size": 2, "learning_rate": 2e-4},
     },
     {"preset": _SMALL, "method": "steady", "search": {"trials": 3}},
+    {"preset": _SMALL, "method": "templates", "search": {"trials": 2}},
     {"preset": _SMALL, "benchmark": "sroie", "source": {"epochs": 2}, "search": {"trials": 3}},
     {
         "preset": _SMALL,
@@ -83,7 +87,7 @@ _ON_A_LAPTOP: list[dict[str, Any]] = [
         "adapt": {"batch_size": 32},
     },
     {"preset": _SMALL, "benchmark": _VRDU, "data": {"max_source_words": 2500}},
-    {"preset": "quick", "adapt": {"epochs": 1}},
+    {"preset": "quick", "method": _BUT_TEMPLATES, "adapt": {"epochs": 1}},
     {
         "preset": "quick",
         "benchmark": "funsd",

@@ -1,5 +1,6 @@
 """Values right, wherever on the page they were found."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ ValueCounts = Mapping[str, Counts]
 """One document's, by field."""
 
 # A mark between digits, or a minus before them, changes the number.
-_IDLE_PUNCTUATION = regex.compile(r"(?!(?<=\d)\p{P}\d|^-\d)\p{P}")
+_IDLE_MARKS = regex.compile(r"(?!(?<=\d)\p{P}\d|^-\d)\p{P}|[\u0300-\u036f]")
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ class ValueScores:
 
 
 def plain_text(text: str) -> str:
-    """Without spaces, letter case, and punctuation that does not change a number."""
-    return _IDLE_PUNCTUATION.sub("", squashed(text)) or squashed(text)
+    """Without spaces, letter case, accents, and punctuation that does not change a number."""
+    return _IDLE_MARKS.sub("", unicodedata.normalize("NFD", squashed(text))) or squashed(text)
 
 
 def conventions_for(document: Document, fields: Iterable[FieldSettings]) -> Conventions:
