@@ -31,6 +31,8 @@ from doctta_platform.training.shared_target import SharedTarget
 from doctta_platform.training.worker_data import WorkerData
 
 SEED = 0
+_MOST_JUDGED = 20
+"""Fewer than a job takes, to save time."""
 _SELF_TRAINING = {
     "steady": SteadySettings(),
     # As `adapt --method doctta` runs it, but for one epoch.
@@ -79,7 +81,8 @@ def model(shift: str, method: str, **settings: float) -> Read:
 
     def work() -> Read:
         pile, is_taught = documents(shift, "pile"), method not in _SELF_TRAINING
-        names = set((held_out if is_taught else judged)(one.document.id for one in pile))
+        ids = [one.document.id for one in pile]
+        names = set(held_out(ids) if is_taught else judged(ids)[:_MOST_JUDGED])
         tagger = _taught(shift, method, settings) if is_taught else _self_trained(shift, method)
         judges = [one for one in pile if one.document.id in names]
         sides = judges, documents(shift, "scored"), split_of(source, "validation")

@@ -6,6 +6,7 @@ and 9, and the `reported` shops. The registration forms have only two templates,
 is both: its reported documents are others than development's.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
@@ -60,6 +61,13 @@ def _invoices(layouts: tuple[int, ...], start: int, stop: int) -> Records:
     return lambda: list(chain.from_iterable(invoices(one)[start:stop] for one in layouts))
 
 
+def _one_supplier() -> list[Record]:
+    """Its name and address are on every page, as if they were printed."""
+    records = _invoices((3, 5), 0, 100)()
+    (usual, _), *_ = Counter(one.values.get("supplier") for one in records).most_common()
+    return [one for one in records if one.values.get("supplier") == usual]
+
+
 def _one_a_shop(side: str) -> Records:
     return lambda: list({shop_of(one): one for one in receipts(side)}.values())
 
@@ -92,7 +100,8 @@ DEVELOPMENT = {
     "dev-sinclair": Shift("contract", _adbuy(sinclair=_ALL)),
     "dev-mixed": Shift("contract", _adbuy(other=_ALL)),
     "dev-stations": Shift("stations", _adbuy(sinclair=_ALL)),
-    "dev-same": Shift("stations", _adbuy(portrait=slice(17, 67))),
+    "dev-same": Shift("invoice", _invoices((1,), 50, 100)),
+    "dev-one-sender": Shift("invoice", _one_supplier),
     "dev-invoices": Shift("invoice", _invoices((2, 3, 5), 0, 34)),
     "dev-shops": Shift("receipts", lambda: receipts("development")[:100]),
 }

@@ -18,9 +18,9 @@ from bed.values.scores import cached, fitted, source_scores
 from bed.values.shifts import DEVELOPMENT
 from doctta_platform.documents.field_tags.page import Page
 from doctta_platform.tasks.fields.decoder import as_decoded
-from doctta_platform.tasks.fields.scoring import Truth, ValueScores
+from doctta_platform.tasks.fields.scoring import Truth, ValueScores, plain_text
 from doctta_platform.templates import weights
-from doctta_platform.templates.evidence import Examiner
+from doctta_platform.templates.evidence import Evidence, Examiner
 from doctta_platform.templates.grouping import Templates, pairs_of
 from doctta_platform.templates.matching import Matching, sheet_of
 from doctta_platform.templates.shortlists import Shortlist
@@ -51,24 +51,18 @@ def examined(name: str) -> list[tuple]:
     def work() -> list[tuple]:
         shift = DEVELOPMENT[name]
         config, pile = fitted(shift.source).config, [one.labelled() for one in shift.pile()]
-        presence = {field: one.presence for field, one in config.decoder.items()}
         fields, words = (
             as_decoded(config.fields, config.decoder),
             fitted(shift.source).word_vectors(),
         )
-        examiner = Examiner(fields, config.profiles, presence, words)
+        examiner = Examiner(fields, config.profiles, config.decoder, words)
         templates, found = Templates.learn(pairs_of(Page(one.document)) for one in pile), []
         for labelled, scores in zip(pile, source_scores(shift.source, shift.pile()), strict=True):
             sheet, template = sheet_of(labelled.document, templates, examiner.locale)
             evidence, truth = examiner.examine(sheet, scores), Truth(labelled, fields)
-            texts = {
-                evidence.seen.values[n]: c.text for n, c in enumerate(evidence.seen.candidates)
-            }
             right = {
-                field: {
-                    v for v in set(evidence.seen.values[rows]) if truth.accepts(field, texts[v])
-                }
-                for field, rows in evidence.rows.items()
+                field: _right_values(truth, field, evidence)
+                for field in evidence.rows
                 if field in truth.values
             }
             evidence = replace(evidence, seen=replace(evidence.seen, looks=None))
@@ -76,6 +70,16 @@ def examined(name: str) -> list[tuple]:
         return found
 
     return cached(f"matcher/{name}", work)
+
+
+def _right_values(truth: Truth, field: str, evidence: Evidence) -> set[int]:
+    seen, spelt = evidence.seen, set(map(plain_text, truth.values[field]))
+    one_of_each = {seen.values[row]: seen.candidates[row] for row in evidence.rows[field]}
+    return {
+        value
+        for value, one in one_of_each.items()
+        if (one.meaning in spelt if one.type == "text" else truth.accepts(field, one.text))
+    }
 
 
 def choice(signs: dict, values: np.ndarray, right: set, is_absent: bool) -> Choice:

@@ -26,7 +26,7 @@ def number_goes_on(document: Document, order: Sequence[int], spaced: bool) -> Ca
         return words[order[place]].strip() if 0 <= place < len(order) else ""
 
     def is_within(place: int, heights: float) -> bool:
-        return _gap(document, order[place], order[place + 1]) <= heights
+        return gap_between(document, order[place], order[place + 1]) <= heights
 
     def goes_on(place: int) -> bool:
         before, after = text(place), text(place + 1)
@@ -51,7 +51,7 @@ def number_goes_on(document: Document, order: Sequence[int], spaced: bool) -> Ca
     return checked
 
 
-def _gap(document: Document, first: int, second: int) -> float:
+def gap_between(document: Document, first: int, second: int) -> float:
     """In line heights. In plain text a space is half of one."""
     if not document.pages:
         between = document.text[document.offsets[first][1] : document.offsets[second][0]]

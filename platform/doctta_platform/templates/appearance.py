@@ -19,7 +19,7 @@ from doctta_platform.templates.vectors import Vectors, WordVectors, unit
 SHAPES = 512
 TRAITS = (
     "on first page", "on last page", "height on page", "side of page", "what precedes",
-    "what follows", "rank of size", "copies", "share printed", "size of type",
+    "what follows", "rank of size", "copies",
 )  # fmt: skip
 TRAIT_VALUES = 5
 """Each trait is a number below this."""
@@ -50,7 +50,7 @@ class Appearance:
         cells = (tokens[one.place[0]].cell for one in candidates)
         counts = Counter(value for value, _ in set(zip(values, cells, strict=True)))
         copies = np.array([counts[value] for value in values], dtype=np.intp)
-        traits = np.array(list(_traits(sheet, candidates, printed, copies)), dtype=np.intp)
+        traits = np.array(list(_traits(sheet, candidates, copies)), dtype=np.intp)
         return cls(
             candidates,
             np.hstack([shapes.clip(max=1) / 2, 2 * about], dtype=np.float32),
@@ -98,10 +98,9 @@ def _shapes(text: str, lines: int) -> tuple[int, ...]:
 
 
 def _traits(
-    sheet: Sheet, candidates: Sequence[Candidate], printed: NDArray[Any], copies: NDArray[Any]
+    sheet: Sheet, candidates: Sequence[Candidate], copies: NDArray[Any]
 ) -> Iterator[tuple[int, ...]]:
     page, document = sheet.page, sheet.page.document
-    usual_height = np.median([cell.height for cell in page.cells] or [1])
     sizes: dict[str, list[Any]] = {
         kind: sorted({one.meaning for one in candidates if one.type == kind and _is_sized(one)})  # type: ignore[type-var]
         for kind in ("date", "amount")
@@ -117,7 +116,7 @@ def _traits(
         place = bisect_left(ordered, one.meaning)  # type: ignore[call-overload]
         return 4 if place >= len(ordered) - 1 else place and 1 + 3 * place // len(ordered)
 
-    for one, share, count in zip(candidates, printed.tolist(), copies.tolist(), strict=True):
+    for one, count in zip(candidates, copies.tolist(), strict=True):
         first, last = one.place[0], one.place[-1]
         cell = page.cell_of(first)
         left, top = document.boxes[page.tokens[first].word][:2] if document.pages else (0, 0)
@@ -130,8 +129,6 @@ def _traits(
             neighbour(range(last + 1, page.cell_of(last).tokens.stop)),
             rank(one),
             min((count - 1).bit_length(), 4),
-            (share > 0) + (share >= 0.5) + (share == 1),
-            int(cell.height > 1.15 * usual_height) + int(cell.height > 1.5 * usual_height),
         )
 
 

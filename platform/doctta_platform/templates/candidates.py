@@ -139,10 +139,21 @@ class Sheet:
                 run = self.page.glued_run(index)
                 if any(tokens[n].is_number for n in run) or index == words[0]:
                     spans.add((max(run.start, first), min(run.stop, stop)))
+        spans |= self._ends_of(cell, words)
         for start, end in sorted(spans):
             place = self._trimmed(range(start, end))
             if place and len(place) <= _MOST_TOKENS:
                 yield place
+
+    def _ends_of(self, cell: Cell, words: Sequence[int]) -> set[tuple[int, int]]:
+        """A short line less some words at one end, which may be a title, a code or a scrawl."""
+        tokens = self.page.tokens
+        filled = [n for n in words if not (self.printed[n] or tokens[n].is_number)]
+        if len(filled) < 2 or len(words) > _KEY_TOKENS:
+            return set()
+        first = min(n for n in words if not self.printed[n])
+        inner = [n for n in words if n > first and not tokens[n].glued]
+        return {(n, cell.tokens.stop) for n in inner} | {(first, n) for n in inner}
 
     def _trimmed(self, run: Sequence[int]) -> Place:
         tokens, start, stop = self.page.tokens, 0, len(run)

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from doctta_platform.documents.field_tags.page import Page
 from doctta_platform.specs.fields import Fields
+from doctta_platform.tasks.fields.decoder import Decoder, FieldDecoding
 from doctta_platform.tasks.fields.options import Options
 from doctta_platform.tasks.tag_scores import TagScores
 from doctta_platform.templates.appearance import (
@@ -26,6 +28,7 @@ from doctta_platform.templates.vectors import WordVectors
 Signs = dict[str, NDArray[np.float64]]
 """Each is [candidates + 1]. The last place stands for the field being absent."""
 
+TAGGERS_CHOICE = "tagger's choice"
 _TAGGERS_OWN = 3
 _WORDS_OF_A_NAME = re.compile(r"[_\W]+|(?<=[a-z])(?=[A-Z])")
 
@@ -43,18 +46,18 @@ class Examiner:
         self,
         fields: Fields,
         profiles: Mapping[str, FieldProfile],
-        presence: Mapping[str, float],
+        decoder: Decoder,
         words: WordVectors,
     ) -> None:
-        """`presence` is the share of the source's documents that have each field."""
-        self.fields, self._profiles, self._presence = fields, profiles, presence
+        self.fields, self._profiles, self._decoder = fields, profiles, decoder
         self._words, self.locale = words, locale_of(fields)
         self._lines = max(profiles[n].lines if n in profiles else MOST_LINES for n in fields)
 
     def examine(self, sheet: Sheet, scores: TagScores) -> Evidence:
         page, fields, parts = sheet.page, self.fields, scores.parts
         assert parts
-        options = {name: Options(scores, name, fields[name]).ranked() for name in fields}
+        fitted = {name: self._decoder.get(name, FieldDecoding()) for name in fields}
+        options = {n: Options(scores, n, fields[n], fitted[n].alone).ranked() for n in fields}
         proposed = {
             name: [page.place_of(parts.in_words(one.places[0])) for one in ranked[:_TAGGERS_OWN]]
             for name, ranked in options.items()
@@ -66,31 +69,26 @@ class Examiner:
         held = incidence([one.place for one in seen.candidates], len(page.tokens))
         read_at, keys, signs = _parts_read(page, scores), self._key_signs(seen), {}
         rows = {name: np.flatnonzero(kinds == field.type) for name, field in fields.items()}
+        value_at = {(c.place, c.type): v for c, v in zip(seen.candidates, seen.values, strict=True)}
         for name, field in fields.items():
             odds = np.logaddexp.reduce(scores.log_odds(name), axis=1)[read_at]
-            tagged = 1 / (1 + np.exp(-odds))
-            places = [one.place for one in seen.candidates]
+            best = [value_at.get((place, field.type)) for place in proposed[name][:1]]
+            chosen = np.isin(seen.values, [one for one in best if one is not None]) * 1.0
+            sure = chosen * (expit(options[name][0].score / 2) if options[name] else 0)
+            mean_odds = held @ odds.clip(-8, 4) / held.sum(axis=1) / 4 + 1
+            variety = self._profiles[name].variety if name in self._profiles else 0.5
             own = {
                 **self._profile_signs(name, seen),
                 **keys[name],
                 **_setting_signs(seen, field.type == "text"),
-                "tagger's odds": held @ odds.clip(-8, 4) / held.sum(axis=1) / 4 + 1,
-                "tagger's chance": held @ tagged / held.sum(axis=1),
-                "tagger's choice": np.isin(
-                    seen.values,
-                    [
-                        v
-                        for v, p in zip(seen.values, places, strict=True)
-                        if p in proposed[name][:1]
-                    ],
-                )
-                * 1.0,
+                "tagger's odds": mean_odds,
+                "a varied source's odds": mean_odds * variety,
+                TAGGERS_CHOICE: sure,
+                "a varied source's choice": sure * variety,
             }
-            sure = 1 / (1 + np.exp(-options[name][0].score)) if options[name] else 0
-            own["tagger's sure choice"] = own["tagger's choice"] * sure
             signs[name] = {sign: np.append(one[rows[name]], 0) for sign, one in own.items()}
             absent = np.append(np.zeros(len(rows[name])), 1)
-            present = np.clip(self._presence.get(name, 0.9), 0.05, 0.95)
+            present = np.clip(fitted[name].presence, 0.05, 0.95)
             signs[name] |= {
                 "absent": absent,
                 "absent text": absent * (field.type == "text"),
@@ -107,6 +105,7 @@ class Examiner:
         return {
             "look of text": look * is_text,
             "look of number": look * (not is_text),
+            "printed, and of unknown look": seen.printed * (is_text and not profile),
             **dict(zip(TRAITS, traits.T, strict=True)),
         }
 
@@ -117,10 +116,11 @@ class Examiner:
         which = [numbers.setdefault(key.text if key else "", len(numbers)) for key in keys]
         near = np.reshape([key.nearness if key else 0 for key in keys], (-1, len(SIDES)))
         phrases = np.array(list(map(words.of_phrase, numbers)))
-        by_name, by_key = [], []
+        by_name, by_word, by_key = [], [], []
         for name, field in self.fields.items():
-            called = filter(None, (_WORDS_OF_A_NAME.sub(" ", name), field.description))
+            called = [_WORDS_OF_A_NAME.sub(" ", name), *filter(None, [field.description])]
             by_name.append(np.max([phrases @ words.of_phrase(one) for one in called], axis=0))
+            by_word.append(np.max([words.shares_said(one, numbers) for one in called], axis=0))
             known = self._profiles[name].keys if name in self._profiles else np.zeros(0)
             by_key.append((phrases @ known.reshape(-1, words.width).T).max(axis=1, initial=0))
         both = np.clip(by_name, 0, None) + by_key
@@ -136,6 +136,7 @@ class Examiner:
             np.maximum.at(of_copies, seen.values, best)
             found[name] = {
                 "key like its name": beside(by_name[number]).max(axis=1, initial=0),
+                "key with its name's words": beside(by_word[number]).max(axis=1, initial=0),
                 "key like its source's": beside(by_key[number]).max(axis=1, initial=0),
                 "key more like it than another": beside(both[number] - rival).max(
                     axis=1, initial=0

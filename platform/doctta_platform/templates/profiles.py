@@ -33,5 +33,8 @@ class FieldProfile(Settings):
     lines: int
     """The most that a value runs over."""
 
+    variety: float
+    """From 0, if its documents were of one template, to 1, if they were of twenty or more."""
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, FieldProfile) and self.model_dump() == other.model_dump()

@@ -14,14 +14,16 @@ from doctta_platform.documents.field_tags.page import Page
 from doctta_platform.specs.fields import Fields
 from doctta_platform.templates.appearance import TRAIT_VALUES, TRAITS, Appearance
 from doctta_platform.templates.candidates import MOST_LINES, Candidate, Sheet, locale_of
-from doctta_platform.templates.grouping import Templates, pairs_of
+from doctta_platform.templates.grouping import NO_TEMPLATE, Templates, pairs_of
 from doctta_platform.templates.profiles import FieldProfile
 from doctta_platform.templates.vectors import Vectors, WordVectors
 
 MOST_DOCUMENTS = 200
+_FEWEST_VALUES = 3
 _OTHERS = 8000
 """Candidates that are no field's value, to tell the values from."""
 _DECAY = 0.01
+_MANY_TEMPLATES = 20
 _MOST_KEYS = 8
 _USUAL = 0.1
 """A key or a number of lines counts if this share of a field's values have it."""
@@ -30,15 +32,16 @@ _USUAL = 0.1
 def profiles_of(
     labelled: Iterable[LabelledDocument], fields: Fields, words: WordVectors
 ) -> dict[str, FieldProfile]:
-    """Of the fields that the documents have a value of."""
+    """Of the fields that the documents have a few values of."""
     documents = list(islice(labelled, MOST_DOCUMENTS))
     pages = [Page(one.document) for one in documents]
     templates, random = Templates.learn(map(pairs_of, pages)), np.random.default_rng(0)
     examples: dict[str, list[tuple[Candidate, Vectors, NDArray[np.intp]]]] = defaultdict(list)
     others: list[tuple[Candidate, Vectors, NDArray[np.intp], set[str]]] = []
-    types = {field.type for field in fields.values()}
+    types, sizes = {field.type for field in fields.values()}, Counter[int]()
     for one, page in zip(documents, pages, strict=True):
-        printed = templates.printed_tokens(page, templates.of(pairs_of(page)))
+        sizes[template := templates.of(pairs_of(page))] += 1
+        printed = templates.printed_tokens(page, template)
         sheet = Sheet(page, printed, locale_of(fields))
         places = [(e.label, page.place_of(e)) for e in one.entities if e.label in fields]
         seen = Appearance.of(
@@ -62,9 +65,17 @@ def profiles_of(
             traits=np.log(_shares(traits, usual := _shares([one[2] for one in rest])) / usual),
             keys=_keys(values, words),
             lines=min(int(lines), MOST_LINES),
+            variety=_variety(sizes),
         )
 
-    return {name: profile(name) for name in fields if name in examples}
+    return {name: profile(name) for name in fields if len(examples[name]) >= _FEWEST_VALUES}
+
+
+def _variety(sizes: Counter[int]) -> float:
+    """By the entropy of the templates. A document that has none is one of its own."""
+    own = [size for template, size in sizes.items() if template != NO_TEMPLATE]
+    shares = np.array(own + [1] * sizes[NO_TEMPLATE]) / sizes.total()
+    return round(min(float(-shares @ np.log(shares) / np.log(_MANY_TEMPLATES)), 1), 2)
 
 
 def _regression(values: Sequence[Vectors], others: Sequence[Vectors]) -> NDArray[np.float64]:

@@ -12,7 +12,7 @@ from doctta_platform.documents.field_tags.page import Page
 from doctta_platform.documents.tags import Entity
 from doctta_platform.templates.appearance import FILLING
 from doctta_platform.templates.candidates import SIDES, Candidate
-from doctta_platform.templates.evidence import Evidence, Signs
+from doctta_platform.templates.evidence import TAGGERS_CHOICE, Evidence, Signs
 
 _LENGTH = 30
 _MOST_FILLED = 100
@@ -52,6 +52,8 @@ class Shortlist:
     entries: dict[str, list[Entry]]
     logs: dict[str, NDArray[np.float64]]
     """The log of each entry's chance, and last that of the field being absent."""
+    tagged: dict[str, NDArray[np.float64]]
+    """The same way, how sure the tagger is of the one that it would choose."""
     members: Counter[Slot]
     """How many of all the document's candidates each slot has."""
     filled: list[tuple[Entity, Slot]]
@@ -62,11 +64,12 @@ class Shortlist:
         cls, page: Page, template: int, evidence: Evidence, weights: Mapping[str, float]
     ) -> "Shortlist":
         seen, slots = evidence.seen, _slots(page, template, evidence)
-        entries, logs, named = {}, {}, list(map(_nearest, seen.candidates, slots))
+        entries, logs, tagged, named = {}, {}, {}, list(map(_nearest, seen.candidates, slots))
         for name, rows in evidence.rows.items():
             chances = log_chances(evidence.signs[name], weights)
             best = np.argsort(-chances[:-1], kind="stable")[:_LENGTH]
             logs[name] = chances[[*best, -1]]
+            tagged[name] = evidence.signs[name][TAGGERS_CHOICE][[*best, -1]]
             places = ((n, seen.candidates[n].place) for n in rows[best])
             entries[name] = [
                 Entry(
@@ -89,7 +92,7 @@ class Shortlist:
             if (slot := named[n])
         ]
         members = Counter(slot for slot, _ in starts)
-        return cls(page.document.id, template, entries, logs, members, filled)
+        return cls(page.document.id, template, entries, logs, tagged, members, filled)
 
 
 def log_chances(signs: Signs, weights: Mapping[str, float]) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """What a phrase is about, from a model's own table of word vectors. It needs no other model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -19,9 +19,21 @@ class WordVectors:
         self.width = table.shape[1]
         self._of_word = lru_cache(1 << 14)(self._look_up)
         self.of_phrase = lru_cache(1 << 12)(self._of_phrase)
+        self._each_word = lru_cache(1 << 12)(lambda text: unit(self.of_words(ATOMS.findall(text))))
 
     def of_words(self, words: Sequence[str]) -> Vectors:
         return np.array(list(map(self._of_word, words)), np.float32).reshape(-1, self.width)
+
+    def shares_said(self, name: str, phrases: Iterable[str]) -> Vectors:
+        """For each phrase, how much of the name it says, word for word. Small words count less."""
+        wanted = self.of_words(ATOMS.findall(name))
+        weights = np.square(wanted).sum(axis=1)
+
+        def share(phrase: str) -> float:
+            likeness = (self._each_word(phrase) @ unit(wanted).T).max(axis=0, initial=0)
+            return float(likeness**3 @ weights / max(weights.sum(), 1e-9))
+
+        return np.array(list(map(share, phrases)), np.float32)
 
     def _of_phrase(self, phrase: str) -> Vectors:
         return unit(self.of_words(ATOMS.findall(phrase)).sum(axis=0))

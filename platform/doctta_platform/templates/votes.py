@@ -27,6 +27,7 @@ class Votes:
     members: Counter[Slot] = field(default_factory=Counter)
     for_slot: dict[Slot, dict[str, float]] = field(default_factory=lambda: defaultdict(_sums))
     for_absence: dict[int, dict[str, float]] = field(default_factory=lambda: defaultdict(_sums))
+    for_tagger: dict[int, dict[str, float]] = field(default_factory=lambda: defaultdict(_sums))
 
     @classmethod
     def of(cls, documents: Iterable[tuple[Shortlist, Logs]]) -> "Votes":
@@ -37,6 +38,7 @@ class Votes:
             for name, entries in shortlist.entries.items():
                 *chances, absent = np.exp(logs[name]).tolist()
                 votes.for_absence[shortlist.template][name] += absent
+                votes.for_tagger[shortlist.template][name] += shortlist.tagged[name].max()
                 for entry, chance in zip(entries, chances, strict=True):
                     for slot in entry.slots:
                         votes.for_slot[slot][name] += chance
@@ -52,6 +54,7 @@ class Votes:
                 _add(votes.for_slot[slot], own)
             for template, own in part.for_absence.items():
                 _add(votes.for_absence[template], own)
+                _add(votes.for_tagger[template], part.for_tagger[template])
         return votes
 
     def support(self, slot: Slot, name: str) -> float:
@@ -60,21 +63,20 @@ class Votes:
         return self.for_slot[slot].get(name, 0) / room
 
     def signs(self, shortlist: Shortlist, name: str) -> Signs:
-        template, rivals = shortlist.template, [one for one in shortlist.entries if one != name]
-        rows = []
-        for entry in shortlist.entries[name]:
-            own = [self.support(slot, name) for slot in entry.slots] or [0]
-            theirs = (self.support(slot, rival) for slot in entry.slots for rival in rivals)
-            rows.append((max(own), sum(own) / len(own), max(theirs, default=0)))
-        absent = self.for_absence[template][name] / self.documents[template]
-        best, mean, rival = np.array([*rows, (absent, absent, 0)]).T
-        is_absent, has_template = np.append(np.zeros(len(rows)), 1), template != NO_TEMPLATE
+        template, entries = shortlist.template, shortlist.entries[name]
+        count, has_template = self.documents[template], template != NO_TEMPLATE
+        supports = [[self.support(slot, name) for slot in one.slots] or [0] for one in entries]
+        supports.append([self.for_absence[template][name] / count])
+        best, mean = np.log(np.array([(max(one), np.mean(one)) for one in supports]).T + _LEAST)
+        is_absent = np.append(np.zeros(len(entries)), 1)
+        # A tagger that is sure of a field all through the pile is at home there.
+        at_home = (self.for_tagger[template][name] / count) ** 2
         return {
             "own chance": shortlist.logs[name],
-            "best slot": np.log(best + _LEAST) * has_template,
-            "all its slots": np.log(mean + _LEAST) * has_template,
-            "slot, with no template": np.log(best + _LEAST) * (not has_template),
-            "another field's slot": rival,
+            "best slot": best * has_template,
+            "all its slots": mean * has_template,
+            "slot, with no template": best * (not has_template),
+            "a tagger at home": shortlist.tagged[name] * at_home,
             "absent": is_absent,
             "absent from a template": is_absent * has_template,
         }

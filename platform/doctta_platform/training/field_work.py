@@ -85,8 +85,7 @@ class FieldWork:
             if not any(self.data.documents("train")):
                 note = _FROM_VALIDATION if tagger.config.profiles else _FROM_NAMES
         config, fields = tagger.config, tagger.config.single_fields
-        presence = {name: one.presence for name, one in config.decoder.items()}
-        examiner = Examiner(fields, config.profiles, presence, tagger.word_vectors())
+        examiner = Examiner(fields, config.profiles, config.decoder, tagger.word_vectors())
         templates = Templates.learn(pairs_of(Page(one)) for one in self.data.pile())
         share = islice(self.data.pile(), context.rank, None, context.size)
         shortlists = shortlists_of(zip(share, scores, strict=True), templates, examiner)

@@ -23,7 +23,9 @@ class FieldDecoding(Settings):
     """What all its values were. It counts only where the field is declared as text."""
     presence: float = 0.9
     """The share of documents that have it."""
-    floor: float = -2.0
+    alone: tuple[float, float] = (0, 0)
+    """The shares of its values that have no other text just before them, and just after."""
+    floor: float = -4.0
     """It is absent unless a value's log odds are above this."""
 
 
@@ -42,7 +44,8 @@ def as_decoded(fields: Fields, decoder: Decoder) -> Fields:
 def decode_fields(scores: TagScores, fields: Fields, decoder: Decoder) -> Prediction:
     """Labels that are not single fields keep the entities of their tags, around the fields'."""
     fields = as_decoded(fields, decoder)
-    options = {name: Options(scores, name, field) for name, field in fields.items()}
+    fitted = {name: decoder.get(name, FieldDecoding()) for name in fields}
+    options = {name: Options(scores, name, fields[name], fitted[name].alone) for name in fields}
     ranked = {name: options[name].ranked() for name in fields if not fields[name].repeated}
     found, others, taken = Found(), Found(), set[int]()
 
@@ -53,7 +56,7 @@ def decode_fields(scores: TagScores, fields: Fields, decoder: Decoder) -> Predic
 
     chosen = []
     for name in sorted(ranked, key=lambda name: -max((o.score for o in ranked[name]), default=0)):
-        floor = decoder.get(name, FieldDecoding()).floor
+        floor = fitted[name].floor
         free = list(filter(None, (one.without(taken) for one in ranked[name])))
         free.sort(key=lambda one: -one.score)
         if free and free[0].score > floor:

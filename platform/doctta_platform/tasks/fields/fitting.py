@@ -4,12 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.documents.document import Document, LabelledDocument
+from doctta_platform.documents.tags import Entity
 from doctta_platform.documents.values import readings
 from doctta_platform.specs.fields import Fields, FieldSettings, FieldType
 from doctta_platform.tasks.fields.decoder import FieldDecoding, as_decoded
-from doctta_platform.tasks.fields.options import Options
+from doctta_platform.tasks.fields.options import Options, text_runs_on
 from doctta_platform.tasks.fields.scoring import Truth
 from doctta_platform.tasks.tag_scores import TagScores
 
@@ -17,10 +19,14 @@ _ENOUGH_FOR_A_TYPE = 10
 _OF_ONE_TYPE = 0.95
 _FLOORS = np.arange(-12, 8, 0.25)
 _ALWAYS_THERE = -6.0
+_SOMETIMES_ABSENT = 0.05
+"""A tenant's documents may lack a field that the source's all have."""
 _BLUR = 1.0
 """In nats. It stands in for the documents that were not seen."""
 _PULL = 0.02
 """How many right values it takes to move a floor one nat from what its presence suggests."""
+
+_Scores = defaultdict[str, list[float]]
 
 
 def fitted_decoder(
@@ -29,28 +35,44 @@ def fitted_decoder(
     held_out: Iterable[tuple[LabelledDocument, TagScores]],
 ) -> dict[str, FieldDecoding]:
     """A model's odds on what it has `learnt` mean little, so only its labels are used."""
-    values = defaultdict[str, list[list[str]]](list)
+    values, ends = defaultdict[str, list[list[str]]](list), defaultdict[str, list[list[bool]]](list)
     for labelled in learnt:
         for name, texts in Truth(labelled, fields).values.items():
             values[name].append(texts)
-    decoder = {name: _from_labels(values[name], fields[name]) for name in fields}
-    typed, outcomes = as_decoded(fields, decoder), defaultdict[str, list[tuple[float, bool]]](list)
+        for entity in labelled.entities:
+            ends[entity.label].append(_stands_alone(labelled.document, entity))
+    decoder = {name: _from_labels(values[name], ends[name], fields[name]) for name in fields}
+    typed, right, wrong = as_decoded(fields, decoder), _Scores(list), _Scores(list)
     for labelled, scores in held_out:
         truth = Truth(labelled, fields)
-        for name in truth.values if scores.parts else ():
-            for best in Options(scores, name, typed[name]).ranked()[:1]:
-                text = scores.text_of(best.places[0])
-                outcomes[name].append((best.score, truth.accepts(name, text)))
+        for name in truth.values if scores.order else ():
+            ranked = Options(scores, name, typed[name], decoder[name].alone).ranked()
+            is_right = [truth.accepts(name, scores.text_of(one.places[0])) for one in ranked]
+            right[name] += [one.score for one in ranked[:1] if is_right[0]]
+            # What would come first if the document lacked the field, as few of these do.
+            wrong[name] += [one.score for one, ok in zip(ranked, is_right, strict=True) if not ok][
+                :1
+            ]
     return {
-        name: one.model_copy(update={"floor": _floor(one.presence, outcomes[name])})
+        name: one.model_copy(update={"floor": _floor(one.presence, right[name], wrong[name])})
         for name, one in decoder.items()
     }
 
 
-def _from_labels(values: Sequence[list[str]], field: FieldSettings) -> FieldDecoding:
+def _stands_alone(document: Document, entity: Entity) -> list[bool]:
+    order = range(len(document.words))
+    return [not text_runs_on(document, order, n) for n in (entity.words[0] - 1, entity.words[-1])]
+
+
+def _from_labels(
+    values: Sequence[list[str]], ends: Sequence[list[bool]], field: FieldSettings
+) -> FieldDecoding:
     presence = (sum(map(bool, values)) + 0.9) / (len(values) + 1)
-    texts = [text for document in values for text in document]
-    return FieldDecoding(type=_type_of(texts, field), presence=round(presence, 3))
+    kind = _type_of([text for document in values for text in document], field)
+    # A date or an amount shows its own ends.
+    before, after = np.reshape(ends, (-1, 2)).sum(axis=0) / (len(ends) + 1) * (kind == "text")
+    alone = round(before, 3), round(after, 3)
+    return FieldDecoding(type=kind, presence=round(presence, 3), alone=alone)
 
 
 def _type_of(texts: Sequence[str], field: FieldSettings) -> FieldType:
@@ -68,10 +90,13 @@ def _type_of(texts: Sequence[str], field: FieldSettings) -> FieldType:
     return field.type
 
 
-def _floor(presence: float, outcomes: Sequence[tuple[float, bool]]) -> float:
-    """The one that lets the most right values through, less the wrong ones."""
+def _floor(presence: float, right: Sequence[float], wrong: Sequence[float]) -> float:
+    """The one that lets the most right values through, less those that it would make up."""
+
+    def answered(scores: Sequence[float]) -> NDArray[np.float64]:
+        above = (np.array(scores) - _FLOORS[:, None]) / _BLUR
+        return np.asarray((1 + np.tanh(above / 2)).sum(axis=1) / 2)
+
     usual = _ALWAYS_THERE * presence**4
-    scores, right = np.reshape(outcomes, (-1, 2)).T
-    answered = 1 / (1 + np.exp((_FLOORS[:, None] - scores).clip(-50, 50) / _BLUR))
-    worth = answered @ (2 * right - 1) - _PULL * (_FLOORS - usual) ** 2
-    return float(_FLOORS[worth.argmax()])
+    worth = answered(right) - max(1 - presence, _SOMETIMES_ABSENT) * answered(wrong)
+    return float(_FLOORS[(worth - _PULL * (_FLOORS - usual) ** 2).argmax()])

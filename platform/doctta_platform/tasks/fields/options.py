@@ -1,13 +1,14 @@
 """A field's possible values in one document, ranked by the tagger's scores."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from doctta_platform.documents.numbers import number_goes_on
+from doctta_platform.documents.document import Document
+from doctta_platform.documents.numbers import gap_between, number_goes_on
 from doctta_platform.documents.tags import Entity
 from doctta_platform.documents.values import readings
 from doctta_platform.specs.fields import FieldSettings, FieldType
@@ -20,6 +21,8 @@ _SEEDS = 24
 """Spans are looked for around this many of the likeliest words."""
 _MOST_READ = 300
 _MOST_PLACES = 12
+_CROWDING = 2.0
+"""The weight of how rarely the source's values run on into other text."""
 _SLIP = 3.0
 """What it costs, in nats, to take a word's B- for I- or the other way round."""
 
@@ -45,12 +48,21 @@ class Option:
 
 
 class Options:
-    def __init__(self, scores: TagScores, label: str, field: FieldSettings) -> None:
+    def __init__(
+        self,
+        scores: TagScores,
+        label: str,
+        field: FieldSettings,
+        alone: tuple[float, float] = (0, 0),
+    ) -> None:
+        """`alone` is how often the field's values have no text just before them, and just after."""
         assert scores.parts
         self._scores, self._label, self._field = scores, label, field
         self._document, self._order = scores.parts.document, scores.order
         self._place_of = {word: place for place, word in enumerate(scores.order)}
         self._goes_on = number_goes_on(self._document, scores.order, field.type == "amount")
+        self._crowding = [_CROWDING * min(float(np.log(2 * (1 - one) + 1e-3)), 0) for one in alone]
+        self._runs_on = cache(partial(text_runs_on, self._document, scores.order))
         odds = scores.log_odds(label)
         self._begins, self._inside = np.logaddexp(odds, odds[:, ::-1] - _SLIP).T
 
@@ -95,7 +107,17 @@ class Options:
             cuts_a_number = self._goes_on(start - 1) or self._goes_on(stop - 1)
             if not cuts_a_number and pages[words[0]] == pages[words[-1]]:
                 spans.append((float(scores[index]), words))
+        spans = [(score + self._cost_of_ends(words), words) for score, words in spans]
         return iter(sorted(spans, key=lambda span: -span[0]))
+
+    def _cost_of_ends(self, words: tuple[int, ...]) -> float:
+        """A name that usually has its line to itself is seldom half of one."""
+        ends = self._place_of[words[0]] - 1, self._place_of[words[-1]]
+        return sum(
+            cost
+            for cost, end in zip(self._crowding, ends, strict=True)
+            if cost and self._runs_on(end)
+        )
 
     def _runs(self) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]:
         count, longest = len(self._order), _LONGEST[self._field.type]
@@ -110,3 +132,11 @@ class Options:
     def _score(self, words: tuple[int, ...]) -> float:
         first, *rest = (self._place_of[word] for word in words)
         return float(self._begins[first] + self._inside[rest].sum())
+
+
+def text_runs_on(document: Document, order: Sequence[int], place: int) -> bool:
+    """Whether a word or a number follows this place within a space, other than after a key."""
+    if not 0 <= place < len(order) - 1 or document.words[order[place]].strip().endswith((":", "#")):
+        return False
+    is_near = gap_between(document, order[place], order[place + 1]) <= 1
+    return is_near and any(map(str.isalnum, document.words[order[place + 1]]))
