@@ -23,7 +23,7 @@ from doctta_platform.pipelines.plan import Plan
 from doctta_platform.pipelines.planning import cell_of
 from doctta_platform.progress import Progress
 from doctta_platform.specs.loading import load_job
-from doctta_platform.specs.methods import METHODS, SteadySettings
+from doctta_platform.specs.methods import SteadySettings
 from doctta_platform.store.files import FORMAT_VERSION
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.keys import Keys
@@ -31,6 +31,7 @@ from doctta_platform.store.shard_sets import ShardSet
 from doctta_platform.store.tenant import Tenant
 
 FIXTURES = Path(__file__).parent / "fixtures"
+KEYED = json.loads((FIXTURES / "keyed-settings.json").read_bytes())
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1), ids="format-{}".format)
@@ -158,9 +159,8 @@ def test_doctta_on_funsd_has_the_key_that_it_had_in_format_1(real_data, tmp_path
     assert cell.job == "funsd-29ea5dab85794da6"
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_every_method_has_the_settings_in_its_keys_that_it_had_in_format_5(method):
-    released = json.loads((FIXTURES / "keyed-settings.json").read_bytes())[method]
+@pytest.mark.parametrize(("method", "released"), KEYED.items(), ids=KEYED)
+def test_every_method_has_the_settings_in_its_keys_that_it_had_in_format_5(method, released):
     spec = load_job("funsd", "laptop", [f"method={method}"])
     keyed = {name: sorted(legacy.for_job_key(getattr(spec, name))) for name in released}
     assert keyed == released

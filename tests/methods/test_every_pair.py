@@ -15,7 +15,9 @@ from support.training import weights
 UNDEFINED = [("docvqa", method) for method in ("shot", "shot-uda", "adacontrast", "cdan", "sct")]
 # VRDU's task is FUNSD's.
 JOBS = [job for job in BENCHMARKS if not job.startswith("vrdu")]
-PAIRS = [(job, method) for job in JOBS for method in METHODS if (job, method) not in UNDEFINED]
+# tests/pipelines/test_new_templates.py has the one that needs fields.
+FOR_ANY_MODEL = [method for method in METHODS if method != "templates"]
+PAIRS = [(job, one) for job in JOBS for one in FOR_ANY_MODEL if (job, one) not in UNDEFINED]
 WITH_SOURCE = {"docuda", "dann", "cdan", "shot-uda"}
 
 

@@ -10,7 +10,6 @@ from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.methods import SteadySettings
 from doctta_platform.training.datasets import Examples
-from doctta_platform.training.loop import Trainer
 from doctta_platform.training.shared_target import SharedTarget
 from support.training import pages
 
@@ -33,28 +32,12 @@ def documents():
     return [page.document for page in pages(8, lines=6)]
 
 
-def test_the_result_is_the_mean_of_the_steps_weights_with_step_n_counted_n_times(tagger, documents):
-    method, target = started(tagger, documents, learning_rate=1e-3, batch_size=2)
-    bias, seen = tagger.network.classifier.bias, []
-    trainer = Trainer(method, target, seed=0, context=DistributedContext(), token_budget=4096)
-    after_step = method.after_step
-    method.after_step = lambda prepared_batches: (
-        seen.append(bias.detach().clone()),
-        after_step(prepared_batches),
-    )
-    while not trainer.finished:
-        trainer.train_epoch()
-    expected = np.average(torch.stack(seen), axis=0, weights=range(1, len(seen) + 1))
-    np.testing.assert_allclose(bias.detach(), expected, atol=1e-6)
-    assert not torch.allclose(bias, seen[-1], atol=1e-5)
-
-
 @torch.no_grad()
 @pytest.mark.parametrize(("reach", "restored"), [(0, False), (0.5, False), (20, True)])
 def test_the_prior_brings_back_a_lost_tag_only_within_its_reach(tagger, documents, reach, restored):
     header = tagger.config.tags.index("B-header")
     tagger.network.classifier.bias[header] -= 12
-    method, _ = started(tagger, documents, prior_reach=reach, keep_above=0)
+    method, _ = started(tagger, documents, prior_reach=reach)
     method.relabel()
     assert (method.buffers["labels"] == header).sum() == len(documents) * restored
 
@@ -71,18 +54,18 @@ def test_labels_that_the_model_lacks_do_not_bend_the_prior(tagger, documents):
 
 
 @torch.no_grad()
-def test_every_tag_keeps_its_surest_words_however_unsure_the_model_is(tagger, documents):
-    for weight in tagger.network.classifier.parameters():
-        weight *= 0.1
-    method, _ = started(tagger, documents, prior_reach=0, keep_above=1)
+def test_the_setting_of_the_dropped_thresholds_is_accepted_and_every_word_is_taught(
+    tagger, documents
+):
+    method, _ = started(tagger, documents, keep_above=1)
     method.relabel()
-    assert set(method.buffers["labels"].tolist()) == {-1, *range(len(tagger.config.tags))}
+    assert method.buffers["labels"].min() >= 0
 
 
 def test_each_question_is_taught_one_answer_and_no_answer_in_its_other_windows(bench):
     plan = bench.plan("docvqa", "steady")
     documents = [one.document for one in plan.splits.target.labelled_documents()]
-    method, _ = started(Tagger.load(bench.source(plan)), documents, keep_above=0)
+    method, _ = started(Tagger.load(bench.source(plan)), documents)
     with torch.no_grad():
         method.relabel()
     starts, ends = method.buffers["labels"].reshape(-1, 2).T

@@ -2,16 +2,15 @@
 
     python -m bed.values.run SHIFT[,SHIFT...] [METHOD...]
 
-It trains only what the cache lacks. The files hold counts, and none of the documents' text.
+It trains only what the cache lacks.
 """
 
-import json
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, astuple
-from pathlib import Path
 
 from bed.values.models import Read, documents, matched, model
+from bed.values.results import save
 from bed.values.scores import fitted, split_of
 from bed.values.shifts import SHIFTS
 from doctta_platform.documents.document import LabelledDocument
@@ -22,7 +21,6 @@ from doctta_platform.tasks.metrics import Counts
 from doctta_platform.tasks.predictions import Prediction
 from doctta_platform.templates.referee import expected_counts
 
-RESULTS = Path(__file__).parents[2] / "results" / "values"
 METHODS = ("templates", "steady", "doctta", "true-labels")
 
 Sides = list[list[Prediction]]
@@ -131,19 +129,6 @@ def run(shift: str, methods: Sequence[str]) -> None:
             spoilt(shift, read.decoded(), source.decoded()) if method == "templates" else ()
         ):
             save(shift, name, result)
-
-
-def save(shift: str, name: str, result: dict) -> None:
-    """A line for each model, so that runs of different methods can share a file."""
-    file = RESULTS / f"{shift}.json"
-    RESULTS.mkdir(exist_ok=True)
-    known = (json.loads(file.read_bytes()) if file.exists() else {}) | {name: result}
-    lines = (
-        f"{json.dumps(key)}: {json.dumps(one, separators=(',', ':'))}"
-        for key, one in sorted(known.items())
-    )
-    file.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-    print(shift, name, result["f1"], result.get("validation"), result.get("fields"), flush=True)
 
 
 if __name__ == "__main__":

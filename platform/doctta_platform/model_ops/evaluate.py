@@ -18,8 +18,8 @@ from doctta_platform.store.models import Model
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.tasks.calibration import calibrated
 from doctta_platform.tasks.fields.scoring import ValueScores
-from doctta_platform.tasks.grading import Grades, LabelScore, Marks
-from doctta_platform.tasks.metrics import Counts
+from doctta_platform.tasks.grading import Grades, Marks
+from doctta_platform.tasks.metrics import Counts, LabelScore
 
 
 @dataclass(frozen=True)

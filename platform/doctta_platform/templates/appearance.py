@@ -102,7 +102,7 @@ def _traits(
 ) -> Iterator[tuple[int, ...]]:
     page, document = sheet.page, sheet.page.document
     sizes: dict[str, list[Any]] = {
-        kind: sorted({one.meaning for one in candidates if one.type == kind and _is_sized(one)})  # type: ignore[type-var]
+        kind: sorted({one.meaning for one in candidates if one.type == kind and _is_sized(one)})
         for kind in ("date", "amount")
     }
     kinds = np.select([sheet.in_date, sheet.printed], [DATE, PRINT], FILLING).tolist()

@@ -60,7 +60,7 @@ class Votes:
     def support(self, slot: Slot, name: str) -> float:
         """From 0 to 1. It is high if the slot is on every document, once, and holds the field."""
         room = (self.members[slot] * self.documents[slot.template]) ** 0.5
-        return self.for_slot[slot].get(name, 0) / room
+        return float(self.for_slot[slot].get(name, 0) / room)
 
     def signs(self, shortlist: Shortlist, name: str) -> Signs:
         template, entries = shortlist.template, shortlist.entries[name]

@@ -141,7 +141,7 @@ def list_jobs(own: Own, gateway: TheGateway) -> Response:
 async def submit(request: Request, tenant: TheTenant, gateway: TheGateway) -> Response:
     """Answers once the job is under way."""
     submission, site = parsed(JobSubmission, await request.body()), gateway.site
-    await asyncio.to_thread(submission.checked, site.preset)
+    await asyncio.to_thread(submission.checked, site.preset, tenant)
     work = partial(tenant_work.submit, tenant, submission, site.preset, site.jobs_address)
     return _json(
         _without_hosts(await gateway.submissions.run_in_turn(tenant.name, work)), gateway, 202
