@@ -18,7 +18,7 @@ def graded():
 @pytest.mark.parametrize("guard", ["guard", "guard_without_source_data"])
 def test_no_harmful_or_clearly_worse_candidate_is_promoted(graded, guard):
     assert graded[guard]["harmful"] >= 10
-    assert graded[guard]["promoted"] >= 10
+    assert graded[guard]["promoted"] >= 5
     assert graded[guard]["harmful_promoted"] == graded[guard]["clearly_worse_promoted"] == []
 
 

@@ -4,7 +4,7 @@ import csv
 import random
 from datetime import date, timedelta
 
-from support.typed_pages import with_values, write_typed_page
+from support.typed_pages import write_typed_page
 
 FIELDS = {"number": "text", "date": "date", "total": "amount"}
 OWN = """
@@ -46,11 +46,6 @@ def bill(template, seed):
     values["total"] = net * 6 // 5 / 100
     others = {"due": issued + timedelta(30), "net": net / 100, "customer": f"K{rng.randrange(999)}"}
     return template.format(**values, **others), {name: str(one) for name, one in values.items()}
-
-
-def labelled_bill(template, seed):
-    text, values = bill(template, seed)
-    return with_values(text, f"bill-{seed}", **values)
 
 
 def add_bills(workspace, folder, name, template, seeds, labels=lambda values: values):

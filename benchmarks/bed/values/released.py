@@ -1,6 +1,6 @@
 """What an earlier release makes of a shift, by its own `data add`, `train` and `predict`.
 
-python -m bed.values.released OTHER/.venv/bin/doctta-platform SHIFT...
+python -m bed.values.released OTHER/.venv/bin/doctta-platform SHIFT [OPTION OF TRAIN...]
 """
 
 import json
@@ -18,7 +18,7 @@ from doctta_platform.tasks.fields.scoring import Truth
 from doctta_platform.tasks.metrics import Counts
 
 
-def results_of(executable: str, shift: str) -> list[dict]:
+def results_of(executable: str, shift: str, training: list[str]) -> list[dict]:
     def run(*arguments: object) -> list[dict]:
         command = [executable, *map(str, arguments), f"--store={CACHE / 'released'}", "--json"]
         return json.loads(subprocess.check_output(command))
@@ -28,7 +28,7 @@ def results_of(executable: str, shift: str) -> list[dict]:
         types, locale = write_source(SOURCES[name], Path(source)), SOURCES[name].locale
         options = [f"--field={column}={kind}" for column, kind in types.items()]
         run("data", "add", name, source, *options, *[f"--locale={locale}"] * bool(locale))
-        run("train", name, "--preset=laptop")
+        print(run("train", name, "--preset=laptop", *training))
         write_pages(SHIFTS[shift].scored(), Path(scored))
         return run("predict", name, scored)
 
@@ -48,5 +48,6 @@ def score(shift: str, results: list[dict]) -> dict:
 
 
 if __name__ == "__main__":
-    for one in sys.argv[2:]:
-        save(one, "released", score(one, results_of(sys.argv[1], one)))
+    executable, shift, *training = sys.argv[1:]
+    found = score(shift, results_of(executable, shift, training))
+    save(shift, "released", found | {"options": training})

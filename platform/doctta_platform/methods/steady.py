@@ -1,5 +1,5 @@
 """Steady, our method for a model without fields: its own labels, held to the source's mix of tags,
-and learnt from augmented pages. docs/results.md has what each part is worth."""
+and learnt from augmented pages."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
