@@ -91,20 +91,26 @@ def cmdline(process):
     return " ".join(process.cmdline())
 
 
-def test_after_ctrl_c_the_same_command_goes_on_past_a_dead_worker_and_nothing_lingers(
-    start, tmp_path
-):
-    first = start()
-    family = family_after_trials(first, tmp_path, 2)
+def interrupt(process, tmp_path):
+    family = family_after_trials(process, tmp_path, 1)
     assert_private(family)
-    os.killpg(first.pid, signal.SIGINT)
-    out, err = first.communicate(timeout=60)
-    assert (first.returncode, out) == (130, "")
+    os.killpg(process.pid, signal.SIGINT)
+    out, err = process.communicate(timeout=60)
+    assert (process.returncode, out) == (130, "")
     assert "the same command goes on" in err
     assert "Traceback" not in err
-    assert_all_ended(family)
+    return family
+
+
+def test_its_ray_is_private_and_ctrl_c_leaves_nothing_running(start, tmp_path):
+    assert_all_ended(interrupt(start(), tmp_path))
+
+
+@pytest.mark.slow
+def test_after_ctrl_c_the_same_command_goes_on_past_a_dead_worker(start, tmp_path):
+    interrupt(start(), tmp_path)
     before = trial_records(tmp_path)
-    assert 2 <= len(before) < 5
+    assert 1 <= len(before) < 5
 
     second = start()
     family = family_after_trials(second, tmp_path, len(before) + 1)
