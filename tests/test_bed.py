@@ -7,6 +7,7 @@ import pytest
 from bed.entities.pool import SEARCHED
 from bed.entities.rules import results
 from bed.entities.runs import RESULTS
+from bed.values.grades import GRADES, grades
 from doctta_platform.specs.methods import SteadySettings
 
 
@@ -30,3 +31,19 @@ def test_the_pool_has_the_trials_that_a_default_sweep_runs():
     assert {one.model_dump_json() for one in SEARCHED.values()} == {
         SteadySettings(**opening).model_dump_json() for opening in SteadySettings.openings
     }
+
+
+@pytest.fixture(scope="module")
+def values():
+    return grades()
+
+
+def test_nine_in_ten_large_gains_in_values_are_promoted_and_no_clear_loss(values):
+    pool = values["pool"]
+    assert min(pool["gain_10"], pool["clearly_worse"]) >= 10
+    assert len(pool["gain_10_refused"]) <= pool["gain_10"] / 10
+    assert pool["clearly_worse_promoted"] == []
+
+
+def test_the_published_values_are_those_of_todays_rule(values):
+    assert json.loads(json.dumps(values)) == json.loads(GRADES.read_bytes())

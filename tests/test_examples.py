@@ -11,6 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from doctta_platform import Workspace
+from doctta_platform.specs.loading import load_job
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -20,25 +23,30 @@ def rows_of(file):
 
 
 @pytest.mark.slow
-def test_scans_and_a_csv_become_an_adapted_model_and_its_fields(tmp_path, monkeypatch):
+def test_a_new_template_is_learnt_from_scans_without_labels(tmp_path, monkeypatch):
     folder = shutil.copytree(EXAMPLES / "invoices", tmp_path / "invoices")
     (commands,) = re.findall(r"```sh\n(.*?)```", (folder / "README.md").read_text(), re.DOTALL)
-    # One trial goes through the same commands as three.
-    commands = commands.replace("invoices.yaml", "invoices.yaml --set search.trials=1")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     done = subprocess.run(["bash", "-ec", commands], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "0 of 80 values not found" in done.stdout
-    assert len(list(folder.glob("drawn/*.png"))) == 10
-    assert "data:image/jpeg" in next(folder.glob("store/**/report.html")).read_text(
-        encoding="utf-8"
-    )
+    assert len(list(folder.glob("drawn/*.png"))) == 20
+    reports = [file.read_text(encoding="utf-8") for file in folder.glob("store/**/report.html")]
+    assert any("data:image/jpeg" in report and "Total payable" in report for report in reports)
+    workspace = Workspace(folder / "store")
+    assert workspace.evaluate("invoices", "checked", version=1).values.f1 < 75
+    assert workspace.evaluate("invoices", "checked").values.f1 > 90
 
     # The same invoices again, this time with the values that the example withholds.
     monkeypatch.chdir(tmp_path)
     maker = runpy.run_path(str(folder / "make_scans.py"))
-    maker["write_folder"]("march", 10, [maker["TENANT_LAYOUT"]], with_values=True)
+    maker["write_folder"]("march", 20, [maker["TENANT_LAYOUT"]], with_values=True)
     pairs = zip(rows_of(folder / "fields.csv"), rows_of(tmp_path / "march/values.csv"), strict=True)
     right = [ours[name] == true[name] for ours, true in pairs for name in true if name != "file"]
-    assert len(right) == 40
-    assert sum(right) >= 36
+    assert len(right) == 80
+    assert sum(right) >= 72
+
+
+def test_the_examples_job_file_loads():
+    spec = load_job(str(EXAMPLES / "invoices" / "invoices.yaml"), "laptop", [])
+    assert (spec.data.source, spec.data.target, spec.search.trials) == ("invoices", "march", 3)

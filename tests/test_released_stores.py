@@ -5,7 +5,8 @@ In format 2, the tenant `other-tasks` has a model and a dataset of each other ta
 format 3, the tenant `own` has added datasets, a model with fields, and an imported one. From
 format 4, `own` shares that, and `guest` has an adapter over it, and a key. From
 format 5, models are calibrated, and that adapter was judged by the label-free rule on a check set.
-From format 6, `own`'s labels come from a CSV, with values that are glued to their keys.
+From format 6, `own`'s labels come from a CSV, with values that are glued to their keys, and
+`payables` has a model with a field decoder and profiles, which learnt a new template.
 """
 
 import json
@@ -112,6 +113,20 @@ def test_adapters_keys_quotas_and_jobs_give_what_they_did(command, released):
     assert command("models", "history", "forms")[-1]["by"] == "tests"
     tenant = Tenant(released / "store", "guest")
     assert Plan.load(tenant, *tenant.jobs()).spec.adapt.adapter_rank == 2
+
+
+@pytest.mark.parametrize("released", range(6, FORMAT_VERSION + 1), indirect=True)
+def test_a_learnt_template_gives_what_it_did_and_its_source_learns_it_again(command, released):
+    def values(result):
+        fields = result["fields"].items()
+        return {name: [one["raw"] for one in (v, *v["alternatives"])] for name, v in fields if v}
+
+    expected = json.loads((released / "payables-predicted.json").read_bytes())
+    found = command("predict", "bills", "--on", "unseen", "--tenant=payables")
+    assert list(map(values, found)) == list(map(values, expected))
+    assert command("models", "show", "bills", "--tenant=payables")["version"] == 2
+    again = command("adapt", "bills", "--to=march", "--set=adapt.epochs=1", "--tenant=payables")
+    assert again["templates"] == "Found 1 template in 15 documents."
 
 
 def test_its_versions_can_be_listed_shown_rolled_back_and_promoted(command):

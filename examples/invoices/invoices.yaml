@@ -1,11 +1,11 @@
 # doctta-platform sweep invoices.yaml
 #
-# Trains on the dataset `labelled`, then searches for the best way to adapt to `march`.
+# Trains on the dataset `invoices`, then searches for the best way to adapt to `march`.
 
 name: invoices
 
 data:
-  source: labelled
+  source: invoices
   target: march
 
 locale: de_DE
@@ -14,9 +14,6 @@ fields:
   number: text
   date: date
   total: amount
-
-source:
-  epochs: 15
 
 search:
   trials: 3

@@ -8,18 +8,24 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from doctta_platform.documents.field_tags import Placer
+from doctta_platform.documents.shards import UNLABELLED_COLUMNS
+from doctta_platform.documents.tags import tag_set
 from doctta_platform.methods.doctta import DocTTA
 from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.specs.methods import DocTTASettings
+from doctta_platform.specs.fields import FieldSettings
+from doctta_platform.specs.methods import DocTTASettings, TemplatesSettings
 from doctta_platform.specs.settings import SourceSettings
 from doctta_platform.store.runs import RunFolder
 from doctta_platform.tasks.predictions import read_predictions
 from doctta_platform.training.batching import SeededWindow, split_batch
 from doctta_platform.training.gradients import TrainedModules, accumulate_gradients
-from doctta_platform.training.work_items import Adapt, TrainSource
+from doctta_platform.training.work_items import Adapt, MatchTemplates, TrainSource
 from doctta_platform.training.worker import Worker
+from support import bills
 from support.training import TAGS, make_worker, pages, rows_of, weights
+from support.typed_pages import with_values
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +103,30 @@ def steps_over_uneven_shards(context, folder, source):
     return sorted({progress.done for progress in steps} - {0})
 
 
+def learn_a_template(context, folder, backbone):
+    """The matcher's values and summary, and the outcome of training on them."""
+    fields = {name: FieldSettings(type=kind) for name, kind in bills.FIELDS.items()}
+
+    def documents(template, seeds):
+        made = {f"bill-{seed}": bills.bill(template, seed) for seed in seeds}
+        return [with_values(text, name, **values) for name, (text, values) in made.items()]
+
+    placer = Placer(fields, own := documents(bills.OWN, range(10, 20)))
+    labelled = rows_of([placer.place(one)[0] for one in own])
+    pile = rows_of(documents(bills.NEW, range(100, 113)), UNLABELLED_COLUMNS)
+    rows = {"train": labelled[:8], "validation": labelled[8:], "target": pile}
+    worker = Worker(rows.__getitem__, context, token_budget=4096)
+    source, matching, adapted = (RunFolder(folder / name) for name in ("own", "matched", "learnt"))
+    settings = SourceSettings(epochs=1)
+    worker.run(TrainSource(source, backbone, tag_set(fields), settings, 0, fields=fields))
+    summary = worker.run(MatchTemplates(matching, source.model)).pile
+    outcome = worker.run(
+        Adapt(adapted, source.model, TemplatesSettings(epochs=1), 0, matching=matching)
+    )
+    matched = {one.id: one.entities for one in read_predictions(matching.predictions())}
+    return matched, str(summary), outcome
+
+
 def work_as_one_of_two(rank, folder, backbone, source):
     from doctta_platform.cluster.loopback import join_on_loopback
 
@@ -105,6 +135,7 @@ def work_as_one_of_two(rank, folder, backbone, source):
     worker = make_worker(uneven_target(), DistributedContext(rank, 2), token_budget=100)
     outcomes = {name: worker.run(one) for name, one in orders(folder, backbone, source).items()}
     outcomes["steps"] = steps_over_uneven_shards(DistributedContext(rank, 2), folder, source)
+    outcomes["template"] = learn_a_template(DistributedContext(rank, 2), folder, backbone)
     (folder / f"outcomes-{rank}").write_bytes(pickle.dumps(outcomes))
     torch.distributed.destroy_process_group()
 
@@ -135,6 +166,16 @@ def test_two_workers_match_one(tmp_path, tiny_backbone, source_model, two_worker
         start = tmp_path
         Tagger.from_pretrained(tiny_backbone, TAGS, seed=0).save(start)
     assert difference.norm() < 0.005 * (weights(order.run.model) - weights(start)).norm()
+
+
+def test_two_workers_learn_a_template_as_one_does(tmp_path, tiny_backbone, two_workers):
+    matched, summary, alone = learn_a_template(DistributedContext(), tmp_path, tiny_backbone)
+    assert len(matched) == 13
+    assert all(matched.values())
+    for by_case in two_workers[1]:
+        assert by_case["template"][:2] == (matched, summary)
+        (epoch,) = by_case["template"][2].epochs
+        assert epoch == pytest.approx(alone.epochs[0], rel=1e-2)
 
 
 def test_shards_of_31_and_9_pages_with_one_of_six_windows_give_both_the_same_steps(

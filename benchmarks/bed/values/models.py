@@ -135,6 +135,7 @@ def _copy(shift: str) -> Tagger:
 
 
 def _train(method, examples) -> None:
-    trainer = Trainer(method, examples, seed=SEED, context=DistributedContext(), token_budget=4096)
+    context = DistributedContext(cpu_bfloat16=getattr(method.settings, "cpu_bfloat16", False))
+    trainer = Trainer(method, examples, seed=SEED, context=context, token_budget=4096)
     while not trainer.finished:
         trainer.train_epoch()

@@ -69,15 +69,20 @@ class WindowAttention(Protocol):
 
 
 class OneWindowAtATime:
-    """No padding at all: the best on a CPU, where arithmetic is what costs."""
+    """No padding at all: the best on a CPU, where arithmetic is what costs.
 
+    Always in float32: in bfloat16, torch compiles kernels for each length, which is far slower.
+    """
+
+    @torch.autocast("cpu", enabled=False)
     def __init__(self, batch: Batch, heads: int) -> None:
         self._lengths = batch.window_lengths
         windows = torch.split(token_geometry(batch), list(self._lengths))
         self._biases = [layout_bias(geometry[None], heads) for geometry in windows]
 
+    @torch.autocast("cpu", enabled=False)
     def __call__(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
-        by_window = (torch.split(part, list(self._lengths)) for part in (query, key, value))
+        by_window = (torch.split(part.float(), list(self._lengths)) for part in (query, key, value))
         outputs = []
         for *parts, bias in zip(*by_window, self._biases, strict=True):
             queries, keys, values = (part[None].transpose(1, 2) for part in parts)

@@ -144,6 +144,8 @@ class TemplatesSettings(AugmentingSettings):
     """Source documents in an epoch for each of the target's, if the store has them."""
     empty_window_share: Real = Field(default=0.15, gt=0, le=1)
     """Of the windows that hold no value, the share that an epoch trains on."""
+    cpu_bfloat16: bool = True
+    """Take the steps in bfloat16, if the processor has it."""
 
 
 class DocTTASettings(TrainingSettings, MaskingSettings):

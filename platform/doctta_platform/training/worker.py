@@ -30,7 +30,7 @@ from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.data import Split
 from doctta_platform.specs.methods import TemplatesSettings
-from doctta_platform.specs.settings import BackboneSettings
+from doctta_platform.specs.settings import BackboneSettings, SourceSettings
 from doctta_platform.store.runs import (
     OUT_OF_HOST_MEMORY,
     OUT_OF_MEMORY,
@@ -224,6 +224,7 @@ class Worker:
             floors = item.give_up_under
         else:
             patience = item.settings.patience
+        if isinstance(item.settings, SourceSettings | TemplatesSettings):
             context = replace(context, cpu_bfloat16=item.settings.cpu_bfloat16)
         trainer = Trainer(
             method,
