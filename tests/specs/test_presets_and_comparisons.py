@@ -15,7 +15,8 @@ from doctta_platform.specs.presets import CASES, PRESETS
 @pytest.mark.parametrize("job", BENCHMARKS)
 def test_every_method_has_a_job_that_can_be_written_out_and_run_again(job, preset, tmp_path):
     for method, kind in METHODS.items():
-        if job != "docvqa" or not kind.needs_classes_for:
+        lacks_fields = kind.learns_matches and not job.startswith(("vrdu", "sroie"))
+        if not lacks_fields and (job != "docvqa" or not kind.needs_classes_for):
             written = load_job(job, preset, [f"method={method}"]).as_job_file()
             (tmp_path / "job.yaml").write_text(yaml.safe_dump(written))
             assert load_job(str(tmp_path / "job.yaml"), "laptop").as_job_file() == written

@@ -118,13 +118,15 @@ def learn_a_template(context, folder, backbone):
     worker = Worker(rows.__getitem__, context, token_budget=4096)
     source, matching, adapted = (RunFolder(folder / name) for name in ("own", "matched", "learnt"))
     settings = SourceSettings(epochs=1)
-    worker.run(TrainSource(source, backbone, tag_set(fields), settings, 0, fields=fields))
-    summary = worker.run(MatchTemplates(matching, source.model)).pile
-    outcome = worker.run(
-        Adapt(adapted, source.model, TemplatesSettings(epochs=1), 0, matching=matching)
-    )
+    items = [
+        TrainSource(source, backbone, tag_set(fields), settings, 0, fields=fields),
+        MatchTemplates(matching, source.model),
+        Adapt(adapted, source.model, TemplatesSettings(epochs=1), 0, matching=matching),
+    ]
+    # A pool too waits for every worker before the next item.
+    _, found, outcome = (context.gather(worker.run(item))[context.rank] for item in items)
     matched = {one.id: one.entities for one in read_predictions(matching.predictions())}
-    return matched, str(summary), outcome
+    return matched, str(found.pile), outcome
 
 
 def work_as_one_of_two(rank, folder, backbone, source):

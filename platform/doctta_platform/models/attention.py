@@ -74,19 +74,19 @@ class OneWindowAtATime:
     Always in float32: in bfloat16, torch compiles kernels for each length, which is far slower.
     """
 
-    @torch.autocast("cpu", enabled=False)
     def __init__(self, batch: Batch, heads: int) -> None:
         self._lengths = batch.window_lengths
         windows = torch.split(token_geometry(batch), list(self._lengths))
-        self._biases = [layout_bias(geometry[None], heads) for geometry in windows]
+        with torch.autocast("cpu", enabled=False):
+            self._biases = [layout_bias(geometry[None], heads) for geometry in windows]
 
-    @torch.autocast("cpu", enabled=False)
     def __call__(self, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
         by_window = (torch.split(part.float(), list(self._lengths)) for part in (query, key, value))
         outputs = []
         for *parts, bias in zip(*by_window, self._biases, strict=True):
             queries, keys, values = (part[None].transpose(1, 2) for part in parts)
-            output = scaled_dot_product_attention(queries, keys, values, bias, scale=scale)
+            with torch.autocast("cpu", enabled=False):
+                output = scaled_dot_product_attention(queries, keys, values, bias, scale=scale)
             outputs.append(output.transpose(1, 2).squeeze(0))
         return torch.cat(outputs)
 

@@ -28,7 +28,9 @@ class FieldSettings(Settings):
     """Every value found comes back, in a list. Otherwise the surest one does."""
     locale: LocaleName | None = None
     """Decides what 01/02/2024 and 1.234 mean, and the language of the months."""
-    description: str | None = Field(default=None, min_length=1, max_length=200)
+    description: str | None = Field(
+        default=None, min_length=1, max_length=200, exclude_if=lambda text: text is None
+    )
     """What a page might call it, such as "amount due". It helps to find it on a new template."""
 
     def __str__(self) -> str:
