@@ -1,5 +1,7 @@
 """From made-up tag scores to whole values."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -124,3 +126,21 @@ def test_the_floor_is_fitted_between_true_values_and_what_would_be_made_up():
 def test_an_undeclared_field_is_decoded_as_the_type_that_all_its_values_had(form, kind):
     learnt = [with_values(text, column=text) for text in map(form.format, range(10, 25))]
     assert fitted_decoder({"column": FieldSettings()}, learnt, [])["column"].type == kind
+
+
+@pytest.mark.parametrize(("form", "value"), [("{}.50", "41.45"), ("{}", "2307")])
+def test_a_bare_number_loses_only_where_the_fields_amounts_had_decimals(form, value):
+    learnt = [with_values(text, total=text) for text in map(form.format, range(10, 40))]
+    learnt = [replace(one, tags=("B-total",)) for one in learnt]
+    page = typed_page("Balance   2307\nSubtotal   41.45")
+    scores = scored(page, total={"2307": 0, "41.45": -1})
+    (found,) = decode_fields(scores, FIELDS, fitted_decoder(FIELDS, learnt, [])).entities
+    assert page.text_of_entity(found) == value
+
+
+@pytest.mark.parametrize(("lacking", "count"), [(0, 1), (5, 0)])
+def test_an_unlikely_date_is_taken_only_if_no_document_lacked_one(lacking, count):
+    dates = ["2025-03-01"] * 50 + [""] * lacking
+    decoder = fitted_decoder(FIELDS, [with_values(f"On {one}", date=one) for one in dates], [])
+    scores = scored(typed_page("Till 4   2025-04-02"), date={"2025-04-02": -8})
+    assert len(decode_fields(scores, FIELDS, decoder).entities) == count

@@ -84,11 +84,13 @@ _ALL = slice(None)
 _FORMS = vrdu.TYPES["registration"], vrdu.LOCALE
 _ADS = vrdu.TYPES["adbuy"], vrdu.LOCALE
 _INVOICE_TYPES = {name: kind for name, kind in invoices9.HEADER.items() if kind != "text"}
+_RECEIPT_TYPES = {"date": "date", "total": "amount"}
 
 SOURCES = {
     "short-form": Source(_registration("short-form", 0, 50), *_FORMS),
     "contract": Source(_adbuy(contract=slice(50)), *_ADS),
-    "receipts": Source(lambda: receipts("source")[:130], {"date": "date", "total": "amount"}, None),
+    "receipts": Source(lambda: receipts("source")[:130], _RECEIPT_TYPES, None),
+    "all-receipts": Source(lambda: receipts("source"), _RECEIPT_TYPES, None),
     "invoice": Source(_invoices((1,), 0, 50), _INVOICE_TYPES, invoices9.LOCALE),
     "stations": Source(_adbuy(contract=slice(17), portrait=slice(17), other=slice(16)), *_ADS),
     "amendment": Source(_registration("amendment", 0, 50), *_FORMS),
@@ -113,6 +115,7 @@ REPORTED = {
     "adbuy-left-out": Shift("stations", _adbuy(katz=_ALL)),
     "invoices": Shift("invoice", _invoices((6, 7, 9), 0, 34)),
     "new-shops": Shift("receipts", lambda: receipts("reported")),
+    "new-shops-more-source": Shift("all-receipts", lambda: receipts("reported")),
     "no-shift": Shift("amendment", _registration("amendment", 150, 250), _ON_BOTH_FORMS),
     "no-two-alike": Shift("receipts", _one_a_shop("reported")),
 }

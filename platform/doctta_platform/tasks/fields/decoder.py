@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from doctta_platform.documents.tags import Entity
-from doctta_platform.specs.fields import Fields, FieldType
+from doctta_platform.specs.fields import Fields, FieldSettings, FieldType
 from doctta_platform.specs.settings import Settings
 from doctta_platform.tasks.fields.options import Option, Options
 from doctta_platform.tasks.predictions import Prediction
@@ -25,8 +25,13 @@ class FieldDecoding(Settings):
     """The share of documents that have it."""
     alone: tuple[float, float] = (0, 0)
     """The shares of its values that have no other text just before them, and just after."""
+    cents: float = 0
+    """The share of its amounts that are written with decimals."""
     floor: float = -4.0
     """It is absent unless a value's log odds are above this."""
+
+    def options(self, scores: TagScores, name: str, field: FieldSettings) -> Options:
+        return Options(scores, name, field, self.alone, self.cents)
 
 
 Decoder = Mapping[str, FieldDecoding]
@@ -45,7 +50,7 @@ def decode_fields(scores: TagScores, fields: Fields, decoder: Decoder) -> Predic
     """Labels that are not single fields keep the entities of their tags, around the fields'."""
     fields = as_decoded(fields, decoder)
     fitted = {name: decoder.get(name, FieldDecoding()) for name in fields}
-    options = {name: Options(scores, name, fields[name], fitted[name].alone) for name in fields}
+    options = {name: fitted[name].options(scores, name, fields[name]) for name in fields}
     ranked = {name: options[name].ranked() for name in fields if not fields[name].repeated}
     found, others, taken = Found(), Found(), set[int]()
 
@@ -61,7 +66,7 @@ def decode_fields(scores: TagScores, fields: Fields, decoder: Decoder) -> Predic
         free.sort(key=lambda one: -one.score)
         if free and free[0].score > floor:
             best, *rest = zip(free, _shares(free, floor), strict=True)
-            take(best[0].places[0], best[1])
+            take(options[name].trimmed(best[0].places[0]), best[1])
             chosen.append(best)
             others += [(one.places[0], share) for one, share in rest[:MOST_ALTERNATIVES]]
     for option, share in chosen:

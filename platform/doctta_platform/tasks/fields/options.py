@@ -1,8 +1,10 @@
 """A field's possible values in one document, ranked by the tagger's scores."""
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +25,9 @@ _MOST_READ = 300
 _MOST_PLACES = 12
 _CROWDING = 2.0
 """The weight of how rarely the source's values run on into other text."""
+_CENTS = re.compile(r"[.,] ?\d\d?(?!\d)")
+_ANOTHER_CELL = 1.5
+"""A gap, in word heights."""
 _SLIP = 3.0
 """What it costs, in nats, to take a word's B- for I- or the other way round."""
 
@@ -54,14 +59,16 @@ class Options:
         label: str,
         field: FieldSettings,
         alone: tuple[float, float] = (0, 0),
+        cents: float = 0,
     ) -> None:
-        """`alone` is how often the field's values have no text just before them, and just after."""
+        """`alone` and `cents` are the field's habits, as `FieldDecoding` has them."""
         assert scores.parts
         self._scores, self._label, self._field = scores, label, field
         self._document, self._order = scores.parts.document, scores.order
         self._place_of = {word: place for place, word in enumerate(scores.order)}
         self._goes_on = number_goes_on(self._document, scores.order, field.type == "amount")
-        self._crowding = [_CROWDING * min(float(np.log(2 * (1 - one) + 1e-3)), 0) for one in alone]
+        self._crowding = [_CROWDING * _cost_of_breaking(one) for one in alone]
+        self._no_cents = _cost_of_breaking(cents)
         self._runs_on = cache(partial(text_runs_on, self._document, scores.order))
         odds = scores.log_odds(label)
         self._begins, self._inside = np.logaddexp(odds, odds[:, ::-1] - _SLIP).T
@@ -89,6 +96,20 @@ class Options:
             after.append(self._order[last := last + 1])
         return Entity(entity.label, (*before, *entity.words, *after))
 
+    def trimmed(self, entity: Entity) -> Entity:
+        """Without the cells at its ends that a date or an amount reads the same without."""
+        words = entity.words
+        for cut in range(1, len(words)) if self._field.type != "text" else ():
+            if gap_between(self._document, *words[cut - 1 : cut + 1]) > _ANOTHER_CELL:
+                for rest, left_out in permutations((words[:cut], words[cut:])):
+                    # An amount's currency may stand apart.
+                    is_idle = (
+                        self._field.type == "date" or self._document.text_of(left_out).islower()
+                    )
+                    if is_idle and self.meaning(rest) == self.meaning(words):
+                        return self.trimmed(Entity(entity.label, rest))
+        return entity
+
     def meaning(self, words: tuple[int, ...]) -> Hashable | None:
         text = self._document.text_of(words)
         if self._field.type == "text":
@@ -107,13 +128,14 @@ class Options:
             cuts_a_number = self._goes_on(start - 1) or self._goes_on(stop - 1)
             if not cuts_a_number and pages[words[0]] == pages[words[-1]]:
                 spans.append((float(scores[index]), words))
-        spans = [(score + self._cost_of_ends(words), words) for score, words in spans]
+        spans = [(score + self._cost_of_habits(words), words) for score, words in spans]
         return iter(sorted(spans, key=lambda span: -span[0]))
 
-    def _cost_of_ends(self, words: tuple[int, ...]) -> float:
-        """A name that usually has its line to itself is seldom half of one."""
+    def _cost_of_habits(self, words: tuple[int, ...]) -> float:
+        """A name that usually has its line is seldom half of one, nor is a price a bare number."""
+        is_bare = self._no_cents and not has_cents(self._document.text_of(words))
         ends = self._place_of[words[0]] - 1, self._place_of[words[-1]]
-        return sum(
+        return self._no_cents * is_bare + sum(
             cost
             for cost, end in zip(self._crowding, ends, strict=True)
             if cost and self._runs_on(end)
@@ -132,6 +154,15 @@ class Options:
     def _score(self, words: tuple[int, ...]) -> float:
         first, *rest = (self._place_of[word] for word in words)
         return float(self._begins[first] + self._inside[rest].sum())
+
+
+def _cost_of_breaking(habit: float) -> float:
+    """In nats, and nothing unless most values keep it."""
+    return min(float(np.log(2 * (1 - habit) + 1e-3)), 0)
+
+
+def has_cents(amount: str) -> bool:
+    return bool(_CENTS.search(amount))
 
 
 def text_runs_on(document: Document, order: Sequence[int], place: int) -> bool:
