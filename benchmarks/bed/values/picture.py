@@ -12,26 +12,30 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from bed.values.models import documents, model
-from bed.values.scores import fitted, split_of
+from bed.values.scores import fitted
 from bed.values.shifts import SHIFTS
 from doctta_platform.documents.document import BOX_SCALE, LabelledDocument
 from doctta_platform.tasks.fields.scoring import Truth
 from doctta_platform.tasks.predictions import Prediction
 
 _RIGHT, _WRONG, _WORD = "#0072b2", "#d55e00", "#c8c8c8"
+_BACKING = {"facecolor": "white", "edgecolor": "none", "pad": 0.2, "alpha": 0.85}
 
 
 def draw(axes: Axes, title: str, labelled: LabelledDocument, found: Prediction, fields) -> None:
     document, truth = labelled.document, Truth(labelled, fields)
     colours = {word: _WORD for word, page in enumerate(document.word_pages) if page == 0}
+    named = []
     for entity in found.entities:
         if entity.words[0] in colours:
             is_right = truth.accepts(entity.label, document.text_of_entity(entity))
             colours |= dict.fromkeys(entity.words, colour := _RIGHT if is_right else _WRONG)
-            left, top, *_ = document.boxes[entity.words[0]]
+            left, top, _, bottom = document.boxes[entity.words[0]]
+            is_crowded = any(abs(left - x) < 90 and abs(top - y) < 30 for x, y in named)
+            named.append((left, top))
             name = entity.label + ("" if is_right else " \N{BALLOT X}")
-            backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.4, "alpha": 0.85}
-            axes.text(left, top - 4, name, color=colour, size=6.5, weight="bold", bbox=backing)
+            style = {"color": colour, "size": 7, "weight": "bold", "bbox": _BACKING}
+            axes.text(left, bottom + 22 if is_crowded else top - 6, name, **style)
     for word, colour in colours.items():
         left, top, right, bottom = document.boxes[word]
         axes.add_patch(Rectangle((left, top), right - left, bottom - top, color=colour, lw=0))
@@ -43,16 +47,12 @@ def draw(axes: Axes, title: str, labelled: LabelledDocument, found: Prediction, 
 
 
 def picture(shift: str) -> Figure:
-    source = SHIFTS[shift].source
-    (_, before, own), (_, after, _) = (model(shift, m).decoded() for m in ("source", "templates"))
-    panels = [
-        ("The team's own template", split_of(source, "validation"), own),
-        ("A new template, as trained", documents(shift, "scored"), before),
-        ("After adapting, with no labels", documents(shift, "scored"), after),
-    ]
-    figure = Figure(figsize=(11, 4.6), layout="constrained")
-    for axes, (title, labelled, found) in zip(figure.subplots(1, 3), panels, strict=True):
-        draw(axes, title, labelled[0], found[0], fitted(source).config.fields)
+    labelled, fields = documents(shift, "scored")[0], fitted(SHIFTS[shift].source).config.fields
+    titles = {"source": "A new template, as trained", "templates": "After adapting, with no labels"}
+    figure = Figure(figsize=(12, 4.6), layout="constrained")
+    for axes, method in zip(figure.subplots(1, 2), titles, strict=True):
+        _, scored, _ = model(shift, method).decoded()
+        draw(axes, titles[method], labelled, scored[0], fields)
     return figure
 
 
