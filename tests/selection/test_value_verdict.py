@@ -10,11 +10,12 @@ from doctta_platform.tasks.metrics import Counts
 from doctta_platform.templates.referee import held_out, judged
 
 
-def model(right, given=4, documents=10, validation=90.0, checked=()):
+def model(right, given=4, documents=10, validation=90.0, checked=(), **unmatched):
     """Of each document's four values, so many are expected to be right."""
     each = right if isinstance(right, list) else [right] * documents
     expected = {str(n): Counts(one, given, 4) for n, one in enumerate(each)}
-    return Candidate({}, {}, None, checked, ValueMarks(ValueScores(validation, 0, {}), expected))
+    values = ValueMarks(ValueScores(validation, 0, {}), expected, unmatched)
+    return Candidate({}, {}, None, checked, values)
 
 
 def verdict(new, source):
@@ -41,6 +42,17 @@ def test_what_is_refused_is_refused_with_its_reason(new, reason):
     decision = verdict(new, model(2.5))
     assert decision.serve == "unchanged"
     assert reason in decision.reason
+
+
+def test_a_pile_of_under_ten_is_too_small_for_a_method_that_holds_none_out():
+    assert "too few to tell" in verdict(model(4, documents=9), model(1, documents=9)).reason
+
+
+@pytest.mark.parametrize(("items", "serve"), [(3, "unchanged"), (50, "trial"), (500, "trial")])
+def test_better_values_do_not_excuse_the_loss_of_another_label(items, serve):
+    decision = verdict(model(4, item=items), model(1, item=60))
+    assert decision.serve == serve
+    assert ("finds item 3 times, not 60" in decision.reason) == (items == 3)
 
 
 def test_it_warns_when_neither_model_can_be_trusted():

@@ -144,3 +144,9 @@ def test_an_unlikely_date_is_taken_only_if_no_document_lacked_one(lacking, count
     decoder = fitted_decoder(FIELDS, [with_values(f"On {one}", date=one) for one in dates], [])
     scores = scored(typed_page("Till 4   2025-04-02"), date={"2025-04-02": -8})
     assert len(decode_fields(scores, FIELDS, decoder).entities) == count
+
+
+def test_a_free_field_stays_text_whatever_its_values_look_like():
+    learnt = [with_values(f"40{n}.10", code=f"40{n}.10") for n in range(10, 25)]
+    fields = {"code": FieldSettings.model_validate("text, free")}
+    assert fitted_decoder(fields, learnt, [])["code"].type == "text"

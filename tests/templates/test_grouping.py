@@ -52,3 +52,9 @@ def test_a_large_pile_is_compared_a_batch_at_a_time_and_a_late_template_is_found
     pages += [page_of(NEW, n) for n in range(8)]
     assert groups_of(pages) == [NO_TEMPLATE, 0] * 100 + [1] * 8
     assert max(sizes) == 20
+
+
+def test_many_small_templates_are_found_though_each_batch_has_too_few_of_each(monkeypatch):
+    monkeypatch.setattr(grouping, "_AT_ONCE", 60)
+    pile = [frozenset(range(10 * (n % 25), 10 * (n % 25) + 8)) for n in range(500)]
+    assert len(Templates.learn(pile).printed) == 25

@@ -23,7 +23,7 @@ FREE_CONSISTENCY = 3.5
 CONSISTENCY_LEVEL = 80
 # A label's count may change by this factor, and by this many entities besides.
 _LABEL_FACTOR, _LABEL_SLACK = 1.5, 15
-_COLLAPSE_FACTOR = 3
+COLLAPSE_FACTOR = 3
 # One wrong entity is two mistakes: a false one and a missed one. On a page or two, it looks clear.
 _FEWEST_NEW_MISTAKES = 3
 
@@ -125,7 +125,7 @@ class Comparison:
             return self.checked.harm
         if self.checked.wins:
             # The labelled pages may be unlike the target, so they cannot excuse a collapse there.
-            return self._runaway(*self.found, _COLLAPSE_FACTOR)
+            return runaway(*self.found, COLLAPSE_FACTOR, growth=False)
         is_better = self.consistency.low > FREE_CONSISTENCY and self.lead > 0
         return self.fault() or ("" if is_better else f"it is not clearly better: {self.support()}")
 
@@ -139,8 +139,8 @@ class Comparison:
             )
         if not FEWEST_FOUND * before <= after <= MOST_FOUND * before:
             return f"it finds {after} entities in place of {before}, too great a change to trust"
-        if runaway := self._runaway(*self.found) or self._runaway(*self.found[::-1]):
-            return runaway
+        if change := runaway(*self.found, _LABEL_FACTOR):
+            return change
         if self.lost > MOST_LOST:
             return f"it drops or changes {self.lost:.0%} of the entities that were surest"
         if self.validation < -MOST_VALIDATION_DROP:
@@ -157,14 +157,15 @@ class Comparison:
             self.validation
         )
 
-    def _runaway(
-        self, more: Counter[str], fewer: Counter[str], factor: float = _LABEL_FACTOR
-    ) -> str:
+
+def runaway(old: Counter[str], new: Counter[str], factor: float, growth: bool = True) -> str:
+    """Names the first label whose count falls by this factor, or with `growth` also rises."""
+    for more, fewer in [(old, new), (new, old)][: 1 + growth]:
         for label in sorted(more):
             if more[label] > factor * fewer[label] + _LABEL_SLACK:
-                old, new = (one[label] for one in self.found)
-                return f"its mix of labels ran away: it finds {label} {new} times, not {old}"
-        return ""
+                change = f"it finds {label} {new[label]} times, not {old[label]}"
+                return f"its mix of labels ran away: {change}"
+    return ""
 
 
 def checked_harm(before: Checked, after: Checked) -> str:

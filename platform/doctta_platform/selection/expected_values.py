@@ -1,11 +1,14 @@
 """One model's values against another's, by the matcher's chances: see docs/choosing.md."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from doctta_platform.selection.evidence import (
+    COLLAPSE_FACTOR,
     MOST_VALIDATION_DROP,
     Candidate,
     CheckedComparison,
+    runaway,
 )
 from doctta_platform.tasks.intervals import Gain, paired_gain
 from doctta_platform.tasks.metrics import Counts
@@ -28,6 +31,9 @@ class ValueComparison:
     validation: float
     """In value F1. 0 with no such split."""
     checked: CheckedComparison
+    is_enough: bool
+    collapse: str
+    """Of a label that the gain does not count."""
 
     @classmethod
     def of(cls, new: Candidate, baseline: Candidate) -> "ValueComparison":
@@ -35,7 +41,11 @@ class ValueComparison:
         names = sorted(ours.keys() & theirs.keys())
         gain = paired_gain([theirs[n] for n in names], [ours[n] for n in names], level=LEVEL)
         checked = CheckedComparison.of(new.checked, baseline.checked)
-        return cls(len(names), gain, new.score - baseline.score, checked)
+        # A model that was taught nothing is judged on the whole of a small pile.
+        is_enough = len(names) >= FEWEST_HELD_OUT and len(ours | theirs) >= FEWEST_DOCUMENTS
+        old, found = (Counter(one.values.unmatched) for one in (baseline, new))
+        collapse = runaway(old, found, COLLAPSE_FACTOR, growth=False)
+        return cls(len(names), gain, new.score - baseline.score, checked, is_enough, collapse)
 
     @property
     def lead(self) -> float:
@@ -44,9 +54,9 @@ class ValueComparison:
 
     def objection(self) -> str:
         """Why the new one should not replace its baseline, or nothing. Labels outrank the rest."""
-        if self.checked.harm or self.checked.wins:
-            return self.checked.harm
-        if self.documents < FEWEST_HELD_OUT:
+        if self.checked.harm or self.collapse or self.checked.wins:
+            return self.checked.harm or self.collapse
+        if not self.is_enough:
             return f"the documents are too few to tell; it takes {FEWEST_DOCUMENTS}"
         if self.gain.value < LEAST_GAIN or self.gain.low <= 0:
             return f"it is not clearly better: {self.support()}"

@@ -32,9 +32,12 @@ class FieldSettings(Settings):
         default=None, min_length=1, max_length=200, exclude_if=lambda text: text is None
     )
     """What a page might call it, such as "amount due". It helps to find it on a new template."""
+    free: bool = Field(default=False, exclude_if=lambda free: not free)
+    """Text that may be anything, even if all the labelled values look like dates or amounts."""
 
     def __str__(self) -> str:
-        return ", ".join(filter(None, (self.type, "repeated" * self.repeated, self.locale)))
+        words = self.type, "free" * self.free, "repeated" * self.repeated, self.locale
+        return ", ".join(filter(None, words))
 
     @model_validator(mode="before")
     @classmethod
@@ -45,6 +48,8 @@ class FieldSettings(Settings):
         for word in filter(None, map(str.strip, given.split(","))):
             if word.lower() in ("single", "repeated"):
                 settings["repeated"] = word.lower() == "repeated"
+            elif word.lower() == "free":
+                settings["free"] = True
             else:
                 looks_like_locale = len(word.replace("-", "_").partition("_")[0]) <= 3
                 settings["locale" if looks_like_locale else "type"] = word

@@ -52,6 +52,8 @@ class ValueMarks:
     validation: ValueScores | None = None
     expected: dict[str, Counts] | None = None
     """For some of the target's documents, by the matcher's chances."""
+    unmatched: dict[str, int] = field(default_factory=dict)
+    """How often the target has each label that is no single field, which `expected` misses."""
 
 
 @dataclass(frozen=True)

@@ -45,13 +45,12 @@ class Templates:
     @classmethod
     def learn(cls, pile: Iterable[Pairs]) -> "Templates":
         """Documents that fit no template so far wait, and are grouped a batch at a time."""
-        found, waiting, left = cls([], frozenset(), {}), list[Pairs](), list[Pairs]()
+        found, waiting = cls([], frozenset(), {}), list[Pairs]()
         for pairs in pile:
             if found.of(pairs) == NO_TEMPLATE:
                 waiting.append(pairs)
             if len(waiting) == _AT_ONCE:
-                left = found._add_groups_of(waiting)
-                waiting = left[-_AT_ONCE // 2 :]
+                waiting = found._add_groups_of(waiting)[: _AT_ONCE // 2]
         left = found._add_groups_of(waiting)
         return cls(found.printed, _shared_by(left, _COMMON_SHARE), found.by_pair)
 
@@ -72,14 +71,15 @@ class Templates:
         return printed
 
     def _add_groups_of(self, documents: list[Pairs]) -> list[Pairs]:
-        """Gives those that still have no template."""
-        for group in _groups(documents):
+        """Gives those that still have no template, the nearest to making one first."""
+        groups = _groups(documents)
+        for group in (one for one in groups if len(one) >= FEWEST_DOCUMENTS):
             printed = _shared_by(group, _PRINTED_SHARE)
             if len(printed) >= _FEWEST_PAIRS and len(self.printed) < _MOST_TEMPLATES:
                 for pair in printed:
                     self.by_pair.setdefault(pair, []).append(len(self.printed))
                 self.printed.append(printed)
-        return [pairs for pairs in documents if self.of(pairs) == NO_TEMPLATE]
+        return [pairs for group in groups for pairs in group if self.of(pairs) == NO_TEMPLATE]
 
 
 def pairs_of(page: Page) -> Pairs:
@@ -101,11 +101,11 @@ def _pairs(page: Page) -> Iterator[tuple[int, list[int]]]:
 
 
 def _groups(documents: Sequence[Pairs]) -> list[list[Pairs]]:
-    """By average linkage on the pairs that are not one document's alone."""
+    """The largest first, by average linkage on the pairs that are not one document's alone."""
     counts = Counter(pair for pairs in documents for pair in pairs)
     columns = {pair: n for n, pair in enumerate(sorted(p for p in counts if counts[p] > 1))}
     if len(documents) < FEWEST_DOCUMENTS or not columns:
-        return []
+        return [[pairs] for pairs in documents]
     rows = [[columns[pair] for pair in pairs if pair in columns] for pairs in documents]
     sizes = np.array(list(map(len, rows)))
     held = csr_array((np.ones(sizes.sum()), np.concatenate(rows), np.append(0, sizes.cumsum())))
@@ -116,8 +116,7 @@ def _groups(documents: Sequence[Pairs]) -> list[list[Pairs]]:
         fcluster(tree, 1 - _LEAST_LIKENESS, "distance"), documents, strict=True
     ):
         groups.setdefault(number, []).append(pairs)
-    large = (group for group in groups.values() if len(group) >= FEWEST_DOCUMENTS)
-    return sorted(large, key=len, reverse=True)
+    return sorted(groups.values(), key=len, reverse=True)
 
 
 def _shared_by(documents: Sequence[Pairs], share: float) -> Pairs:

@@ -20,6 +20,7 @@ from doctta_platform.tasks.metrics import Counts
 from doctta_platform.tasks.predictions import (
     Prediction,
     PredictionsById,
+    labels_found,
     shares_of,
     write_predictions,
 )
@@ -61,7 +62,10 @@ class Evaluator:
             self.write(self._predict(tagger, disturbed), run, "disturbed")
         if evidence.matching:
             expected = self._expected(tagger, run, evidence.matching, was_taught)
-            outcome = replace(outcome, values=replace(outcome.values, expected=expected))
+            found, matched = PredictionsById(run.predictions()), tagger.config.single_fields
+            others = {label: n for label, n in labels_found(found).items() if label not in matched}
+            values = replace(outcome.values, expected=expected, unmatched=others)
+            outcome = replace(outcome, values=values)
         return replace(outcome, tag_shares=shares_of(counts, tagger.config.tags))
 
     def on_labels(

@@ -40,7 +40,7 @@ Decoder = Mapping[str, FieldDecoding]
 def as_decoded(fields: Fields, decoder: Decoder) -> Fields:
     return {
         name: field.model_copy(update={"type": decoder[name].type})
-        if field.type == "text" and name in decoder
+        if field.type == "text" and not field.free and name in decoder
         else field
         for name, field in fields.items()
     }

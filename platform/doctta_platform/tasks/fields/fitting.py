@@ -83,7 +83,7 @@ def _from_labels(
 
 def _type_of(texts: Sequence[str], field: FieldSettings) -> FieldType:
     """A whole number may be a code, so it shows no type."""
-    if field.type == "text" and len(texts) >= _ENOUGH_FOR_A_TYPE:
+    if field.type == "text" and not field.free and len(texts) >= _ENOUGH_FOR_A_TYPE:
         for kind in ("date", "amount"):
             typed = FieldSettings(type=kind, locale=field.locale)
             fitting = [text for text in texts if readings(text, typed)]
