@@ -17,6 +17,7 @@ from doctta_platform.tasks.metrics import Counts
 GRADES = RESULTS.with_suffix(".json")
 LARGE_GAIN = 10
 FOOLED = "swapped-by-the-matcher"
+ORACLE = "true-labels"
 _NO_CANDIDATES = ("source", "source-as-released", "matcher", "released", FOOLED)
 
 
@@ -82,21 +83,27 @@ def pool() -> Iterator[Judged]:
             yield Judged(f"{shift}/{name}", models[name], models["source"])
 
 
-def grades() -> dict:
-    candidates = list(pool())
+def tally(candidates: list[Judged]) -> dict:
     large = [one for one in candidates if one.gain.value >= LARGE_GAIN]
     worse = [one for one in candidates if one.gain.high < 0]
+    return {
+        "candidates": len(candidates),
+        "gain_10": len(large),
+        "gain_10_refused": [one.name for one in large if not one.is_promoted()],
+        "clearly_worse": len(worse),
+        "clearly_worse_promoted": [one.name for one in worse if one.is_promoted()],
+    }
+
+
+def grades() -> dict:
+    everything = list(pool())
     fooled = [Judged(s, load(s)[FOOLED], load(s)[FOOLED]["source"]) for s in REPORTED]
     return {
         "shifts": {shift: row(load(shift)) for shift in REPORTED},
         "registration_over_released": both_registrations(),
-        "pool": {
-            "candidates": len(candidates),
-            "gain_10": len(large),
-            "gain_10_refused": [one.name for one in large if not one.is_promoted()],
-            "clearly_worse": len(worse),
-            "clearly_worse_promoted": [one.name for one in worse if one.is_promoted()],
-        },
+        # A job never promotes a model that saw the target's labels, so those are counted apart.
+        "pool": tally([one for one in everything if not one.name.endswith(ORACLE)]),
+        "pool_with_true_labels": tally(everything),
         FOOLED: {
             one.name: {
                 "gain": _rounded(one.gain),
