@@ -45,12 +45,12 @@ _SWAPPED = {"price": "LINE/QUANTITY", "quantity": "LINE/PRICE"}
 """In layout 6's annotations."""
 
 
-def invoices(seed=0):
+def invoices(seed=0, unfiltered=False):
     """Each with `pages`, as VRDU has them, and `values`: (column, value, row, annotated words).
 
     A layout has a column only if, on most of its pages, the words annotated so are like the XML's
     value. Layout 2 marks the customer as the supplier, and two print amounts with their tax.
-    A page has it only if each of its values is annotated.
+    A page has it only if each of its values is annotated. `unfiltered` keeps all of the XML.
     """
     folder = Path(os.environ["DOCTTA_DATA"], "invoices9")
     with tarfile.open(folder / "annotations.tar.gz") as archive:
@@ -78,7 +78,7 @@ def invoices(seed=0):
             alike[layout, column] += _alike(column, value, [words[n]["text"] for n in marked])
         tokens = [_token(word) for word in words]
         found.append({"layout": layout, "pages": [page | {"tokens": tokens}], "values": values})
-    for one in found:
+    for one in () if unfiltered else found:
         kept = {key[1] for key in every if key[0] == one["layout"] and alike[key] > every[key] / 2}
         kept -= {column for column, _, _, marked in one["values"] if not marked}
         one["values"] = [value for value in one["values"] if value[0] in kept]

@@ -1,5 +1,6 @@
 """The forms in which the Python interface takes paths, settings and fields."""
 
+import re
 from collections.abc import Iterable, Mapping
 from os import PathLike, fspath
 from pathlib import Path
@@ -9,6 +10,7 @@ from pydantic import ValidationError
 
 from doctta_platform.errors import UserError
 from doctta_platform.filesystem.paths import StorePath, parse_path
+from doctta_platform.readers.tables.value_list import read_value_list
 from doctta_platform.specs.fields import Fields, LocaleName
 from doctta_platform.specs.layers import Layer, layer_of, parse_override
 from doctta_platform.specs.names import user_path
@@ -21,6 +23,11 @@ Overrides = Mapping[str, Any] | Iterable[str]
 """`{"adapt.epochs": 1}`, or `["adapt.epochs=1"]` as on the command line."""
 FieldDeclarations = Mapping[str, str | Mapping[str, Any]]
 """`{"total": "amount"}`, or `{"total": {"type": "amount", "repeated": True}}`."""
+
+Tables = Mapping[str, str | Iterable[str]]
+"""`{"items": ["description", "amount"]}`, or `{"items": "description,amount"}`."""
+
+_LIST = re.compile(r"(?:^|,)\s*list:(.*)", re.IGNORECASE | re.DOTALL)
 
 
 class Declared(Settings):
@@ -65,6 +72,24 @@ def as_declared(fields: FieldDeclarations | None, locale: str | None) -> Declare
         return Declared.model_validate({"fields": fields or {}, "locale": locale})
     except ValidationError as error:
         raise UserError(describe_mistake(error)) from None
+
+
+def as_tables(tables: Tables | None) -> dict[str, tuple[str, ...]]:
+    return {name: as_labels(columns) for name, columns in (tables or {}).items()}
+
+
+def with_lists_read(fields: FieldDeclarations | None) -> dict[str, Any]:
+    """`list:FILE` names a file of the caller's, so a server must never be asked to do this."""
+
+    def read(name: str, declared: Any) -> Any:
+        if not (isinstance(declared, str) and (found := _LIST.search(declared))):
+            return declared
+        file, _, column = found[1].strip().partition("#")
+        rest = as_declared({name: declared[: found.start()]}, None).fields[name]
+        known = read_value_list(as_path(file), column or name)
+        return rest.model_dump(exclude_unset=True) | {"known": known}
+
+    return {name: read(name, declared) for name, declared in (fields or {}).items()}
 
 
 def given(**values: Any) -> Layer:

@@ -13,6 +13,7 @@ from doctta_platform.api.arguments import (
     as_layers,
     as_list,
     given,
+    with_lists_read,
 )
 from doctta_platform.jobs.status import JobDetails
 from doctta_platform.pipelines import registry
@@ -39,6 +40,7 @@ class JobCommands(ABC, Generic[TrainResult, SweepResult]):
         validation: str | None = None,
         fields: FieldDeclarations | None = None,
         locale: str | None = None,
+        rules: str | Iterable[str] = (),
         preset: str | None = None,
         settings: Overrides = (),
     ) -> TrainResult:
@@ -50,7 +52,8 @@ class JobCommands(ABC, Generic[TrainResult, SweepResult]):
             data=given(source=checked_name(dataset, "dataset"), validation=validation),
             from_model=from_model,
             from_version=from_version,
-            fields=fields and dict(fields),
+            fields=with_lists_read(fields),
+            rules=as_list(rules),
             locale=locale,
         )
         return cast(TrainResult, self._submit("train", JobFile.of(job, "train"), preset, settings))
@@ -67,6 +70,7 @@ class JobCommands(ABC, Generic[TrainResult, SweepResult]):
         check: str | None = None,
         reviewed: str | None = None,
         questions: Iterable[str] = (),
+        rules: str | Iterable[str] = (),
         preset: str | None = None,
         settings: Overrides = (),
     ) -> SweepResult:
@@ -82,6 +86,7 @@ class JobCommands(ABC, Generic[TrainResult, SweepResult]):
             ),
             from_model=model,
             from_version=version,
+            rules=as_list(rules),
             search={"space": {}},
         )
         return cast(SweepResult, self._submit("sweep", JobFile.of(job, "adapt"), preset, settings))

@@ -18,6 +18,7 @@ from doctta_platform.readers.scans.scan import OcrMode
 from doctta_platform.readers.source import ReadOptions
 from doctta_platform.reports.drawing import Drawings
 from doctta_platform.reports.result_files import WRITERS, output_format
+from doctta_platform.specs.fields import tables_of
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.store.tenant import Tenant
 
@@ -66,6 +67,8 @@ class LoadedModel:
         name = output_format(format, file)
         if name == "fields-csv" and not (config.fields or config.task.labels_are_fields):
             raise UserError(f"{self._predictor.name} has no fields; use --format csv")
+        if name == "rows-csv" and not tables_of(config.fields):
+            raise UserError(f"{self._predictor.name} has no table; `data add --table` declares one")
         if file and file.is_dir():
             raise UserError(f"{file} is a folder; give the output a file's name")
         if not file and name == "parquet":

@@ -17,10 +17,13 @@ from doctta_platform.api.arguments import (
     FieldDeclarations,
     Overrides,
     Paths,
+    Tables,
     as_labels,
     as_layers,
     as_list,
+    as_tables,
     given,
+    with_lists_read,
 )
 from doctta_platform.api.commands import JobCommands
 from doctta_platform.api.multipart_upload import MultipartUpload
@@ -68,13 +71,19 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
         ignore: str | Iterable[str] = (),
         rename: Mapping[str, str] | None = None,
         infer_types: bool = False,
+        tables: Tables | None = None,
+        rules: str | Iterable[str] = (),
         labels: str = "",
         **options: Any,
     ) -> Added:
-        options |= {"fields": fields or {}, "labels": as_labels(labels)}
+        options |= {"fields": with_lists_read(fields), "labels": as_labels(labels)}
         # Only where given, as an earlier server refuses what it does not know.
         options |= given(
-            ignore=as_list(ignore), rename=dict(rename or {}), infer_types=infer_types or None
+            ignore=as_list(ignore),
+            rename=dict(rename or {}),
+            infer_types=infer_types or None,
+            tables=as_tables(tables),
+            rules=as_list(rules),
         )
         parts = [
             *MultipartUpload.of(file=paths, values=values).parts(),

@@ -9,11 +9,14 @@ from doctta_platform.api.arguments import (
     AnyPath,
     FieldDeclarations,
     Paths,
+    Tables,
     as_declared,
     as_labels,
     as_list,
     as_path,
     as_sources,
+    as_tables,
+    with_lists_read,
 )
 from doctta_platform.api.commands import JobsInStore
 from doctta_platform.api.loaded_model import LoadedModel
@@ -87,6 +90,8 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
         ignore: str | Iterable[str] = (),
         rename: Mapping[str, str] | None = None,
         infer_types: bool = False,
+        tables: Tables | None = None,
+        rules: str | Iterable[str] = (),
         format: str | None = None,
         labels: str | Sequence[str] = (),
         box_units: BoxUnits | None = None,
@@ -94,7 +99,7 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
         encoding: str | None = None,
         skip_bad: bool = False,
     ) -> Added:
-        declared = as_declared(fields, locale)
+        declared = as_declared(with_lists_read(fields), locale)
         return add_data(
             self._tenant,
             name,
@@ -104,7 +109,8 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
             tables=as_sources(values),
             fields=declared.fields,
             locale=declared.locale,
-            columns=ColumnChoices(as_list(ignore), rename or {}),
+            columns=ColumnChoices(as_list(ignore), rename or {}, as_tables(tables)),
+            rules=as_list(rules),
             infer_types=infer_types,
             skip_bad=skip_bad,
         )
@@ -148,12 +154,14 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
         """Returns once its driver has stopped."""
         return cancel(self._tenant, find_job(self._tenant, job), self._progress)
 
-    def evaluate(self, model: str, on: str, *, version: int | None = None) -> Evaluation:
+    def evaluate(
+        self, model: str, on: str, *, version: int | None = None, precision: float | None = None
+    ) -> Evaluation:
         stored, dataset = (
             self._tenant.models.existing(model),
             self._tenant.datasets.existing(on),
         )
-        return evaluate(self._tenant, stored, version, dataset, self._progress)
+        return evaluate(self._tenant, stored, version, dataset, self._progress, precision)
 
     def review(
         self,

@@ -1,5 +1,6 @@
 """`doctta-platform data`."""
 
+import shlex
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -13,6 +14,7 @@ from doctta_platform.cli.options import (
     FieldsOption,
     LocaleOption,
     OcrOption,
+    RulesOption,
     SkipBadOption,
     named_values,
 )
@@ -63,6 +65,15 @@ def add(
             "--infer-types", help="Give each column without a --field its suggested type."
         ),
     ] = False,
+    tables: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--table",
+            metavar="NAME=COLUMN,COLUMN",
+            help="Each row of the values is a line item, with these columns. Repeatable.",
+        ),
+    ] = None,
+    rules: RulesOption = None,
     input_format: Annotated[
         str | None, typer.Option("--format", show_default="by each file's content")
     ] = None,
@@ -88,6 +99,8 @@ def add(
             ignore=ignore or [],
             rename=named_values(rename),
             infer_types=infer_types,
+            tables=named_values(tables),
+            rules=rules or [],
             format=input_format,
             labels=labels,
             box_units=box_units,
@@ -150,6 +163,8 @@ def show(
             ["label", "entities", "field"],
             ([label, count, summary.fields.get(label, "")] for label, count in labels.items()),
         )
+    for rule in (rule for field in summary.fields.values() for rule in field.rules):
+        print(printable(f"Rule: {rule}"))
     if documents:
         items = workspace.documents(name)
         print_table(
@@ -208,4 +223,7 @@ def _describe(added: "Added") -> list[str]:
         ]
     if rows := added.rows_without_document:
         lines.append(f"{len(rows)} rows name no document, such as: {', '.join(rows[:_EXAMPLES])}")
+    if rules := added.suggested_rules:
+        lines.append("The values keep these rules. To use one, give it to `data add` or `train`:")
+        lines += [f"  --rule {shlex.quote(rule)}" for rule in rules]
     return lines

@@ -15,20 +15,24 @@ def evaluate(
     name: ModelArgument,
     on: Annotated[str, typer.Option("--on", metavar="DATASET", help="Labelled documents.")],
     version: VersionOption = None,
+    precision: Annotated[
+        float | None,
+        typer.Option(help="Count what would pass without review at this.", show_default="0.95"),
+    ] = None,
 ) -> None:
     """Score a model's serving version on a labelled dataset."""
     from doctta_platform.reports.tables import value_table
     from doctta_platform.specs.tasks import unit_of
 
     with progress_display() as progress:
-        found = shared.local(progress).evaluate(name, on, version=version)
+        found = shared.local(progress).evaluate(name, on, version=version, precision=precision)
     if shared.as_json:
         print_json(found)
         return
     if values := found.values:
         print(f"{name} version {found.version}, on {found.documents} documents of {on}: {values}")
         print_table(*value_table(values))
-        print()
+        print(f"{found.untouched}\n" if found.untouched else "")
     unit = unit_of(found.metric)
     print(
         f"{name} version {found.version}: {found.score:.1f} {unit}"

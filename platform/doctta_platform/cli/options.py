@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import re
 from typing import Annotated, Literal
 
 import typer
@@ -59,8 +60,15 @@ FieldsOption = Annotated[
     typer.Option(
         "--field",
         metavar="NAME=TYPE",
-        help="Declare a field: text, date or amount, then any of ',repeated' and ',LOCALE'."
-        " Repeatable.",
+        help="Declare a field: text, date, amount or iban; then any of ',optional', ',repeated',"
+        " ',free' and ',LOCALE'; and last ',pattern:REGEX' or ',list:FILE'. Repeatable.",
+    ),
+]
+RulesOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--rule",
+        help='What values must satisfy: "net + tax = total". none drops earlier ones. Repeatable.',
     ),
 ]
 LocaleOption = Annotated[
@@ -88,8 +96,11 @@ EncodingOption = Annotated[
 
 DEFAULT_TENANT = "default"
 
+# A name may have an = in it, and so may a pattern or a file's name.
+_NAMED = re.compile(r"(.*?)=((?:[^=]*\b(?:pattern|list):.*)|[^=]*)", re.DOTALL | re.IGNORECASE)
+
 
 def named_values(pairs: list[str] | None) -> dict[str, str]:
     """Of NAME=VALUE options. A name alone has an empty value: for --field, that is text."""
-    split = (pair.rpartition("=") if "=" in pair else (pair, "", "") for pair in pairs or ())
-    return {name.strip(): value for name, _, value in split}
+    split = (_NAMED.fullmatch(pair) or (pair, pair, "") for pair in pairs or ())
+    return {found[1].strip(): found[2] for found in split}

@@ -41,8 +41,8 @@ def predict(
         str | None,
         typer.Option(
             "--format",
-            help="json, jsonl, csv (a row an entity), fields-csv (a row a document), parquet or"
-            " label-studio.",
+            help="json, jsonl, csv (a row an entity), fields-csv (a row a document),"
+            " rows-csv (a row a line item), parquet or label-studio.",
             show_default="by the output's suffix",
         ),
     ] = None,
@@ -139,6 +139,8 @@ def predict(
 
 
 def _print_result(result: "Result") -> None:
+    from doctta_platform.specs.fields import table_of
+
     count = (
         f"{len(result.answers)} answers" if result.answers else f"{len(result.entities)} entities"
     )
@@ -150,9 +152,7 @@ def _print_result(result: "Result") -> None:
         return f"{confidence:.2f}" + " review" * bool(review and confidence < review.precision)
 
     if result.entities:
-        values = {
-            one.entity: one.normalised for name in result.fields for one in result.values_of(name)
-        }
+        values = {one.entity: one.normalised for one in result.all_values()}
         rows = (
             [
                 one.label,
@@ -161,12 +161,21 @@ def _print_result(result: "Result") -> None:
                 *["" if values.get(n) is None else values[n]] * bool(values),
             ]
             for n, one in enumerate(result.entities)
+            if table_of(one.label) not in result.tables
         )
         print_table(["label", "confidence", "text", *["field"] * bool(values)], rows)
+    for name, items in result.tables.items():
+        cells = (
+            [n, *(one.raw if one else "" for one in row.values())]
+            for n, row in enumerate(items, start=1)
+        )
+        print_table([name, *items[0]], cells) if items else print(printable(f"{name}: no rows"))
     if absent := [name for name, value in result.fields.items() if value is None]:
         print(printable(f"Not found: {', '.join(absent)}"))
     if review and review.fields:
         print(printable(f"Fields to review: {', '.join(review.fields)}"))
+        for name, reason in review.reasons.items():
+            print(printable(f"  {name}: {reason}"))
     if result.answers:
         answers = ((one.question, confidence(one.confidence), one.text) for one in result.answers)
         print_table(["question", "confidence", "answer"], answers)

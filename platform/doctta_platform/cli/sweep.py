@@ -11,6 +11,7 @@ from doctta_platform.cli.options import (
     JobArgument,
     ModelArgument,
     QuestionsOption,
+    RulesOption,
     ValidationOption,
 )
 from doctta_platform.cli.output import print_json
@@ -95,6 +96,7 @@ def adapt(
     ] = None,
     select: SelectOption = None,
     questions: QuestionsOption = None,
+    rules: RulesOption = None,
 ) -> None:
     """Adapt a model to a dataset in one run, and promote it if the evidence allows."""
     with progress_display() as progress:
@@ -108,6 +110,7 @@ def adapt(
             check=check,
             reviewed=reviewed,
             questions=questions or [],
+            rules=rules or [],
             preset=shared.preset,
             settings=_with_rule(shared.overrides, select),
         )

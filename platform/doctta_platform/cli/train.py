@@ -6,7 +6,13 @@ import typer
 
 from doctta_platform.cli.display import progress_display
 from doctta_platform.cli.option_groups import JobOptions
-from doctta_platform.cli.options import FieldsOption, LocaleOption, ValidationOption, named_values
+from doctta_platform.cli.options import (
+    FieldsOption,
+    LocaleOption,
+    RulesOption,
+    ValidationOption,
+    named_values,
+)
 from doctta_platform.cli.results import print_result
 
 
@@ -27,6 +33,7 @@ def train(
     validation: ValidationOption = None,
     fields: FieldsOption = None,
     locale: LocaleOption = None,
+    rules: RulesOption = None,
 ) -> None:
     """Train a model on a labelled dataset. It serves, unless the serving one validates better."""
     with progress_display() as progress:
@@ -38,6 +45,7 @@ def train(
             validation=validation,
             fields=named_values(fields),
             locale=locale,
+            rules=rules or [],
             preset=shared.preset,
             settings=shared.overrides or [],
         )

@@ -60,7 +60,8 @@ _EITHER_WAY = re.compile(r"(?<![\d.,])([1-9]\d{0,2})([.,])(\d{3})(?![\d.,])")
 _DECIMAL_MARK = re.compile(r"([.,])(\d\d?|\d{4,})\D*$")
 
 
-def suggested_type(heading: str, cells: Sequence[str]) -> FieldType:
+def suggested_type(heading: str, cells: Sequence[str], is_counted: bool = False) -> FieldType:
+    """Where a column `is_counted`, as a line item's are, whole numbers are amounts too."""
     cells = list(map(_plain, islice(filterfalse(_PLACEHOLDER.fullmatch, cells), _MOST_CELLS)))
     words = [word.casefold() for word in _WORD.findall(heading)]
     is_identifier, is_numbered, is_money, is_day = (
@@ -84,7 +85,7 @@ def suggested_type(heading: str, cells: Sequence[str]) -> FieldType:
     if any(fraction != "0" and len(fraction) != 3 for fraction in fractions):
         return "amount"
     digits = max(sum(map(str.isdecimal, one["number"])) for one in amounts)
-    return "amount" if is_money and digits <= _LONGEST_WHOLE_AMOUNT else "text"
+    return "amount" if (is_money or is_counted) and digits <= _LONGEST_WHOLE_AMOUNT else "text"
 
 
 @dataclass(frozen=True)

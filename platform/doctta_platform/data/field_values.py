@@ -1,14 +1,15 @@
 """The rows of a team's tables, handed to the documents that they name."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from doctta_platform.data.column_types import Convention, suggested_type
+from doctta_platform.data.rules import parsed_rules, suggested_rules, with_rules
 from doctta_platform.data.view import spelt_like
-from doctta_platform.documents.field_tags import BETWEEN_VALUES, values_in
+from doctta_platform.documents.field_tags import BETWEEN_VALUES, joined_cells, values_in
 from doctta_platform.errors import UserError
 from doctta_platform.readers.folders import Listed, Reading
 from doctta_platform.readers.images import SCAN_SUFFIXES
@@ -16,7 +17,15 @@ from doctta_platform.readers.source import Source
 from doctta_platform.readers.tables.columns import ColumnChoices
 from doctta_platform.readers.tables.field_table import FieldTable, read_field_tables
 from doctta_platform.readers.tables.file_names import name_key, names_for
-from doctta_platform.specs.fields import Fields, FieldSettings, FieldType, in_locale
+from doctta_platform.specs.fields import (
+    Fields,
+    FieldSettings,
+    FieldType,
+    heading_of,
+    in_locale,
+    table_of,
+    tables_of,
+)
 
 Row = dict[str, str]
 
@@ -61,30 +70,71 @@ class FieldValues:
         return values
 
     def declarations(
-        self, stored: Fields, given: Fields, locale: str | None, infer_types: bool
+        self,
+        stored: Fields,
+        given: Fields,
+        locale: str | None,
+        infer_types: bool,
+        rules: Sequence[str] = (),
     ) -> Fields:
-        """A column that nobody declared is text, and repeated if some document has several."""
+        """A column that nobody declared is text, and repeated if some document has several.
+
+        That of a table, or one that a rule names, gets the type that its cells suggest.
+        """
         several = {
             name for row in self.rows.values() for name in row if BETWEEN_VALUES in row[name]
         }
         fields = dict(stored)
         for column in self.columns:
             name = spelt_like(column, stored)
-            settings = fields.setdefault(name, FieldSettings(repeated=column in several))
+            new = FieldSettings(repeated=column in several)
+            if column in self.item_columns:
+                new = FieldSettings(type=self._suggested[column], repeated=True, column=True)
+            settings = fields.setdefault(name, new)
             # Also stored text: the suggestions are first seen when the table has been added.
-            if infer_types and settings.type == "text":
+            if infer_types and settings.may_be_retyped:
                 fields[name] = settings.model_copy(update={"type": self._suggested[column]})
         own = {spelt_like(name, fields): settings for name, settings in given.items()}
-        fields |= own
+        fields |= {name: _redeclared(fields.get(name), one) for name, one in own.items()}
         if self.columns and (unknown := fields.keys() - stored.keys() - set(self.columns)):
             raise UserError(
                 f"--field {min(unknown)}: no such column; the CSV has {', '.join(self.columns)}"
             )
-        if infer_types:
-            for table in self.tables:
-                _settle(table, fields)
+        if clash := tables_of(fields).keys() & fields.keys():
+            raise UserError(f"--table {min(clash)}: a field has that name; give the table another")
+        ruled = {name for rule in parsed_rules(rules, fields) for name in rule.names}
+        for column, name in ((one, spelt_like(one, fields)) for one in self.columns):
+            if name in ruled - own.keys() and fields[name].may_be_retyped:
+                kind = suggested_type(column, self._cells[column], is_counted=True)
+                fields[name] = fields[name].model_copy(update={"type": kind})
+        fields = with_rules(fields, rules)
+        for table in self.tables:
+            _settle(table, fields, table.fields if infer_types else table.item_columns)
         self._gather(list(fields))
         return in_locale(fields, locale, own)
+
+    @property
+    def item_columns(self) -> set[str]:
+        return {name for table in self.tables for name in table.item_columns}
+
+    def check_has(self, tables: Mapping[str, Sequence[str]]) -> None:
+        for table in (one for one in tables if one not in map(table_of, self.item_columns)):
+            there = "; ".join(", ".join(one.fields) for one in self.tables)
+            raise UserError(
+                f"--table {table}: no file of values has all of {', '.join(tables[table])}"
+                + f"; the columns are {there}" * bool(there)
+            )
+
+    def suggested_rules(self, fields: Fields) -> list[str]:
+        """As if each field had its suggested type."""
+        types = {one.name: one.suggested_type for one in self.described(fields)}
+        typed = {
+            name: one.model_copy(update={"type": types.get(name, "text")})
+            if one.may_be_retyped
+            else one
+            for name, one in fields.items()
+        }
+        return suggested_rules(self.rows.values(), typed)
 
     def described(self, fields: Fields) -> list[Column]:
         names = {column: spelt_like(column, fields) for column in self.columns}
@@ -132,21 +182,39 @@ class FieldValues:
 
     @cached_property
     def _suggested(self) -> dict[str, FieldType]:
+        items = self.item_columns
+        return {
+            column: suggested_type(
+                heading_of(column) if column in items else column, cells, column in items
+            )
+            for column, cells in self._cells.items()
+        }
+
+    @cached_property
+    def _cells(self) -> dict[str, list[str]]:
         cells: dict[str, list[str]] = {column: [] for column in self.columns}
         for table in self.tables:
             for name in table.fields:
                 cells[spelt_like(name, self.columns)] += _cells(table, name)
-        return {column: suggested_type(column, cells[column]) for column in cells}
+        return cells
+
+
+def _redeclared(old: FieldSettings | None, new: FieldSettings) -> FieldSettings:
+    """A column stays one, and rules stay."""
+    if old is None:
+        return new
+    kept = {"column": True, "repeated": True} if old.column else {}
+    return new.model_copy(update={**kept, "rules": new.rules or old.rules})
 
 
 def _cells(table: FieldTable, name: str) -> list[str]:
     return [cell for row in table.rows.values() for cell in values_in(row[name])]
 
 
-def _settle(table: FieldTable, fields: Fields) -> None:
+def _settle(table: FieldTable, fields: Fields, names: Iterable[str]) -> None:
     """A cell is later read by itself, so it takes along what its column shows of its meaning."""
-    for name in table.fields:
+    for name in names:
         if (kind := fields[spelt_like(name, fields)].type) != "text":
             convention = Convention.of(kind, _cells(table, name))
             for row in table.rows.values():
-                row[name] = BETWEEN_VALUES.join(map(convention.settle, values_in(row[name])))
+                row[name] = joined_cells(map(convention.settle, row[name].split(BETWEEN_VALUES)))

@@ -21,7 +21,7 @@ from doctta_platform.readers.folders import BadFile, Listed, Reading, is_table, 
 from doctta_platform.readers.formats import scanned
 from doctta_platform.readers.source import ReadOptions, Source
 from doctta_platform.readers.tables.columns import ColumnChoices
-from doctta_platform.specs.fields import Fields
+from doctta_platform.specs.fields import Fields, heading_of, tables_of
 from doctta_platform.specs.names import as_text
 from doctta_platform.store.datasets import Dataset, Entry
 from doctta_platform.store.tenant import Tenant
@@ -52,6 +52,8 @@ class Added:
     values_ambiguous: int = 0
     """Found, but left untagged: nothing says at which of their places they stand."""
     ambiguous: list[Missing] = field(default_factory=list)
+    suggested_rules: list[str] = field(default_factory=list)
+    """Those that the values keep, and that are not declared."""
 
 
 def add_data(
@@ -66,6 +68,7 @@ def add_data(
     locale: str | None = None,
     columns: ColumnChoices,
     infer_types: bool = False,
+    rules: Sequence[str] = (),
     skip_bad: bool = False,
     under: Path | None = None,
 ) -> Added:
@@ -89,8 +92,12 @@ def add_data(
         ]
         if all_tables := [*list_files(tables_here), *found_tables]:
             progress.stage("Reading the values")
-        values = FieldValues.read(all_tables, known, reading, columns)
-        declared = values.declarations(before.contents.fields, fields or {}, locale, infer_types)
+        stored = before.contents.fields
+        items = {name: list(map(heading_of, own)) for name, own in tables_of(stored).items()}
+        choices = replace(columns, tables={**items, **columns.tables})
+        values = FieldValues.read(all_tables, known, reading, choices)
+        values.check_has(columns.tables)
+        declared = values.declarations(stored, fields or {}, locale, infer_types, rules)
 
         progress.stage("Reading")
         intake = _Intake(before, values, declared, fetched.shown)
@@ -98,7 +105,7 @@ def add_data(
         for line in reading.describe():
             progress.note(fetched.shown(line))
         if not (len(arrivals) or intake.known_scans) and not (
-            before.entries and (fields or locale)
+            before.entries and (fields or locale or rules)
         ):
             raise UserError(_why_nothing(values, reading))
     arrivals, placer, unplaced = place_values(arrivals, before, declared, progress)
@@ -125,6 +132,7 @@ def add_data(
         pages=whole.pages,
         words=whole.words,
         columns=values.described(declared),
+        suggested_rules=values.suggested_rules(declared),
     )
 
 

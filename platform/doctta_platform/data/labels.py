@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from doctta_platform.data.rules import with_rules
 from doctta_platform.data.splits import Start
 from doctta_platform.data.view import spelt_like
 from doctta_platform.errors import UserError
@@ -65,5 +66,7 @@ def fields_of(
             )
             fields[label] = fields.get(label, settings).model_copy(update=changes)
     return in_locale(
-        fields, spec.locale, {spelt_like(name, labels): one for name, one in spec.fields.items()}
+        with_rules(fields, spec.rules),
+        spec.locale,
+        {spelt_like(name, labels): one for name, one in spec.fields.items()},
     )

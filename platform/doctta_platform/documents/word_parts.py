@@ -4,8 +4,10 @@ A *cut* names a kind of place in a word: `#|` is after a #, `|/` is before a sla
 between a letter and a digit. Where a word is cut depends on the word and the cuts alone.
 """
 
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 
 import regex
@@ -82,6 +84,21 @@ class WordParts:
     def _is_trimmed(self, part: int, entity: Entity, side: int) -> bool:
         reach = self.trims[part][side] + len(self.document.words[part].strip())
         return self.words[part] == entity.words[side] and reach <= entity.trim[side]
+
+
+@lru_cache(maxsize=1 << 16)
+def key_of(token: str) -> str:
+    letters = unicodedata.normalize("NFKD", token).casefold()
+    if not token[0].isalnum():
+        return ""
+    # Only the accents of alphabets, which OCR and exports often drop.
+    kept = (one for one in letters if not "\u0300" <= one <= "\u036f")
+    return "".join(str(int(one)) if one.isdecimal() else one for one in kept)
+
+
+def keys_in(text: str) -> list[str]:
+    """Its numbers and runs of letters, without case or accents."""
+    return list(filter(None, map(key_of, ATOMS.findall(text))))
 
 
 def trim_of(word: str, start: int, end: int) -> tuple[int, int]:

@@ -16,6 +16,7 @@ from doctta_platform.tasks.predictions import Prediction
 from doctta_platform.tasks.tag_scores import TagScores
 from doctta_platform.tasks.tagging import Tagging
 from doctta_platform.tasks.task import Scores
+from doctta_platform.templates.familiarity import with_familiarity
 from doctta_platform.windows.batch import Batch, pack
 from doctta_platform.windows.window import EncodedDocument, Window
 
@@ -50,7 +51,9 @@ def decode(document: EncodedDocument, by_window: list[Scores], config: ModelConf
 
 def decode_scores(scores: TagScores, config: ModelConfig) -> Prediction:
     assert isinstance(config.task, Tagging)
-    return config.task.decode_fields(scores, config.value_fields, config.decoder)
+    assert scores.parts
+    found = config.task.decode_fields(scores, config.value_fields, config.decoder)
+    return with_familiarity(found, scores.parts.document, config.familiar)
 
 
 def _tag_scores(

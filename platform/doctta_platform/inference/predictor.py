@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from doctta_platform.documents.document import Document, LabelledDocument
 from doctta_platform.documents.spool import Spool
 from doctta_platform.errors import UserError
-from doctta_platform.inference.results import Result, describe, routed
+from doctta_platform.inference.results import Result, describe
 from doctta_platform.models.config import CONFIG_FILE, ModelConfig
 from doctta_platform.models.hub import require_libraries
 from doctta_platform.readers.folders import Reading, is_table, list_files
@@ -189,5 +189,4 @@ class Predictor:
     def result(
         self, file: str | None, document: Document, prediction: Prediction, precision: float | None
     ) -> Result:
-        result = describe(document, prediction, self.config, self.name, self.version, file)
-        return routed(result, precision)
+        return describe(document, prediction, self.config, self.name, self.version, file, precision)

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from doctta_platform.documents.document import Document, Page
 from doctta_platform.documents.tags import Entity
@@ -12,10 +12,11 @@ from doctta_platform.documents.values import (
     read_value,
 )
 from doctta_platform.models.config import ModelConfig
-from doctta_platform.specs.fields import FieldType
+from doctta_platform.specs.fields import Fields, FieldType, heading_of, tables_of
 from doctta_platform.tasks.calibration import calibrated
+from doctta_platform.tasks.fields.flags import Inspector, as_share
 from doctta_platform.tasks.fields.scoring import conventions_for, field_entities
-from doctta_platform.tasks.findings import Answer, FoundEntity, found_entities
+from doctta_platform.tasks.findings import Answer, Findings, FoundEntity, found_entities
 from doctta_platform.tasks.predictions import Prediction
 
 
@@ -49,6 +50,14 @@ class FieldValue:
 
 
 @dataclass(frozen=True)
+class FlaggedRow:
+    table: str
+    row: int
+    """An index into the table's."""
+    reason: str
+
+
+@dataclass(frozen=True)
 class NeedsReview:
     """What is less likely to be right than `precision`."""
 
@@ -57,7 +66,10 @@ class NeedsReview:
     answers: list[int]
     """These two are indices into the result's."""
     fields: list[str]
-    """Also those that could not be normalised or were not found: nothing vouches for them."""
+    """Also those that were not found, cannot be normalised or break a rule; and tables."""
+    reasons: dict[str, str] = field(default_factory=dict)
+    """For each of `fields`."""
+    rows: list[FlaggedRow] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -82,7 +94,16 @@ class Result:
     needs_review: NeedsReview | None = None
     """None unless a precision was asked for."""
     field_types: dict[str, FieldType] = field(default_factory=dict)
-    """Of each declared field, found or not."""
+    """Of each declared field, found or not. A table's column is there as `items.amount`."""
+    tables: dict[str, list[dict[str, FieldValue | None]]] = field(default_factory=dict)
+    """Each table's rows. None is an empty cell."""
+
+    def all_values(self) -> list[FieldValue]:
+        cells = (cell for rows in self.tables.values() for row in rows for cell in row.values())
+        return [
+            *(one for name in self.fields for one in self.values_of(name)),
+            *filter(None, cells),
+        ]
 
     def values_of(self, name: str) -> list[FieldValue]:
         match self.fields[name]:
@@ -103,6 +124,7 @@ def describe(
     model: str,
     version: int | None,
     file: str | None,
+    precision: float | None = None,
 ) -> Result:
     prediction = calibrated(prediction, config.calibration)
     findings = config.task.result(document, prediction, config.labels)
@@ -116,7 +138,15 @@ def describe(
             one.text, config.fields[one.label], conventions, _beside(document, one.words)
         )
 
-    for name, settings in config.fields.items():
+    def row_of(cells: Sequence[int], columns: Fields) -> dict[str, FieldValue | None]:
+        values = {found[n].label: _field_value(found[n], n, read(found[n]), []) for n in cells}
+        return {heading_of(name): values.get(name) for name in columns}
+
+    tables = {
+        table: [row_of(cells, columns) for cells in prediction.rows_of(table).values()]
+        for table, columns in tables_of(config.fields).items()
+    }
+    for name, settings in (pair for pair in config.fields.items() if not pair[1].column):
         alternatives = [_alternative(one, read(one)) for one in others if one.label == name]
         values = [
             _field_value(found[n], n, read(found[n]), alternatives)
@@ -136,6 +166,12 @@ def describe(
         file=file,
         pages=list(document.pages),
         calibrated=config.calibration is not None,
+        needs_review=None
+        if precision is None
+        else _needs_review(
+            findings, Inspector(document, prediction, config.value_fields), precision
+        ),
+        tables=tables,
         field_types={name: settings.type for name, settings in config.fields.items()},
     )
 
@@ -173,20 +209,17 @@ def _beside(document: Document, words: Sequence[int]) -> tuple[str, ...]:
     )
 
 
-def routed(result: Result, precision: float | None) -> Result:
-    """`precision` is a share or, above 1, a percentage."""
-    if precision is None:
-        return result
-    least = precision / 100 if precision > 1 else precision
-    entities = [n for n, one in enumerate(result.entities) if one.confidence < least]
-    answers = [n for n, one in enumerate(result.answers) if one.confidence < least]
-    fields = [
-        name
-        for name in result.fields
-        if not (values := result.values_of(name))
-        or any(one.confidence < least or one.normalised is None for one in values)
-    ]
-    return replace(result, needs_review=NeedsReview(least, entities, answers, fields))
+def _needs_review(findings: Findings, inspector: Inspector, precision: float) -> NeedsReview:
+    least, reasons, rows = as_share(precision), dict[str, str](), list[FlaggedRow]()
+    for one in inspector.standings():
+        if (reason := one.reason(least)) and one.row is not None:
+            rows.append(FlaggedRow(one.name, one.row, reason))
+            reasons.setdefault(one.name, f"row {one.row + 1}: {reason}")
+        elif reason:
+            reasons[one.name] = reason
+    entities = [n for n, one in enumerate(findings.entities) if one.confidence < least]
+    answers = [n for n, one in enumerate(findings.answers) if one.confidence < least]
+    return NeedsReview(least, entities, answers, list(reasons), reasons, rows)
 
 
 def marked_entities(result: Result) -> list[Entity]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import tee
 
 from doctta_platform.data.leakage import pages_learnt
@@ -12,11 +12,13 @@ from doctta_platform.errors import UserError
 from doctta_platform.inference.predictor import Predictor
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.progress import Progress
+from doctta_platform.specs.fields import tables_of
 from doctta_platform.specs.tasks import Metric
 from doctta_platform.store.datasets import Dataset
 from doctta_platform.store.models import Model
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.tasks.calibration import calibrated
+from doctta_platform.tasks.fields.flags import USUAL_PRECISION, Untouched, as_share
 from doctta_platform.tasks.fields.scoring import ValueScores
 from doctta_platform.tasks.grading import Grades, Marks
 from doctta_platform.tasks.metrics import Counts, LabelScore
@@ -41,13 +43,21 @@ class Evaluation:
     """For each field, the share of documents whose value came out right."""
     values: ValueScores | None = None
     """Where the model or the dataset has fields."""
+    untouched: Untouched | None = None
+    """Where the model has fields, and is calibrated."""
 
 
 def evaluate(
-    tenant: Tenant, model: Model, version: int | None, dataset: Dataset, progress: Progress
+    tenant: Tenant,
+    model: Model,
+    version: int | None,
+    dataset: Dataset,
+    progress: Progress,
+    precision: float | None = None,
 ) -> Evaluation:
     number = model.chosen(version)
     predictor = Predictor.of_version(model, number)
+    predictor.check_precision(precision)
     config = predictor.config
     grades = Grades(config.task, config.backbone.word_order)
     right, asked = Counter[str](), Counter[str]()
@@ -76,6 +86,9 @@ def evaluate(
         ece=grades.ece,
         fields={name: 100 * right[name] / count for name, count in sorted(asked.items())},
         values=grades.values,
+        untouched=grades.untouched(as_share(precision or USUAL_PRECISION))
+        if config.calibration and config.value_fields
+        else None,
     )
 
 
@@ -88,7 +101,10 @@ def marks_on(dataset: Dataset, predictor: Predictor, progress: Progress) -> Iter
     predictions = predictor.predictions(predictor.prepared(one.document) for one in ahead)
     for done, (labelled, found) in enumerate(zip(documents, predictions, strict=True), start=1):
         found = calibrated(found, config.calibration)
-        yield Marks.of(labelled, found, config.task, config.backbone.word_order, fields)
+        marks = Marks.of(labelled, found, config.task, config.backbone.word_order, fields)
+        # `predict` flags nothing that only the dataset has.
+        own = {*config.value_fields, *tables_of(config.fields)}
+        yield replace(marks, standings=[one for one in marks.standings if one[0].name in own])
         progress.advance(done / count)
 
 

@@ -16,6 +16,7 @@ from doctta_platform.tasks.calibration import Calibration
 from doctta_platform.tasks.fields.decoder import FieldDecoding, as_decoded
 from doctta_platform.tasks.registry import StoredTask
 from doctta_platform.tasks.tagging import Tagging
+from doctta_platform.templates.familiarity import Fingerprint
 from doctta_platform.templates.profiles import FieldProfile
 
 CONFIG_FILE = "model.json"
@@ -61,13 +62,15 @@ class ModelConfig(Settings):
     """Without one, as before format 6, a field is the surest entity of its tags."""
     profiles: dict[str, FieldProfile] = {}  # noqa: RUF012
     """What its source showed of each field, by which a new template's slots are matched."""
+    familiar: tuple[Fingerprint, ...] = ()
+    """The templates that it has learnt. On any other it is less confident."""
 
     @classmethod
     def load(cls, folder: StorePath) -> "ModelConfig":
         return cls.model_validate_json((folder / CONFIG_FILE).read_bytes())
 
     def save(self, folder: Path) -> None:
-        optional = ("word_cuts", "block_labels", "decoder", "profiles")
+        optional = ("word_cuts", "block_labels", "decoder", "profiles", "familiar")
         unused = {name for name in optional if not getattr(self, name)}
         written = self.model_dump_json(indent=2, exclude=unused)
         (folder / CONFIG_FILE).write_text(written, encoding="utf-8")
@@ -93,6 +96,11 @@ class ModelConfig(Settings):
         """Those with one value a document, as the decoder types them. A slot holds such a one."""
         fields = as_decoded(self.value_fields, self.decoder)
         return {name: field for name, field in fields.items() if not field.repeated}
+
+    @property
+    def matched_fields(self) -> Fields:
+        """Those, and the tables' columns."""
+        return self.single_fields | {name: one for name, one in self.fields.items() if one.column}
 
     def number_of(self, tag: str) -> int | None:
         """A head without B- tags begins an entity with I-."""

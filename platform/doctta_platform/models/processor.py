@@ -37,7 +37,7 @@ class DocumentProcessor:
     def key(self) -> str:
         """Processors with the same key make the same windows."""
         settings = self._config.model_dump_json(
-            exclude={"tag_shares", "calibration", "decoder", "profiles"}
+            exclude={"tag_shares", "calibration", "decoder", "profiles", "familiar"}
         )
         return hashlib.sha256((settings + self.tokenizer.to_str()).encode()).hexdigest()
 

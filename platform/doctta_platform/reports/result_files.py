@@ -15,8 +15,9 @@ from doctta_platform.documents.document import Document
 from doctta_platform.documents.field_tags import BETWEEN_VALUES
 from doctta_platform.documents.shards import row_groups
 from doctta_platform.errors import UserError
-from doctta_platform.inference.results import Result
+from doctta_platform.inference.results import FieldValue, Result
 from doctta_platform.reports.label_studio import tasks_of
+from doctta_platform.specs.fields import heading_of, table_of
 from doctta_platform.tasks.findings import Answer, FoundEntity
 
 Results = Iterable[tuple[Document, Result]]
@@ -42,11 +43,14 @@ _FIELD = [
     ("currency", pa.string()),
     ("reason", pa.string()),
 ]
+_ROW = [("table", pa.string()), ("row", pa.int32())]
 _NEEDS_REVIEW = [
     ("precision", pa.float64()),
     ("entities", pa.list_(pa.int32())),
     ("answers", pa.list_(pa.int32())),
     ("fields", pa.list_(pa.string())),
+    ("reasons", pa.map_(pa.string(), pa.string())),
+    ("rows", pa.list_(pa.struct([*_ROW, ("reason", pa.string())]))),
 ]
 _SCHEMA = pa.schema(
     {
@@ -62,6 +66,7 @@ _SCHEMA = pa.schema(
         "answers": pa.list_(pa.struct([("question", pa.string()), *_PLACE])),
         "calibrated": pa.bool_(),
         "needs_review": pa.struct(_NEEDS_REVIEW),
+        "tables": pa.list_(pa.struct([*_ROW, *_FIELD])),
     }
 )
 
@@ -118,7 +123,7 @@ def _write_entities(results: Results, stream: IO[bytes]) -> None:
 
 
 def _entity_cells(result: Result) -> Iterator[list[Any]]:
-    values = {one.entity: one for name in result.fields for one in result.values_of(name)}
+    values = {one.entity: one for one in result.all_values()}
     labelled: list[tuple[str, FoundEntity | Answer]] = [(one.label, one) for one in result.entities]
     labelled += [(one.question, one) for one in result.answers]
     for index, (label, one) in enumerate(labelled):
@@ -133,7 +138,8 @@ def _entity_cells(result: Result) -> Iterator[list[Any]]:
 def _write_fields(results: Results, stream: IO[bytes]) -> None:
     def rows() -> Iterator[list[Any]]:
         for number, (_, result) in enumerate(results):
-            amounts = [name for name, kind in result.field_types.items() if kind == "amount"]
+            amounts = [n for n in result.fields if result.field_types.get(n) == "amount"]
+            review = result.needs_review
             if not number:
                 yield [
                     "document",
@@ -141,6 +147,8 @@ def _write_fields(results: Results, stream: IO[bytes]) -> None:
                     *(f"{name}{part}" for name in result.fields for part in ("", " (raw)")),
                     *["needs review"] * bool(result.needs_review),
                     *(f"{name} (currency)" for name in amounts),
+                    *["review reasons"] * bool(review),
+                    *(f"{name} (confidence)" for name in result.fields if review),
                 ]
             row: list[Any] = [result.document, result.file]
             for values in map(result.values_of, result.fields):
@@ -151,21 +159,58 @@ def _write_fields(results: Results, stream: IO[bytes]) -> None:
                 row.append(f" {BETWEEN_VALUES} ".join(result.needs_review.fields))
             for values in map(result.values_of, amounts):
                 row.append(f" {BETWEEN_VALUES} ".join(one.currency or "" for one in values))
+            if review:
+                reasons = (f"{name}: {reason}" for name, reason in review.reasons.items())
+                row.append(f" {BETWEEN_VALUES} ".join(reasons))
+                for values in map(result.values_of, result.fields):
+                    row.append(min((one.confidence for one in values), default=None))
             yield row
 
     _csv(rows(), stream)
 
 
+def _write_rows(results: Results, stream: IO[bytes]) -> None:
+    def rows() -> Iterator[list[Any]]:
+        for number, (_, result) in enumerate(results):
+            review = result.needs_review
+            columns = [name for name in result.field_types if table_of(name) in result.tables]
+            if not number:
+                yield [
+                    "document",
+                    "file",
+                    *(f"{table} (row)" for table in result.tables),
+                    *(f"{name}{part}" for name in columns for part in ("", " (raw)")),
+                    *["review reason"] * bool(review),
+                ]
+            reasons = {(one.table, one.row): one.reason for one in review.rows} if review else {}
+            for table, items in result.tables.items():
+                for index, item in enumerate(items):
+                    row: list[Any] = [result.document, result.file]
+                    row += [index + 1 if name == table else None for name in result.tables]
+                    for name in columns:
+                        cell = item[heading_of(name)] if table_of(name) == table else None
+                        row += [cell.normalised, cell.raw] if cell else [None, None]
+                    yield row + [reasons.get((table, index))] * bool(review)
+
+    _csv(rows(), stream)
+
+
 def _write_parquet(results: Results, stream: IO[bytes]) -> None:
+    def value(name: str, one: FieldValue) -> dict[str, Any]:
+        text = None if one.normalised is None else str(one.normalised)
+        amount = one.normalised if isinstance(one.normalised, float) else None
+        return asdict(one) | {"name": name, "normalised": text, "amount": amount}
+
     def row(result: Result) -> dict[str, Any]:
-        fields = [
-            asdict(one)
-            | {"name": name, "normalised": None if one.normalised is None else str(one.normalised)}
-            | {"amount": one.normalised if isinstance(one.normalised, float) else None}
-            for name in result.fields
-            for one in result.values_of(name)
+        fields = [value(name, one) for name in result.fields for one in result.values_of(name)]
+        cells = [
+            value(name, one) | {"table": table, "row": index}
+            for table, items in result.tables.items()
+            for index, item in enumerate(items)
+            for name, one in item.items()
+            if one
         ]
-        return asdict(result) | {"fields": fields}
+        return asdict(result) | {"fields": fields, "tables": cells}
 
     with pq.ParquetWriter(stream, _SCHEMA, compression="zstd") as writer:
         for group in row_groups(row(result) for _, result in results):
@@ -177,6 +222,7 @@ WRITERS: dict[str, Callable[[Results, IO[bytes]], None]] = {
     "jsonl": _write_jsonl,
     "csv": _write_entities,
     "fields-csv": _write_fields,
+    "rows-csv": _write_rows,
     "parquet": _write_parquet,
     "label-studio": _write_label_studio,
 }

@@ -34,6 +34,8 @@ class ValueComparison:
     is_enough: bool
     collapse: str
     """Of a label that the gain does not count."""
+    rules: Gain | None = None
+    """In the share of rules that are kept, if the model has any."""
 
     @classmethod
     def of(cls, new: Candidate, baseline: Candidate) -> "ValueComparison":
@@ -45,7 +47,12 @@ class ValueComparison:
         is_enough = len(names) >= FEWEST_HELD_OUT and len(ours | theirs) >= FEWEST_DOCUMENTS
         old, found = (Counter(one.values.unmatched) for one in (baseline, new))
         collapse = runaway(old, found, COLLAPSE_FACTOR, growth=False)
-        return cls(len(names), gain, new.score - baseline.score, checked, is_enough, collapse)
+        rules = None
+        if new.values.rules and baseline.values.rules:
+            kept = ([_as_counts(*one.values.rules[n]) for n in names] for one in (baseline, new))
+            rules = paired_gain(*kept, level=LEVEL)
+        validation = new.score - baseline.score
+        return cls(len(names), gain, validation, checked, is_enough, collapse, rules)
 
     @property
     def lead(self) -> float:
@@ -58,7 +65,11 @@ class ValueComparison:
             return self.checked.harm or self.collapse
         if not self.is_enough:
             return f"the documents are too few to tell; it takes {FEWEST_DOCUMENTS}"
-        if self.gain.value < LEAST_GAIN or self.gain.low <= 0:
+        if self.rules and self.rules.high < 0:
+            return f"its values break the rules more often: {self.support()}"
+        # The rules do not depend on the matcher, so with them a small gain is believed.
+        is_borne_out = self.rules and self.rules.low > 0 and self.gain.value > 0
+        if not is_borne_out and (self.gain.value < LEAST_GAIN or self.gain.low <= 0):
             return f"it is not clearly better: {self.support()}"
         # With no source data to replay, learning a new template costs some of the old.
         if -self.validation > max(MOST_VALIDATION_DROP, 2 * self.gain.value):
@@ -69,10 +80,16 @@ class ValueComparison:
         if self.checked.wins:
             return str(self.checked)
         validation = f", and its value F1 on the validation split by {self.validation:+z.1f}"
+        rules = f", the share of rules that it keeps by {self.rules}" if self.rules else ""
         return (
             f"on {self.documents} documents whose matched values it was not taught, its expected"
-            f" value F1 changes by {self.gain}{validation * bool(self.validation)}"
+            f" value F1 changes by {self.gain}{rules}{validation * bool(self.validation)}"
         )
+
+
+def _as_counts(kept: int, rules: int) -> Counts:
+    """Their F1 is the share that is kept."""
+    return Counts(kept, rules, rules)
 
 
 def expected_f1(candidate: Candidate) -> float | None:

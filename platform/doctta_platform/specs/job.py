@@ -58,6 +58,8 @@ class JobSpec(Settings):
     """For labels whose values should come back normalised."""
     locale: LocaleName | None = None
     """For each field that names none."""
+    rules: tuple[str, ...] = Field(default=(), fail_fast=True, exclude_if=lambda rules: not rules)
+    """Such as `net + tax = total`. They join those of the dataset and of the model."""
     backbone: BackboneSettings = BackboneSettings()
     source: SourceSettings = SourceSettings()
     adapt: SerializeAsAny[AdaptSettings] = Field(default={}, validate_default=True)

@@ -54,6 +54,8 @@ class ValueMarks:
     """For some of the target's documents, by the matcher's chances."""
     unmatched: dict[str, int] = field(default_factory=dict)
     """How often the target has each label that is no single field, which `expected` misses."""
+    rules: dict[str, tuple[int, int]] = field(default_factory=dict)
+    """For the documents of `expected`: how many of the rules each keeps, and how many there are."""
 
 
 @dataclass(frozen=True)

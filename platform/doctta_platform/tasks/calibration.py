@@ -31,12 +31,12 @@ class Calibration(Settings):
         # Platt's targets: even if all were right, a few cannot show that none is ever wrong.
         right, wrong = marks.sum(), (1 - marks).sum()
         targets = marks * (right + 1) / (right + 2) + (1 - marks) / (wrong + 2)
-        odds = _log_odds(probabilities)
+        odds = log_odds(probabilities)
         inputs, line = np.column_stack([odds - odds.mean(), np.ones_like(odds)]), np.zeros(2)
         # Newton's method under the greatest curvature that the loss can have, so it cannot diverge.
         step = 4 * np.linalg.pinv(inputs)
         for _ in range(_STEPS):
-            line += step @ (targets - _probability(inputs @ line))
+            line += step @ (targets - probability(inputs @ line))
         slope = max(line[0], _LEAST_SLOPE)
         return cls(slope=round(slope, 3), offset=round(line[1] - slope * odds.mean(), 3))
 
@@ -45,16 +45,16 @@ def calibrated(prediction: Prediction, calibration: Calibration | None) -> Predi
     if calibration is None:
         return prediction
     found, others = (
-        tuple(_probability(calibration.slope * _log_odds(own) + calibration.offset).tolist())
+        tuple(probability(calibration.slope * log_odds(own) + calibration.offset).tolist())
         for own in (prediction.confidences, prediction.alternative_confidences)
     )
     return replace(prediction, confidences=found, alternative_confidences=others)
 
 
-def _log_odds(probabilities: ArrayLike) -> NDArray[np.float64]:
+def log_odds(probabilities: ArrayLike) -> NDArray[np.float64]:
     bounded = np.clip(np.asarray(probabilities, dtype=float), 1 - _SUREST, _SUREST)
     return np.asarray(np.log(bounded / (1 - bounded)))
 
 
-def _probability(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
+def probability(log_odds: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray((1 + np.tanh(log_odds / 2)) / 2)

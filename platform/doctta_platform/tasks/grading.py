@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.settings import WordOrder
+from doctta_platform.tasks.fields.flags import USUAL_PRECISION, Inspector, Standing, Untouched
 from doctta_platform.tasks.fields.scoring import Truth, ValueCounts, ValueScores
 from doctta_platform.tasks.metrics import Counts, LabelScore
 from doctta_platform.tasks.predictions import Prediction
@@ -32,6 +33,8 @@ class Marks:
     entities: list[tuple[float, float]]
     """Each found entity's confidence, and its mark from 0 to 1. A field's is by its value."""
     values: dict[str, Counts] = field(default_factory=dict)
+    standings: list[tuple[Standing, bool | None]] = field(default_factory=list)
+    """Each field's and each row's, and whether it is right, if the labels say."""
 
     @classmethod
     def of(
@@ -59,7 +62,16 @@ class Marks:
         if task.takes_questions and (unanswered := len(true_labels) - len(entities)):
             # ANLS is a mean over questions, so no answer counts as a wrong one.
             by_label[true_labels[0]] += Counts(predicted=unanswered)
-        return cls(dict(by_label), entities, truth.counts(prediction))
+        values = truth.counts(prediction)
+        standings = Inspector(labelled.document, prediction, fields or {}).standings()
+        rows = {table: truth.row_marks(table, prediction) for table in truth.tables}
+
+        def is_right(one: Standing) -> bool | None:
+            if one.name not in values:
+                return None
+            return values[one.name].is_perfect if one.row is None else rows[one.name][one.row]
+
+        return cls(dict(by_label), entities, values, [(one, is_right(one)) for one in standings])
 
     @property
     def counts(self) -> Counts:
@@ -72,6 +84,7 @@ class Grades:
     rule: WordOrder
     fields: Fields = field(default_factory=dict)
     value_counts: list[ValueCounts] = field(default_factory=list)
+    standings: list[list[tuple[Standing, bool | None]]] = field(default_factory=list)
     by_label: dict[str, Counts] = field(default_factory=lambda: defaultdict(Counts))
     bins: list[Bin] = field(default_factory=lambda: [Bin() for _ in range(BINS)])
 
@@ -80,6 +93,7 @@ class Grades:
 
     def count(self, marks: Marks) -> None:
         self.value_counts.append(marks.values)
+        self.standings.append(marks.standings)
         for label, counts in marks.by_label.items():
             self.by_label[label] += counts
         for confidence, mark in marks.entities:
@@ -95,6 +109,10 @@ class Grades:
     @property
     def values(self) -> ValueScores | None:
         return ValueScores.of(self.value_counts)
+
+    def untouched(self, precision: float = USUAL_PRECISION) -> Untouched | None:
+        right = [all(one.is_perfect for one in counts.values()) for counts in self.value_counts]
+        return Untouched.of(list(zip(self.standings, right, strict=True)), precision)
 
     @property
     def ece(self) -> float | None:

@@ -12,6 +12,7 @@ from doctta_platform.documents.shards import ENTITIES, entities_from, read_rows,
 from doctta_platform.documents.spool import Spool
 from doctta_platform.documents.tags import OUTSIDE, Entity
 from doctta_platform.filesystem.paths import StorePath
+from doctta_platform.specs.fields import table_of
 
 _SCHEMA = pa.schema(
     [
@@ -21,6 +22,8 @@ _SCHEMA = pa.schema(
         ("words_read", pa.int32()),
         ("alternatives", ENTITIES),
         ("alternative_confidences", pa.list_(pa.float64())),
+        ("rows", pa.list_(pa.list_(pa.int32()))),
+        ("familiarity", pa.float64()),
     ]
 )
 
@@ -36,6 +39,10 @@ class Prediction:
     alternatives: tuple[Entity, ...] = ()
     """The fields' runners-up, each field's best first."""
     alternative_confidences: tuple[float, ...] = ()
+    rows: tuple[tuple[int, ...], ...] = ()
+    """Of all the tables: each row's cells, as indices into `entities`."""
+    familiarity: float = 1
+    """From 0, for a template that the model never learnt, to 1."""
 
     @classmethod
     def of(
@@ -44,10 +51,18 @@ class Prediction:
         found: Sequence[tuple[Entity, float]],
         words_read: int,
         alternatives: Sequence[tuple[Entity, float]] = (),
+        rows: Iterable[Iterable[Entity]] = (),
     ) -> "Prediction":
         entities, confidences = zip(*found, strict=True) if found else ((), ())
         others, theirs = zip(*alternatives, strict=True) if alternatives else ((), ())
-        return cls(name, entities, confidences, words_read, others, theirs)
+        index_of = {entity: index for index, entity in enumerate(entities)}
+        cells = tuple(tuple(index_of[cell] for cell in row) for row in rows)
+        return cls(name, entities, confidences, words_read, others, theirs, cells)
+
+    def rows_of(self, table: str) -> dict[int, tuple[int, ...]]:
+        """By their places in `rows`."""
+        tables = (table_of(self.entities[row[0]].label) for row in self.rows)
+        return {n: self.rows[n] for n, own in enumerate(tables) if own == table}
 
     def one_for_each_label(self) -> "Prediction":
         """Key-value extraction keeps each label's surest entity."""
@@ -57,6 +72,7 @@ class Prediction:
             self,
             entities=tuple(self.entities[index] for index in kept),
             confidences=tuple(self.confidences[index] for index in kept),
+            rows=(),
         )
 
     def tag_counts(self) -> Counter[str]:
@@ -96,6 +112,8 @@ def read_predictions(files: Iterable[StorePath]) -> Iterator[Prediction]:
             row["words_read"],
             entities_from(row.get("alternatives", [])),
             tuple(row.get("alternative_confidences", [])),
+            tuple(map(tuple, row.get("rows", []))),
+            row.get("familiarity", 1),
         )
 
 

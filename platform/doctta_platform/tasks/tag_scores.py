@@ -60,4 +60,5 @@ class TagScores:
             len({parts.words[part] for part in self.order}),
             tuple(map(parts.in_words, found.alternatives)),
             found.alternative_confidences,
+            found.rows,
         )

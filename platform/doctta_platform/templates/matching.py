@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,14 @@ import numpy as np
 from doctta_platform.documents.document import Document
 from doctta_platform.documents.field_tags.page import Page
 from doctta_platform.documents.spool import Spool
+from doctta_platform.documents.tables.reading import Cell
 from doctta_platform.documents.tags import Entity
+from doctta_platform.tasks.fields.rules import Rules
 from doctta_platform.tasks.predictions import Prediction
 from doctta_platform.tasks.tag_scores import TagScores
 from doctta_platform.templates import weights
 from doctta_platform.templates.candidates import Sheet
+from doctta_platform.templates.columns import ColumnMatcher
 from doctta_platform.templates.evidence import Examiner
 from doctta_platform.templates.grouping import Templates, pairs_of
 from doctta_platform.templates.shortlists import Entry, Shortlist, log_chances
@@ -22,6 +25,7 @@ from doctta_platform.templates.votes import Logs, Votes
 
 ROUNDS = 2
 _WORTH_NAMING = 0.02
+_IN_A_TABLE = 20.0
 _AS_GOOD_A_COPY = 0.25
 """A value's place is tagged if its chance is at least this share of the best one's."""
 
@@ -57,11 +61,32 @@ class Matching:
 
 
 def shortlists_of(
-    documents: Iterable[tuple[Document, TagScores]], templates: Templates, examiner: Examiner
+    documents: Iterable[tuple[Document, TagScores]],
+    templates: Templates,
+    examiner: Examiner,
+    columns: ColumnMatcher | None = None,
 ) -> Iterator[Shortlist]:
     for document, scores in documents:
         sheet, template = sheet_of(document, templates, examiner.locale)
-        yield Shortlist.of(sheet.page, template, examiner.examine(sheet, scores), weights.ALONE)
+        found = Shortlist.of(sheet.page, template, examiner.examine(sheet, scores), weights.ALONE)
+        if columns:
+            rules = Rules(document, columns.fields)
+            found = _with_rows_and_rules(found, columns.rows(template, scores), rules)
+        yield found
+
+
+def _with_rows_and_rules(shortlist: Shortlist, rows: list[list[Cell]], rules: Rules) -> Shortlist:
+    """Before the votes, so that what adds up in most documents finds the slot for all."""
+    cells = [cell.entity for row in rows for cell in row]
+    taken = {word for cell in cells for word in cell.words}
+    places = {name: [one.entity for one in own] for name, own in shortlist.entries.items()}
+    logs = {name: own.copy() for name, own in shortlist.logs.items()}
+    for name, own in places.items():
+        logs[name][:-1] -= [_IN_A_TABLE * (not taken.isdisjoint(one.words)) for one in own]
+    for name, bonuses in rules.bonuses(places, logs, cells).items():
+        logs[name][:-1] += bonuses
+        logs[name] -= np.logaddexp.reduce(logs[name])
+    return replace(shortlist, logs=logs, rows=rows)
 
 
 def sheet_of(document: Document, templates: Templates, locale: str | None) -> tuple[Sheet, int]:
@@ -77,12 +102,14 @@ def assigned(shortlist: Shortlist, logs: Logs) -> Prediction:
     to teach are among the alternatives.
     """
     found, others = list[tuple[Entity, float]](), list[tuple[Entity, float]]()
-    taken = set[int]()
+    taken, cells = set[int](), [cell for row in shortlist.rows for cell in row]
+    found += [(cell.entity, cell.confidence) for cell in cells]
+    in_tables = {word for cell in cells for word in cell.entity.words}
     for name in sorted(logs, key=lambda name: -logs[name][:-1].max(initial=-np.inf)):
         *chances, absent = np.exp(logs[name]).tolist()
         values: dict[int, list[tuple[float, Entry]]] = defaultdict(list)
         for chance, entry in zip(chances, shortlist.entries[name], strict=True):
-            if taken.isdisjoint(entry.tokens):
+            if taken.isdisjoint(entry.tokens) and in_tables.isdisjoint(entry.entity.words):
                 values[entry.value].append((chance, entry))
         masses = {value: sum(chance for chance, _ in values[value]) for value in values}
         best = max(masses, key=masses.__getitem__, default=None)
@@ -95,4 +122,5 @@ def assigned(shortlist: Shortlist, logs: Logs) -> Prediction:
                     taken |= entry.tokens
                 elif masses[value] >= _WORTH_NAMING:
                     others.append((entry.entity, masses[value]))
-    return Prediction.of(shortlist.id, found, 0, others)
+    rows = ([cell.entity for cell in row] for row in shortlist.rows)
+    return Prediction.of(shortlist.id, found, 0, others, rows)

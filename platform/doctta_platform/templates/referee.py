@@ -46,8 +46,17 @@ def expected_counts(
     given = [
         found.entities[index]
         for name, field in fields.items()
+        if not field.column
         for index in field_entities(name, field, document, found)
     ]
     right = sum(chance_of.get(meaning(entity), 0) for entity in given)
-    present = len({entity.label for entity in matched.entities} & fields.keys())
-    return Counts(round(min(right, present), 3), len(given), present)
+    labels = {one.label for one in matched.entities} & fields.keys()
+    present = sum(not fields[label].column for label in labels)
+
+    def cells(prediction: Prediction, row: tuple[int, ...]) -> Hashable:
+        return frozenset(meaning(prediction.entities[index]) for index in row)
+
+    rows = {cells(matched, row): min(matched.confidences[n] for n in row) for row in matched.rows}
+    right += sum(rows.get(cells(found, row), 0) for row in found.rows)
+    present += len(matched.rows)
+    return Counts(round(min(right, present), 3), len(given) + len(found.rows), present)

@@ -1,7 +1,7 @@
 """A document's likeliest candidates for each field, and the slots that they stand in."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from doctta_platform.documents.field_tags.page import Page
+from doctta_platform.documents.tables.reading import Cell
 from doctta_platform.documents.tags import Entity
 from doctta_platform.templates.appearance import FILLING
 from doctta_platform.templates.candidates import SIDES, Candidate
@@ -58,6 +59,7 @@ class Shortlist:
     """How many of all the document's candidates each slot has."""
     filled: list[tuple[Entity, Slot]]
     """Whole runs of filled-in words that have a key, whatever they are."""
+    rows: Sequence[Sequence[Cell]] = ()
 
     @classmethod
     def of(

@@ -1,7 +1,7 @@
 """What a worker finds out about a model: its marks where there are labels, and its predictions."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -11,9 +11,11 @@ from doctta_platform.models.augmentation import augment
 from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.data import Split
+from doctta_platform.specs.fields import rules_of
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.store.runs import RunFolder, RunResult, ValueMarks, View
 from doctta_platform.tasks.calibration import Calibration
+from doctta_platform.tasks.fields.rules import Rules
 from doctta_platform.tasks.fields.scoring import ValueScores
 from doctta_platform.tasks.grading import Marks
 from doctta_platform.tasks.metrics import Counts
@@ -62,9 +64,14 @@ class Evaluator:
             self.write(self._predict(tagger, disturbed), run, "disturbed")
         if evidence.matching:
             expected = self._expected(tagger, run, evidence.matching, was_taught)
-            found, matched = PredictionsById(run.predictions()), tagger.config.single_fields
+            found, matched = PredictionsById(run.predictions()), tagger.config.matched_fields
             others = {label: n for label, n in labels_found(found).items() if label not in matched}
-            values = replace(outcome.values, expected=expected, unmatched=others)
+            values = replace(
+                outcome.values,
+                expected=expected,
+                unmatched=others,
+                rules=self._rules_kept(tagger, found, expected),
+            )
             outcome = replace(outcome, values=values)
         return replace(outcome, tag_shares=shares_of(counts, tagger.config.tags))
 
@@ -129,10 +136,20 @@ class Evaluator:
         matched, found = PredictionsById(matching.predictions()), PredictionsById(run.predictions())
         names, fields = (
             set((held_out if was_taught else judged)(matched)),
-            tagger.config.single_fields,
+            tagger.config.matched_fields,
         )
         return {
             one.id: expected_counts(one, found[one.id], matched[one.id], fields)
             for one in self.data.pile()
             if one.id in names
         }
+
+    def _rules_kept(
+        self, tagger: Tagger, found: PredictionsById, names: Container[str]
+    ) -> dict[str, tuple[int, int]]:
+        fields, counts = tagger.config.matched_fields, {}
+        for one in (one for one in self.data.pile() if one.id in names) if rules_of(fields) else ():
+            outcomes = list(Rules(one, fields).outcomes(found[one.id]))
+            broken = {each.rule for each in outcomes if not each.holds}
+            counts[one.id] = len({each.rule for each in outcomes} - broken), len(rules_of(fields))
+        return counts

@@ -10,14 +10,17 @@ from doctta_platform.documents.tags import OUTSIDE
 from doctta_platform.inference.forward import tag_scores
 from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
-from doctta_platform.specs.fields import Fields
+from doctta_platform.specs.fields import Fields, tables_of
 from doctta_platform.specs.methods import TemplatesSettings
 from doctta_platform.store.runs import RunFolder
-from doctta_platform.tasks.fields.decoder import as_decoded
+from doctta_platform.tasks.fields.decoder import as_decoded, column_habits
 from doctta_platform.tasks.fields.fitting import fitted_decoder
+from doctta_platform.tasks.fields.rules import Rules
 from doctta_platform.tasks.predictions import Prediction, PredictionsById
 from doctta_platform.tasks.tag_scores import TagScores
+from doctta_platform.templates.columns import ColumnMatcher
 from doctta_platform.templates.evidence import Examiner
+from doctta_platform.templates.familiarity import fingerprints_of
 from doctta_platform.templates.grouping import Templates, pairs_of
 from doctta_platform.templates.labels import as_labels
 from doctta_platform.templates.matching import Matching, shortlists_of
@@ -59,7 +62,9 @@ class FieldWork:
             return tagger
         fields = as_decoded(config.value_fields, config.decoder)
         decoder = fitted_decoder(fields, learnt, zip(validation, scores, strict=True))
-        return tagger.configured(decoder=decoder)
+        known = [one.document for one in (own or learnt)]
+        familiar = dict.fromkeys((*config.familiar, *fingerprints_of(known)))
+        return tagger.configured(decoder=decoder, familiar=tuple(familiar))
 
     def with_profiles(self, tagger: Tagger) -> Tagger:
         """A field that these documents lack keeps the profile that it had."""
@@ -87,10 +92,20 @@ class FieldWork:
         config, fields = tagger.config, tagger.config.single_fields
         examiner = Examiner(fields, config.profiles, config.decoder, tagger.word_vectors())
         templates = Templates.learn(pairs_of(Page(one)) for one in self.data.pile())
-        share = islice(self.data.pile(), context.rank, None, context.size)
-        shortlists = shortlists_of(zip(share, scores, strict=True), templates, examiner)
+
+        def share() -> Iterator[Document]:
+            return islice(self.data.pile(), context.rank, None, context.size)
+
+        every = as_decoded(config.value_fields, config.decoder)
+        columns = ColumnMatcher(every, column_habits(config.decoder), {})
+        if tables_of(every):
+            numbers = (templates.of(pairs_of(Page(one))) for one in share())
+            columns = columns.after_voting(zip(numbers, scores, strict=True), context.gather)
+        shortlists = shortlists_of(zip(share(), scores, strict=True), templates, examiner, columns)
         matching = Matching.of(shortlists, context.gather)
-        found = map(_with_other_labels(fields), matching.predictions(), scores)
+        pairs = zip(share(), matching.predictions(), strict=True)
+        ruled = (Rules(document, every).with_doubts(one) for document, one in pairs)
+        found = map(_with_other_labels(config.matched_fields), ruled, scores)
         return found, summarise(matching, context.gather, note)
 
     def taught(self, matching: RunFolder, least: float) -> Callable[[], Iterator[LabelledDocument]]:

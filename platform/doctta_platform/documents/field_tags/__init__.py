@@ -2,13 +2,16 @@
 
 `sheet` says what a CSV's cell may stand for, and `page` what stands beside what. `spelling` and
 `meaning` find a value's candidate places, `evidence` scores them, and `choosing` settles them.
+`rows` places a table's cells before those.
 """
 
 from doctta_platform.documents.field_tags.placer import Missing, Placer, Unplaced, tag_fields
 from doctta_platform.documents.field_tags.sheet import (
     BETWEEN_VALUES,
+    joined_cells,
     meanings_of,
     rounds_to,
+    rows_in,
     values_in,
 )
 
@@ -17,8 +20,10 @@ __all__ = [
     "Missing",
     "Placer",
     "Unplaced",
+    "joined_cells",
     "meanings_of",
     "rounds_to",
+    "rows_in",
     "tag_fields",
     "values_in",
 ]

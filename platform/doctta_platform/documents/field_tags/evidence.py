@@ -12,8 +12,8 @@ from functools import lru_cache
 
 from rapidfuzz.distance import LCSseq
 
-from doctta_platform.documents.field_tags.page import Cell, Page, key_of
-from doctta_platform.documents.word_parts import ATOMS
+from doctta_platform.documents.field_tags.page import Cell, Page
+from doctta_platform.documents.word_parts import ATOMS, key_of
 
 Context = tuple[int, ...]
 """A hash for each way of describing where a token stands."""

@@ -4,10 +4,9 @@ A *token* is a number, a run of letters or one other character. A *cell* is a ru
 line with no more than a space between them: a table's cell, a key, or a line of prose.
 """
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -16,7 +15,8 @@ from numpy.typing import NDArray
 from doctta_platform.documents.blocks import LINE_GAP, WORD_GAP
 from doctta_platform.documents.document import Document
 from doctta_platform.documents.tags import Entity
-from doctta_platform.documents.word_parts import ATOMS, trim_of
+from doctta_platform.documents.word_boxes import boxes_of
+from doctta_platform.documents.word_parts import ATOMS, key_of, trim_of
 
 Place = tuple[int, ...]
 """Tokens, in the order of reading."""
@@ -61,22 +61,12 @@ class Cell:
     """Those of the next line that it overlaps."""
 
 
-@lru_cache(maxsize=1 << 16)
-def key_of(token: str) -> str:
-    letters = unicodedata.normalize("NFKD", token).casefold()
-    if not token[0].isalnum():
-        return ""
-    # Only the accents of alphabets, which OCR and exports often drop.
-    kept = (one for one in letters if not "\u0300" <= one <= "\u036f")
-    return "".join(str(int(one)) if one.isdecimal() else one for one in kept)
-
-
 class Page:
     """Of all a document's pages."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.boxes = _boxes_of(document)
+        self.boxes = boxes_of(document)
         self.cells = _linked(_cells_of(document, self.boxes))
         self.tokens: list[Token] = []
         offsets = document.offsets
@@ -149,20 +139,6 @@ class Page:
         for index, token in enumerate(self.tokens):
             found.setdefault(token.word, []).append(index)
         return found
-
-
-def _boxes_of(document: Document) -> _Boxes:
-    """Plain text is set as a typewriter would, with lines 1 high."""
-    if document.pages:
-        return document.boxes_in_page_units()
-    boxes, line, column, previous = [], 0, 0, 0
-    for start, end in document.offsets:
-        lines = document.text[previous:start].split("\n")
-        line += len(lines) - 1
-        column = column * (len(lines) == 1) + len(lines[-1].replace("\t", " " * 8))
-        boxes.append((column / 2, 2 * line, (column + end - start) / 2, 2 * line + 1))
-        column, previous = column + end - start, end
-    return np.array(boxes, dtype=float).reshape(-1, 4)
 
 
 def _cells_of(document: Document, boxes: _Boxes) -> Iterator[Cell]:

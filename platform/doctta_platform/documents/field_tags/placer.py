@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.field_tags.choosing import Choice, choose
 from doctta_platform.documents.field_tags.evidence import Habits
+from doctta_platform.documents.field_tags.rows import place_rows
 from doctta_platform.documents.field_tags.search import Candidate, Search, Wanted, search
+from doctta_platform.documents.field_tags.sheet import rows_in
 from doctta_platform.documents.spool import Spool
 from doctta_platform.documents.tags import Entity, tags_of_entities
-from doctta_platform.specs.fields import FieldSettings
+from doctta_platform.specs.fields import FieldSettings, tables_of
 
 _NEARLY_AS_GOOD = 0.25
 _USUAL_PLACE = 0.2
@@ -43,7 +45,7 @@ class Placer:
     ) -> None:
         self._fields, self._habits = fields, Habits()
         self._searches, self._numbers = Spool[Search](), dict[int, int]()
-        for labelled in similar:
+        for labelled, _ in map(self._with_rows, similar):
             if labelled.fields and _key(labelled) not in self._numbers:
                 self._count_values(self._search(labelled))
         for found in self._searches:
@@ -51,11 +53,16 @@ class Placer:
 
     def place(self, labelled: LabelledDocument) -> tuple[LabelledDocument, Unplaced]:
         """Tags each value where it stands. The document's tags of other labels stay."""
+        values, (labelled, not_found) = labelled.fields, self._with_rows(labelled)
         number = self._numbers.get(_key(labelled))
         found = self._search(labelled) if number is None else self._searches[number]
         choices = [Choice(wanted, self._scores(wanted)) for wanted in found.wanted]
         choose(choices)
-        placed, doubtful, unplaced = _annotated(labelled), list[Entity](), Unplaced()
+        placed, doubtful, unplaced = (
+            _annotated(labelled),
+            list(labelled.doubtful),
+            Unplaced(not_found),
+        )
         guessed = set()
         for choice in choices:
             wanted = choice.wanted
@@ -70,11 +77,27 @@ class Placer:
         placed.sort(key=lambda one: (one.words, one.trim))
         tagged = replace(
             labelled,
+            fields=values,
             tags=tags_of_entities(placed, len(labelled.tags)),
             placed=tuple(placed),
             doubtful=tuple(dict.fromkeys(doubtful)),
         )
         return tagged, unplaced
+
+    def _with_rows(self, labelled: LabelledDocument) -> tuple[LabelledDocument, list[Missing]]:
+        """With its tables' cells as if they were annotated, and without their columns' values."""
+        document, values = labelled.document, dict(labelled.fields)
+        placed, doubtful, not_found = _annotated(labelled), list[Entity](), list[Missing]()
+        for columns in tables_of(self._fields).values():
+            own = {name: one for name, one in columns.items() if name in values}
+            found = place_rows(document, rows_in(values, own), own)
+            taken = {word for entity in placed for word in entity.words}
+            placed += [one for one in found.placed if taken.isdisjoint(one.words)]
+            doubtful += found.doubtful
+            not_found += [Missing(document.id, *cell) for cell in found.not_found]
+            values = {name: value for name, value in values.items() if name not in own}
+        changed = replace(labelled, fields=values, placed=tuple(placed), doubtful=tuple(doubtful))
+        return changed, not_found
 
     def _search(self, labelled: LabelledDocument) -> Search:
         taken = {word for entity in _annotated(labelled) for word in entity.words}

@@ -2,15 +2,18 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import zip_longest
 
 from doctta_platform.documents.values import Value, readings
 from doctta_platform.documents.values.spelling import SPREADSHEET_ERROR
 from doctta_platform.specs.fields import FieldSettings, FieldType
 
 BETWEEN_VALUES = "|"
+_IN_A_CELL = "¦"
 
 # A leading zero makes a number a code.
 _BARE_AMOUNT = re.compile(r"[^\w+]{0,2}(?!0\d)\d[\d.,'\u2019 ]*\W{0,2}")
@@ -44,6 +47,19 @@ class Rounded:
 def values_in(cell: str) -> list[str]:
     values = map(str.strip, cell.split(BETWEEN_VALUES))
     return [one for one in values if one and not SPREADSHEET_ERROR.fullmatch(one)]
+
+
+def joined_cells(cells: Iterable[str]) -> str:
+    """A table's column as one of a document's `fields`. Empty and equal cells keep their places."""
+    return BETWEEN_VALUES.join(cell.replace(BETWEEN_VALUES, _IN_A_CELL) for cell in cells)
+
+
+def rows_in(values: Mapping[str, str], columns: Iterable[str]) -> list[dict[str, str]]:
+    """With those of the columns that the labels say anything about."""
+    names = [name for name in columns if name in values]
+    rows = zip_longest(*(values[name].split(BETWEEN_VALUES) for name in names), fillvalue="")
+    cells = ([cell.replace(_IN_A_CELL, BETWEEN_VALUES) for cell in row] for row in rows)
+    return [dict(zip(names, row, strict=True)) for row in cells if any(row)]
 
 
 def meanings_of(cell: str, field: FieldSettings) -> list[tuple[FieldType, Value]]:

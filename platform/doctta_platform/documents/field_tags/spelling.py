@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from rapidfuzz.distance import Indel, LCSseq
 
-from doctta_platform.documents.field_tags.page import Page, Place, key_of
-from doctta_platform.documents.word_parts import ATOMS
+from doctta_platform.documents.field_tags.page import Page, Place
+from doctta_platform.documents.word_parts import ATOMS, key_of
 
 LIKELY = 0.6
 """From this likeness on, words may be the value misread."""

@@ -10,6 +10,7 @@ from datetime import date
 from decimal import Decimal
 
 from doctta_platform.documents.values.amounts import read_amount
+from doctta_platform.documents.values.checks import checked
 from doctta_platform.documents.values.conventions import Conventions
 from doctta_platform.documents.values.currencies import currency_of
 from doctta_platform.documents.values.dates import read_date
@@ -78,7 +79,7 @@ def as_json(value: Value | None) -> str | float | None:
 
 def _meanings(text: str, field: FieldSettings, conventions: Conventions) -> Meanings:
     if field.type == "text":
-        return Meanings((" ".join(unicodedata.normalize("NFKC", text).split()),))
+        return checked(" ".join(unicodedata.normalize("NFKC", text).split()), field)
     if len(text := plain(text)) > _LONGEST_VALUE:
         return Meanings((), "too long for a date or an amount")
     read = read_amount if field.type == "amount" else read_date

@@ -1,4 +1,4 @@
-"""Which columns a user leaves out or renames."""
+"""Which columns a user leaves out, renames, or takes for a table of line items."""
 
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
@@ -13,48 +13,70 @@ _LONGEST_NAME = 200
 
 @dataclass(frozen=True)
 class ColumnChoices:
-    """Both go by the names in the file, whatever their letter case and spacing."""
+    """All go by the names in the file, whatever their letter case and spacing."""
 
     ignore: Sequence[str] = ()
     rename: Mapping[str, str] = field(default_factory=dict)
+    tables: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Each one's columns, by their names after renaming."""
 
     def __post_init__(self) -> None:
+        for table, columns in self.tables.items():
+            is_a_name = 0 < len(table.strip()) <= _LONGEST_NAME and "." not in table
+            if not (is_a_name and 0 < len(set(map(folded, columns))) == len(columns)):
+                raise UserError(
+                    f"--table {table}: write NAME=COLUMN,COLUMN with each column once, and no dot"
+                    " in the name"
+                )
         for old, new in self.rename.items():
             if not (old.strip() and 0 < len(new.strip()) <= _LONGEST_NAME):
                 raise UserError(
                     f"--rename {old}: write COLUMN=NAME, with a name of up to {_LONGEST_NAME}"
                     " characters"
                 )
-            if _folded(old) in self._ignored:
+            if folded(old) in self._ignored:
                 raise UserError(f"--rename {old}: that column is also given to --ignore")
 
     def ignores(self, heading: str) -> bool:
-        return _folded(heading) in self._ignored
+        return folded(heading) in self._ignored
 
     def renamed(self, heading: str) -> str | None:
-        return self._new_names.get(_folded(heading))
+        return self._new_names.get(folded(heading))
+
+    def table_columns(self, names: Collection[str]) -> dict[str, str]:
+        """What a file's columns are called in a table. Only a file that has them all holds one."""
+        by_folded, found = {folded(name): name for name in names}, {}
+        for table, columns in self.tables.items():
+            whole = [f"{table}.{one_line(column)}" for column in columns]
+            own = [
+                by_folded.get(folded(name)) or by_folded.get(folded(column))
+                for name, column in zip(whole, columns, strict=True)
+            ]
+            if all(own):
+                found |= dict(zip(filter(None, own), whole, strict=True))
+        return found
 
     def check_against(self, headings: Collection[str]) -> None:
         """A misspelt name would otherwise leave its column as it was, without a word."""
-        present = set(map(_folded, headings))
+        present = set(map(folded, headings))
         there = f"the columns are {', '.join(headings)}" if headings else "no table was read"
         for option, names in (("--ignore", self.ignore), ("--rename", self.rename)):
             for name in names:
-                if _folded(name) not in present:
+                if folded(name) not in present:
                     raise UserError(f"{option} {name}: no such column; {there}")
 
     @cached_property
     def _ignored(self) -> set[str]:
-        return set(map(_folded, self.ignore))
+        return set(map(folded, self.ignore))
 
     @cached_property
     def _new_names(self) -> dict[str, str]:
-        return {_folded(old): one_line(as_text(new)) for old, new in self.rename.items()}
+        return {folded(old): one_line(as_text(new)) for old, new in self.rename.items()}
 
 
 def one_line(heading: str) -> str:
     return " ".join(heading.split())
 
 
-def _folded(heading: str) -> str:
+def folded(heading: str) -> str:
     return one_line(unicodedata.normalize("NFC", heading)).casefold()

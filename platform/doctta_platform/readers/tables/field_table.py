@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from doctta_platform.documents.field_tags import BETWEEN_VALUES, values_in
+from doctta_platform.documents.field_tags import joined_cells, values_in
 from doctta_platform.documents.values.spelling import SPREADSHEET_ERROR
 from doctta_platform.errors import UserError
 from doctta_platform.readers.files import MAX_WORD_CHARACTERS
@@ -17,11 +17,16 @@ from doctta_platform.readers.tables.file_names import KnownFiles, name_key
 from doctta_platform.readers.tables.grid import Row
 from doctta_platform.readers.tables.layout import NAME_HEADING, ROWS_TO_JUDGE, Layout, layout_of
 from doctta_platform.readers.tables.workbook import is_workbook, read_sheets
+from doctta_platform.specs.fields import table_of
 
 MAX_FIELDS = 200
+MAX_ITEMS = 5000
 
 # These two let a checked copy of our own fields-csv come back.
-_NOT_A_FIELD = re.compile(r"file|document|needs review|.* \((raw|currency)\)", re.IGNORECASE)
+_NOT_A_FIELD = re.compile(
+    r"file|document|needs review|review reasons?|.* \((raw|currency|confidence|row)\)",
+    re.IGNORECASE,
+)
 _FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")
 
 
@@ -33,6 +38,8 @@ class FieldTable:
     rows: dict[str, dict[str, str]]
     """By `name_key`. Several values of one field are joined by BETWEEN_VALUES."""
     written_names: dict[str, str]
+    item_columns: frozenset[str] = frozenset()
+    """Those of `fields` that are a table's. Each has a cell for every line item."""
 
 
 def read_field_tables(
@@ -71,6 +78,9 @@ def _sheets(source: Source, known: KnownFiles, choices: ColumnChoices) -> list[L
 def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnChoices) -> FieldTable:
     grid, (header, *rows) = layout.grid, _from_the_header(source, layout)
     columns = _field_columns(header, layout, choices, f"{source.file}: {grid.place(header)}")
+    in_tables = choices.table_columns(columns.values())
+    items = {column: in_tables[name] for column, name in columns.items() if name in in_tables}
+    columns |= items
     if layout.rivals:
         one, other = (header.at(column) for column in (layout.key, layout.rivals[0]))
         source.notes.append(
@@ -79,7 +89,7 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
         )
     values: dict[str, dict[str, list[str]]] = {}
     written = {}
-    errors = []
+    errors, above = [], ""
     for row in rows:
         where, cell = f"{source.file}: {grid.place(row)}", row.at(layout.key)
         if row.cells == header.cells:
@@ -90,7 +100,10 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
                 f"{where}: more cells than the header has; quote a value that holds"
                 f' "{grid.separator}"'
             )
-        if not cell:
+        # An export may name the document only beside its first item.
+        if not cell and items and all(map(row.at, items)):
+            cell = above
+        if not (above := cell):
             # Such as a row of units or of sums. It is listed with the rows that name no document.
             written[where] = f"({grid.place(row)}, which has no name)"
             continue
@@ -104,18 +117,28 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
         written[name] = cell
         found = values.setdefault(name, {field: [] for field in columns.values()})
         for column, field in columns.items():
-            found[field] += values_in(_FORMULA_GUARD.sub("", row.at(column)))
+            text = _FORMULA_GUARD.sub("", row.at(column))
+            if column not in items:
+                found[field] += values_in(text)
+            elif any(row.at(n) for n in items if table_of(items[n]) == table_of(field)):
+                found[field].append("" if SPREADSHEET_ERROR.fullmatch(text) else one_line(text))
+                if len(found[field]) > MAX_ITEMS:
+                    raise UserError(f"{where}: {cell} has over {MAX_ITEMS:,} line items")
             if SPREADSHEET_ERROR.fullmatch(row.at(column)):
                 errors.append(f"{row.at(column)} in {field!r}, {grid.place(row)}")
     if errors:
         more = f", and {len(errors) - 1} more" * (len(errors) > 1)
         source.notes.append(f"a formula's error is read as an empty cell: {errors[0]}{more}")
+    item_columns = frozenset(items.values())
     joined = {
-        name: {field: BETWEEN_VALUES.join(_distinct(found)) for field, found in row.items()}
+        name: {
+            field: joined_cells(found if field in item_columns else _distinct(found))
+            for field, found in row.items()
+        }
         for name, row in values.items()
     }
     headings = [one_line(heading) for heading in header.cells if heading]
-    return FieldTable(headings, list(columns.values()), joined, written)
+    return FieldTable(headings, list(columns.values()), joined, written, item_columns)
 
 
 def _distinct(values: list[str]) -> Iterable[str]:

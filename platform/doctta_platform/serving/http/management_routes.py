@@ -125,7 +125,7 @@ async def _received(request: Request, tenant: Tenant, name: str, folder: Path) -
             await asyncio.to_thread(_save, files_in(form, part), folder)
             for part in ("file", "picture", "values")
         ]
-    if not (files or tables or options.fields or options.locale):
+    if not (files or tables or options.fields or options.locale or options.rules):
         raise UserError("send the documents as parts named `file`")
     return partial(tenant_work.add_uploads, tenant, name, folder, pictures, tables, options)
 

@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from doctta_platform.api.arguments import as_declared
+from doctta_platform.api.arguments import as_declared, as_tables
 from doctta_platform.data.ingest import add_data
+from doctta_platform.data.rules import MOST_RULES
 from doctta_platform.errors import UserError
 from doctta_platform.jobs.status import JobView, list_jobs
 from doctta_platform.pipelines import registry
@@ -43,6 +44,8 @@ class DataOptions(Settings):
     ignore: tuple[str, ...] = Field(default=(), fail_fast=True)
     rename: dict[str, str] = {}  # noqa: RUF012
     infer_types: bool = False
+    tables: dict[str, tuple[str, ...] | str] = {}  # noqa: RUF012
+    rules: tuple[str, ...] = Field(default=(), max_length=MOST_RULES, fail_fast=True)
     format: str | None = None
     labels: tuple[str, ...] = Field(default=(), fail_fast=True)
     box_units: BoxUnits | None = None
@@ -105,7 +108,8 @@ def add_uploads(
         tables=tables,
         fields=declared.fields,
         locale=declared.locale,
-        columns=ColumnChoices(given.ignore, given.rename),
+        columns=ColumnChoices(given.ignore, given.rename, as_tables(given.tables)),
+        rules=given.rules,
         infer_types=given.infer_types,
         skip_bad=given.skip_bad,
         under=folder,

@@ -1,12 +1,14 @@
 """Fitting a decoder: what type each field's values are, and below what odds it is absent."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from doctta_platform.documents.document import Document, LabelledDocument
+from doctta_platform.documents.spool import Spool
+from doctta_platform.documents.tables.habits import habits_of
 from doctta_platform.documents.tags import Entity
 from doctta_platform.documents.values import readings
 from doctta_platform.specs.fields import Fields, FieldSettings, FieldType
@@ -34,7 +36,7 @@ _Habits = list[list[bool]]
 
 def fitted_decoder(
     fields: Fields,
-    learnt: Iterable[LabelledDocument],
+    learnt: Collection[LabelledDocument] | Spool[LabelledDocument],
     held_out: Iterable[tuple[LabelledDocument, TagScores]],
 ) -> dict[str, FieldDecoding]:
     """A model's odds on what it has `learnt` mean little, so only its labels are used."""
@@ -48,7 +50,7 @@ def fitted_decoder(
     typed, right, wrong = as_decoded(fields, decoder), _Scores(list), _Scores(list)
     for labelled, scores in held_out:
         truth = Truth(labelled, fields)
-        for name in truth.values if scores.order else ():
+        for name in (n for n in truth.values if scores.order and not fields[n].column):
             ranked = decoder[name].options(scores, name, typed[name]).ranked()
             is_right = [truth.accepts(name, scores.text_of(one.places[0])) for one in ranked]
             right[name] += [one.score for one in ranked[:1] if is_right[0]]
@@ -56,8 +58,11 @@ def fitted_decoder(
             wrong[name] += [one.score for one, ok in zip(ranked, is_right, strict=True) if not ok][
                 :1
             ]
+    columns = habits_of(learnt, fields)
     return {
-        name: one.model_copy(update={"floor": _floor(one, right[name], wrong[name])})
+        name: FieldDecoding(type=fields[name].type, column=columns.get(name))
+        if fields[name].column
+        else one.model_copy(update={"floor": _floor(one, right[name], wrong[name])})
         for name, one in decoder.items()
     }
 
@@ -83,7 +88,7 @@ def _from_labels(
 
 def _type_of(texts: Sequence[str], field: FieldSettings) -> FieldType:
     """A whole number may be a code, so it shows no type."""
-    if field.type == "text" and not field.free and len(texts) >= _ENOUGH_FOR_A_TYPE:
+    if field.may_be_retyped and len(texts) >= _ENOUGH_FOR_A_TYPE:
         for kind in ("date", "amount"):
             typed = FieldSettings(type=kind, locale=field.locale)
             fitting = [text for text in texts if readings(text, typed)]

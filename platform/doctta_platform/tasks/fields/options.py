@@ -13,6 +13,7 @@ from doctta_platform.documents.document import Document
 from doctta_platform.documents.numbers import gap_between, number_goes_on
 from doctta_platform.documents.tags import Entity
 from doctta_platform.documents.values import readings
+from doctta_platform.documents.values.checks import checked
 from doctta_platform.specs.fields import FieldSettings, FieldType
 from doctta_platform.tasks.fields.scoring import plain_text
 from doctta_platform.tasks.tag_scores import TagScores
@@ -28,6 +29,8 @@ _CROWDING = 2.0
 _CENTS = re.compile(r"[.,] ?\d\d?(?!\d)")
 _ANOTHER_CELL = 1.5
 """A gap, in word heights."""
+_VALID = 4.0
+"""What it is worth, in nats, to be an IBAN, to match the pattern or to be a known value."""
 _SLIP = 3.0
 """What it costs, in nats, to take a word's B- for I- or the other way round."""
 
@@ -45,6 +48,9 @@ class Option:
     def score(self) -> float:
         """Copies add up."""
         return float(np.logaddexp.reduce(self.scores))
+
+    def raised_by(self, bonus: float) -> "Option":
+        return Option(self.places, tuple(score + float(bonus) for score in self.scores))
 
     def without(self, taken: set[int]) -> "Option | None":
         pairs = zip(self.places, self.scores, strict=True)
@@ -135,11 +141,21 @@ class Options:
         """A name that usually has its line is seldom half of one, nor is a price a bare number."""
         is_bare = self._no_cents and not has_cents(self._document.text_of(words))
         ends = self._place_of[words[0]] - 1, self._place_of[words[-1]]
-        return self._no_cents * is_bare + sum(
-            cost
-            for cost, end in zip(self._crowding, ends, strict=True)
-            if cost and self._runs_on(end)
+        return (
+            self._cost_of_checks(words)
+            + self._no_cents * is_bare
+            + sum(
+                cost
+                for cost, end in zip(self._crowding, ends, strict=True)
+                if cost and self._runs_on(end)
+            )
         )
+
+    def _cost_of_checks(self, words: tuple[int, ...]) -> float:
+        if not self._field.is_checked:
+            return 0
+        is_valid = not checked(self._document.text_of(words), self._field, exactly=True).doubt
+        return _VALID if is_valid else 0
 
     def _runs(self) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]:
         count, longest = len(self._order), _LONGEST[self._field.type]

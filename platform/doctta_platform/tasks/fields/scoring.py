@@ -4,14 +4,16 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import regex
+from rapidfuzz import fuzz
 
 from doctta_platform.documents.alignment import squashed
 from doctta_platform.documents.document import Document, LabelledDocument
-from doctta_platform.documents.field_tags import meanings_of, rounds_to, values_in
+from doctta_platform.documents.field_tags import meanings_of, rounds_to, rows_in, values_in
 from doctta_platform.documents.values import Conventions, conventions_of, normalise, readings
-from doctta_platform.specs.fields import Fields, FieldSettings
+from doctta_platform.specs.fields import Fields, FieldSettings, tables_of
 from doctta_platform.tasks.metrics import Counts, LabelScore
 from doctta_platform.tasks.predictions import Prediction
 
@@ -20,6 +22,8 @@ ValueCounts = Mapping[str, Counts]
 
 # A mark between digits, or a minus before them, changes the number.
 _IDLE_MARKS = regex.compile(r"(?!(?<=\d)\p{P}\d|^-\d)\p{P}|[\u0300-\u036f]")
+_SAME_CELL = 80
+"""The least likeness of a table's text to the true one, out of 100."""
 
 
 @dataclass(frozen=True)
@@ -79,11 +83,17 @@ class Truth:
 
     def __init__(self, labelled: LabelledDocument, fields: Fields) -> None:
         self._document, self._fields = labelled.document, fields
+        self._same = cache(self.is_same)
         self._conventions = conventions_for(labelled.document, fields.values())
         self.values = {
             name: values_in(cell) for name, cell in labelled.fields.items() if name in fields
         }
         """A field that the labels say nothing about has no entry."""
+        self.tables = {
+            table: rows_in(labelled.fields, columns)
+            for table, columns in tables_of(fields).items()
+            if not columns.keys().isdisjoint(labelled.fields)
+        }
         marked = defaultdict[str, list[str]](list)
         for entity in labelled.entities if fields else ():
             marked[entity.label].append(labelled.document.text_of_entity(entity))
@@ -95,7 +105,24 @@ class Truth:
         return any(self._same(name, text, true) for true in self.values[name])
 
     def counts(self, prediction: Prediction) -> dict[str, Counts]:
-        return {name: self._counts(name, self._found(name, prediction)) for name in self.values}
+        """By field and by table, in which a row counts as one value."""
+        names = (name for name in self.values if not self._fields[name].column)
+        counts = {name: self._counts(name, self._found(name, prediction)) for name in names}
+        for table, true in self.tables.items():
+            marks = self.row_marks(table, prediction)
+            counts[table] = Counts(sum(marks), len(marks), len(true))
+        return counts
+
+    def row_marks(self, table: str, prediction: Prediction) -> list[bool]:
+        """Whether each row is a true one: its amounts and dates right, and its text nearly so."""
+        left, marks, entities = list(self.tables[table]), [], prediction.entities
+        for row in prediction.rows_of(table).values():
+            ours = {entities[n].label: self._document.text_of_entity(entities[n]) for n in row}
+            same = (t for t in left if all(self._same(n, ours.get(n, ""), t[n]) for n in t))
+            if true := next(same, None):
+                left.remove(true)
+            marks.append(true is not None)
+        return marks
 
     def _found(self, name: str, prediction: Prediction) -> list[str]:
         document = self._document
@@ -114,8 +141,14 @@ class Truth:
         recalled = sum(any(self._same(name, text, one) for text in ours) for one in true)
         return Counts(recalled, recalled + len(ours) - right, len(true))
 
-    def _same(self, name: str, ours: str, theirs: str) -> bool:
+    def is_same(self, name: str, ours: str, theirs: str) -> bool:
         field = self._fields[name]
+        if field.column and not (ours and theirs):
+            return ours == theirs
+        if field.column and field.type == "text":
+            return fuzz.ratio(plain_text(ours), plain_text(theirs)) >= _SAME_CELL
+        if field.is_checked and (valid := normalise(ours, field)):
+            ours = str(valid)
         for kind, meaning in meanings_of(theirs, field):
             typed = FieldSettings(type=kind, locale=field.locale)
             if field.type == "text" and not field.locale:

@@ -1,0 +1,208 @@
+"""Which lines begin a table's rows, and which only go on with one."""
+
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from rapidfuzz.fuzz import ratio
+
+from doctta_platform.documents.tables.lines import Line, Lines, Piece
+
+_SURE, _CONCEIVABLE = 0.55, 0.05
+"""Of a line's support."""
+_NEIGHBOURS = 30
+_MOST_ANCHORS = 20
+_SAME_HEADING = 80
+_CENT = 0.011
+# In line heights.
+_END_OF_A_TABLE, _WRAP, _SAME_GAP, _INDENT = 5.0, 1.3, 0.25, 2.0
+
+
+@dataclass
+class Row:
+    line: Line
+    """The one with its numbers."""
+    more: list[Line] = field(default_factory=list)
+    """Wrapped text, above it or below."""
+
+
+@dataclass(frozen=True)
+class Body:
+    rows: list[Row]
+    heading: Line | None
+
+
+@dataclass
+class _Block:
+    """Lines that follow each other closely, under one heading."""
+
+    heading: Line | None
+    lines: list[Line]
+
+
+@dataclass(frozen=True)
+class BodyFinder:
+    lines: Lines
+    support: Sequence[float]
+    """For each line, from 0 to 1: how much of a row it is, apart from where it stands."""
+    by_numbers: bool
+    """Otherwise rows are known by their text, as in a table without amounts."""
+    claimed: Container[int]
+    """Words that are probably a field's value, such as the total."""
+
+    def find(self) -> Body:
+        model = self._model_row()
+        if model is None:
+            return Body([], None)
+        blocks = list(self._blocks(model))
+        heading = next(block.heading for block in blocks if model in block.lines)
+        rows: list[Row] = []
+        section = 0
+        for block in (one for one in blocks if self._is_of_the_table(one, model, heading)):
+            first, after_a_sum = len(rows), False
+            for line in (one for one in block.lines if self._shared(one, model)):
+                if self._is_a_sum(line, model, rows, section):
+                    section, after_a_sum = len(rows), True
+                elif self._is_full(line, model) or self._is_a_thin_row(line, model, after_a_sum):
+                    rows.append(Row(line))
+                    after_a_sum = False
+            self._add_wrapped_lines(rows[first:], block, model)
+        return Body(rows, heading)
+
+    def _anchors(self, line: Line) -> Sequence[Piece]:
+        return (line.numbers if self.by_numbers else line.numbers + line.texts)[-_MOST_ANCHORS:]
+
+    def _shared(self, line: Line, model: Line) -> int:
+        """How many of the model row's anchors have one of this line's under them."""
+        own = self._anchors(line)
+        return sum(any(map(anchor.overlaps, own)) for anchor in self._anchors(model))
+
+    def _is_full(self, line: Line, model: Line) -> bool:
+        shared = self._shared(line, model)
+        return shared >= 2 and 2 * shared > len(self._anchors(model))
+
+    def _model_row(self) -> Line | None:
+        """The line that the most support lines up with."""
+        lines = [one for one in self.lines.all if self._anchors(one)]
+        sizes = [len(self._anchors(one)) for one in lines]
+        best, model = 0.0, None
+        for n, line in enumerate(lines):
+            if self.support[line.index] < _CONCEIVABLE:
+                continue
+            merit = 0.1 * self.support[line.index] + 0.01 * sizes[n]
+            for m in range(max(n - _NEIGHBOURS, 0), min(n + _NEIGHBOURS, len(lines))):
+                likeness = self._shared(lines[m], line) / max(sizes[n], sizes[m])
+                if likeness > 0.5:
+                    merit += likeness * (self.support[lines[m].index] + 0.05 * min(sizes[m] - 1, 3))
+            if merit > best:
+                best, model = merit, line
+        return model
+
+    def _blocks(self, model: Line) -> Iterator[_Block]:
+        block, last = _Block(None, []), None
+        for line in self.lines.all:
+            is_heading = line is not model and self._is_heading(line, model)
+            is_far = last is not None and (
+                line.page != last.page or line.top - last.bottom > _END_OF_A_TABLE * line.height
+            )
+            if is_heading or is_far:
+                yield block
+                block = _Block(line if is_heading else None, [])
+            if not is_heading:
+                block.lines.append(line)
+            last = line
+        yield block
+
+    def _is_heading(self, line: Line, model: Line) -> bool:
+        """Words stand where a row has its numbers."""
+        if len(line.texts) < 2 or self.support[line.index] > _SURE:
+            return False
+        anchors, reach = self._anchors(model), _INDENT * line.height
+        wide = (Piece((), one.left - reach, one.right + reach) for one in anchors)
+        headed = sum(any(map(one.overlaps, line.texts)) for one in wide)
+        return 2 * headed >= len(anchors) and not (self.by_numbers and self._shared(line, model))
+
+    def _is_of_the_table(self, block: _Block, model: Line, heading: Line | None) -> bool:
+        if model in block.lines:
+            return True
+        if heading and block.heading:
+            texts = (self.lines.text_of(one.words) for one in (heading, block.heading))
+            if ratio(*texts) >= _SAME_HEADING:
+                return True
+        wanted = min(len(self._anchors(model)), 2)
+        sure = (one for one in block.lines if self.support[one.index] > _SURE)
+        return any(self._shared(one, model) >= wanted for one in sure)
+
+    def _is_a_sum(self, line: Line, model: Line, rows: Sequence[Row], section: int) -> bool:
+        """Of the rows since the last one, or of all: a subtotal, or a sum carried forward."""
+        if not (rows and line.numbers) or not (last := self.lines.amount_of(line.numbers[-1])):
+            return False
+        if self._is_full(line, model) and self.support[line.index] > _SURE:
+            return False
+        above = [
+            sum(
+                self.lines.amount_of(n) or 0
+                for n in row.line.numbers
+                if n.overlaps(line.numbers[-1])
+            )
+            for row in rows
+        ]
+        # Two rows may well cost the same.
+        is_a_row = self._is_full(line, model) or self.support[line.index] > _SURE
+        parts = (part for part in (above, above[section:]) if len(part) > is_a_row)
+        return any(abs(sum(part) - last) <= _CENT for part in parts)
+
+    def _is_a_thin_row(self, line: Line, model: Line, after_a_sum: bool) -> bool:
+        """It has one number, or few of the usual ones. So has a line of tax, or the total."""
+        support = self.support[line.index]
+        if line is model or support > _SURE:
+            return True
+        if after_a_sum or not self.by_numbers or support < 0.3 * self.support[model.index]:
+            return False
+        is_claimed = any(word in self.claimed for one in line.numbers for word in one.words)
+        reach = _INDENT * line.height
+        starts_alike = any(
+            abs(a.left - b.left) <= reach for a in line.texts[:1] for b in model.texts
+        )
+        return starts_alike and not is_claimed
+
+    def _add_wrapped_lines(self, rows: list[Row], block: _Block, model: Line) -> None:
+        """Between two rows the widest gap parts them. Where none is, text hangs below its numbers,
+        unless the first row shows that it stands above them."""
+        if not rows:
+            return
+        every, first, last = self.lines.all, block.lines[0].index, block.lines[-1].index
+
+        def wrapped(start: int, step: int, end: int) -> list[Line]:
+            found = [every[start]]
+            for line in (every[n] for n in range(start + step, end + step, step)):
+                gap = max(line.top - found[-1].bottom, found[-1].top - line.bottom)
+                is_numbered = self.by_numbers and self._ends_like(line, model)
+                if gap > _WRAP * line.height or is_numbered:
+                    break
+                found.append(line)
+            return found[1:]
+
+        above = wrapped(rows[0].line.index, -1, first) if block.heading else []
+        # A heading's own second line is nearer to it than to the first row.
+        if above and block.heading:
+            span = every[above[-1].index - 1 : rows[0].line.index + 1]
+            rows[0].more = above = span[_widest_gap(span, last_wins=False) + 1 : -1]
+        for row, following in zip(rows, [*rows[1:], None], strict=True):
+            if following is None:
+                row.more += wrapped(row.line.index, 1, last)
+                continue
+            span = every[row.line.index : following.line.index + 1]
+            cut = row.line.index + _widest_gap(span, last_wins=not above)
+            row.more += wrapped(row.line.index, 1, cut)
+            following.more += wrapped(following.line.index, -1, cut + 1)
+
+    def _ends_like(self, line: Line, model: Line) -> bool:
+        return any(map(model.numbers[-1].overlaps, line.numbers))
+
+
+def _widest_gap(lines: Sequence[Line], last_wins: bool) -> int:
+    """The place of the line above it."""
+    gaps = np.diff([(one.top + one.bottom) / 2 for one in lines])
+    widest = np.flatnonzero(gaps >= gaps.max() - _SAME_GAP * lines[0].height)
+    return int(widest[-1 if last_wins else 0])

@@ -1,0 +1,56 @@
+"""Whether a document is of a template that a model has learnt, and what that does to confidence."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from doctta_platform.documents.document import Document
+from doctta_platform.documents.field_tags.page import Page
+from doctta_platform.tasks.calibration import log_odds, probability
+from doctta_platform.tasks.predictions import Prediction
+
+Fingerprint = tuple[int, ...]
+"""Of a template: some of its printed pairs, in hashes too short to give the words away."""
+
+_SIZE, _HASHES = 48, 1 << 16
+_UNLIKE, _ALIKE = 0.25, 0.6
+"""Shares of a fingerprint that a document has."""
+_DOUBT = 1.5
+"""What a template that was never seen takes off the log odds, after halving them."""
+
+
+def fingerprints_of(documents: Iterable[Document]) -> tuple[Fingerprint, ...]:
+    from doctta_platform.templates.grouping import Templates
+
+    templates = Templates.learn(_pairs(one) for one in documents)
+    return tuple(tuple(pair % _HASHES for pair in sorted(one)[:_SIZE]) for one in templates.printed)
+
+
+def with_familiarity(
+    prediction: Prediction, document: Document, known: Sequence[Fingerprint]
+) -> Prediction:
+    if not known:
+        return prediction
+    own = {pair % _HASHES for pair in _pairs(document)}
+    share = max(len(own.intersection(one)) / len(one) for one in known)
+    familiarity = float(np.interp(share, (_UNLIKE, _ALIKE), (0, 1)))
+
+    def lowered(confidences: Sequence[float]) -> tuple[float, ...]:
+        odds = log_odds(confidences)
+        loss = (1 - familiarity) * (odds.clip(min=0) / 2 + _DOUBT)
+        return tuple(probability(odds - loss).tolist())
+
+    return replace(
+        prediction,
+        confidences=lowered(prediction.confidences),
+        alternative_confidences=lowered(prediction.alternative_confidences),
+        familiarity=familiarity,
+    )
+
+
+def _pairs(document: Document) -> frozenset[int]:
+    # A model's settings name this module, and should not wait for SciPy.
+    from doctta_platform.templates.grouping import pairs_of
+
+    return pairs_of(Page(document))
