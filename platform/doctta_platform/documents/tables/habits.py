@@ -31,9 +31,12 @@ class ColumnHabits(Settings):
     headings: tuple[Heading, ...] = ()
 
     def fit(self, cells: Sequence[float | str]) -> float:
-        """From -1.5 for cells that are nothing like its own, to 0.5."""
+        """In nats: 0.5 for cells just like its own."""
         distance = abs(fmean(map(size_of, cells)) - self.size) / (self.spread + 0.2)
-        return 0.5 - min(distance**2 / 4, 1) - abs(fmean(map(is_plain, cells)) - self.plain)
+        # Prices may happen to be round, but names are never numbers.
+        weight = 4 if isinstance(cells[0], str) else 1.5
+        unlike = (fmean(map(is_plain, cells)) - self.plain) ** 2
+        return 0.5 - min(distance**2 / 4, 1) - weight * unlike
 
 
 def size_of(cell: float | str) -> float:
