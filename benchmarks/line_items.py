@@ -20,7 +20,6 @@ import vrdu
 from bed.values.records import Record
 from doctta_platform import Workspace
 from doctta_platform.documents.field_tags import joined_cells
-from doctta_platform.documents.tags import Entity
 from doctta_platform.inference.results import marked_entities
 from doctta_platform.specs.fields import FieldSettings
 from doctta_platform.tasks.fields.scoring import Truth

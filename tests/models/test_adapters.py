@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 
@@ -10,7 +12,7 @@ from doctta_platform.specs.methods import METHODS, DocTTASettings, TrainingSetti
 from doctta_platform.specs.settings import BackboneSettings
 from doctta_platform.store.runs import RunFolder
 from doctta_platform.tasks.predictions import read_predictions
-from doctta_platform.training.work_items import Adapt, Evaluate
+from doctta_platform.training.work_items import Adapt, Evaluate, MatchTemplates
 from doctta_platform.windows.batch import pack
 from support.encoders import write_tiny_encoder
 from support.training import TAGS, make_worker, pages
@@ -29,8 +31,12 @@ def logits(tagger, count=1):
 )
 def test_a_stored_adapter_predicts_what_it_did_in_training(bench, tmp_path, method):
     settings = ["adapt.adapter_rank=2", "adapt.learning_rate=3e-3"]
-    plan = bench.plan("funsd", method, *settings, *["adapt.start=source"] * (method == "docuda"))
+    job = "sroie" if method == "templates" else "funsd"
+    plan = bench.plan(job, method, *settings, *["adapt.start=source"] * (method == "docuda"))
     order, worker = bench.order(plan, tmp_path / "run"), bench.worker(plan)
+    if method == "templates":
+        worker.run(matching := MatchTemplates(RunFolder(tmp_path / "matched"), order.model))
+        order = replace(order, matching=matching.run)
     assert worker.run(order).failure is None
     assert {file.name for file in order.run.model.iterdir()} == {"model.json", ADAPTER_FILE}
     worker.run(again := Evaluate(RunFolder(tmp_path / "again"), (order.model, order.run.model)))

@@ -126,7 +126,7 @@ def _self_trained(shift: str, name: str) -> Tagger:
     with torch.no_grad():
         method.start(SharedTarget(target, tagger.network, work.context))
     _train(method, target)
-    return work.with_decoder(tagger)
+    return work.with_floors(tagger)
 
 
 def _copy(shift: str) -> Tagger:

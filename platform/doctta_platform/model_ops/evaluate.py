@@ -73,6 +73,7 @@ def evaluate(
             f"{model.name} does not know these labels, which count as missed: {', '.join(unknown)}"
         )
     entries = [one for one in dataset.entries if one.labels_key]
+    columns = {spelt_like(name, config.labels) for name in dataset.contents.fields}
     seen = pages_learnt(tenant, model.version(number))
     return Evaluation(
         model=model.name,
@@ -84,7 +85,11 @@ def evaluate(
         trained_on=sum(entry.text_key in seen for entry in entries),
         labels=grades.labels,
         ece=grades.ece,
-        fields={name: 100 * right[name] / count for name, count in sorted(asked.items())},
+        fields={
+            name: 100 * right[name] / count
+            for name, count in sorted(asked.items())
+            if name in columns
+        },
         values=grades.values,
         untouched=grades.untouched(as_share(precision or USUAL_PRECISION))
         if config.calibration and config.value_fields

@@ -16,7 +16,10 @@ def resolve_job(job: JobFile, preset: str, overrides: Sequence[Layer], tenant: T
     if spec.method != "steady" or not isinstance(data := spec.data, OwnData):
         return spec
     start = find_start(spec, data, tenant)
-    source = tenant.datasets.existing(data.source) if data.source else None
+    source = tenant.datasets.named(data.source) if data.source else None
+    # Planning names a missing dataset, after whatever else the job may not do has been refused.
+    if source and not source.entries:
+        return spec
     if (task := task_of(data, start, source)).takes_questions:
         return spec
     labels = labels_of(start, source)

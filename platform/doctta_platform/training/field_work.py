@@ -14,7 +14,7 @@ from doctta_platform.specs.fields import Fields, tables_of
 from doctta_platform.specs.methods import TemplatesSettings
 from doctta_platform.store.runs import RunFolder
 from doctta_platform.tasks.fields.decoder import as_decoded, column_habits
-from doctta_platform.tasks.fields.fitting import fitted_decoder
+from doctta_platform.tasks.fields.fitting import fitted_decoder, with_floors
 from doctta_platform.tasks.fields.rules import Rules
 from doctta_platform.tasks.predictions import Prediction, PredictionsById
 from doctta_platform.tasks.tag_scores import TagScores
@@ -65,6 +65,23 @@ class FieldWork:
         known = [one.document for one in (own or learnt)]
         familiar = dict.fromkeys((*config.familiar, *fingerprints_of(known)))
         return tagger.configured(decoder=decoder, familiar=tuple(familiar))
+
+    def with_floors(self, tagger: Tagger) -> Tagger:
+        """For a method that may not open the source's training documents."""
+        config = tagger.config
+        validation = (
+            list(islice(self.data.documents("validation"), _ENOUGH)) if config.value_fields else []
+        )
+        if not validation:
+            return tagger
+        held_out = zip(
+            validation, self.read(tagger, (one.document for one in validation)), strict=True
+        )
+        if config.decoder:
+            return tagger.configured(
+                decoder=with_floors(config.decoder, config.value_fields, held_out)
+            )
+        return tagger.configured(decoder=fitted_decoder(config.value_fields, validation, held_out))
 
     def with_profiles(self, tagger: Tagger) -> Tagger:
         """A field that these documents lack keeps the profile that it had."""

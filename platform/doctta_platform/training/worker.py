@@ -178,7 +178,8 @@ class Worker:
         with torch.no_grad():
             method.start(SharedTarget(target, tagger.network, self._context, self._advance))
         history = self._train(method, target, source, item) if method.stages() else History()
-        return self._fields.with_decoder(tagger), history
+        refitted = self._fields.with_decoder if settings.sees_source else self._fields.with_floors
+        return refitted(tagger), history
 
     def _learn_templates(self, tagger: Tagger, item: Adapt) -> tuple[Tagger, History] | None:
         settings = item.settings

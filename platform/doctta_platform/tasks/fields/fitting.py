@@ -12,7 +12,7 @@ from doctta_platform.documents.tables.habits import habits_of
 from doctta_platform.documents.tags import Entity
 from doctta_platform.documents.values import readings
 from doctta_platform.specs.fields import Fields, FieldSettings, FieldType
-from doctta_platform.tasks.fields.decoder import FieldDecoding, as_decoded
+from doctta_platform.tasks.fields.decoder import Decoder, FieldDecoding, as_decoded
 from doctta_platform.tasks.fields.options import has_cents, text_runs_on
 from doctta_platform.tasks.fields.scoring import Truth
 from doctta_platform.tasks.tag_scores import TagScores
@@ -47,6 +47,16 @@ def fitted_decoder(
         for entity in labelled.entities:
             habits[entity.label].append(_habits_of(labelled.document, entity))
     decoder = {name: _from_labels(values[name], habits[name], fields[name]) for name in fields}
+    for name, own in habits_of(learnt, fields).items():
+        decoder[name] = decoder[name].model_copy(update={"column": own})
+    return with_floors(decoder, fields, held_out)
+
+
+def with_floors(
+    decoder: Decoder, fields: Fields, held_out: Iterable[tuple[LabelledDocument, TagScores]]
+) -> dict[str, FieldDecoding]:
+    """They are all of a decoder that depends on the weights."""
+    decoder = {name: decoder.get(name, FieldDecoding()) for name in fields}
     typed, right, wrong = as_decoded(fields, decoder), _Scores(list), _Scores(list)
     for labelled, scores in held_out:
         truth = Truth(labelled, fields)
@@ -58,11 +68,8 @@ def fitted_decoder(
             wrong[name] += [one.score for one, ok in zip(ranked, is_right, strict=True) if not ok][
                 :1
             ]
-    columns = habits_of(learnt, fields)
     return {
-        name: FieldDecoding(type=fields[name].type, column=columns.get(name))
-        if fields[name].column
-        else one.model_copy(update={"floor": _floor(one, right[name], wrong[name])})
+        name: one.model_copy(update={"floor": _floor(one, right[name], wrong[name])})
         for name, one in decoder.items()
     }
 
@@ -88,7 +95,7 @@ def _from_labels(
 
 def _type_of(texts: Sequence[str], field: FieldSettings) -> FieldType:
     """A whole number may be a code, so it shows no type."""
-    if field.may_be_retyped and len(texts) >= _ENOUGH_FOR_A_TYPE:
+    if field.may_be_retyped and not field.column and len(texts) >= _ENOUGH_FOR_A_TYPE:
         for kind in ("date", "amount"):
             typed = FieldSettings(type=kind, locale=field.locale)
             fitting = [text for text in texts if readings(text, typed)]
