@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from doctta_platform.tasks.calibration import Calibration, calibrated
-from doctta_platform.tasks.grading import Grades, Marks
+from doctta_platform.tasks.grading import Grades, Marks, calibration_by
 from doctta_platform.tasks.predictions import Prediction
 from doctta_platform.tasks.tagging import Tagging
 
@@ -12,10 +12,6 @@ PRECISION = 0.9
 CHECKED = 10
 
 Pages = Sequence[Marks]
-
-
-def fitted(pages: Pages) -> Calibration | None:
-    return Calibration.fit([entity for page in pages for entity in page.entities])
 
 
 def confidence(runs: Sequence[tuple[Pages, Calibration | None]]) -> dict[str, dict[str, float]]:
@@ -28,7 +24,7 @@ def confidence(runs: Sequence[tuple[Pages, Calibration | None]]) -> dict[str, di
         turns = max(len(pages) // CHECKED, 2)
         for turn in range(turns):
             rest = [page for number, page in enumerate(pages) if number % turns != turn]
-            checked = fitted(pages[turn::turns][:CHECKED])
+            checked = calibration_by(pages[turn::turns][:CHECKED])
             ways["on_checked_pages"] += _calibrated(rest, checked or calibration)
     return {way: _figures(pages) for way, pages in ways.items()}
 
@@ -39,7 +35,7 @@ def _figures(pages: Pages) -> dict[str, float]:
     for page in pages:
         grades.count(page)
     entities = [one for page in pages for one in page.entities]
-    passed = [mark for confidence, mark in entities if confidence >= PRECISION]
+    passed = [mark for _, confidence, mark in entities if confidence >= PRECISION]
     figures = {
         "ece": grades.ece,
         "unmarked": 100 * len(passed) / len(entities),
@@ -50,8 +46,9 @@ def _figures(pages: Pages) -> dict[str, float]:
 
 def _calibrated(pages: Pages, calibration: Calibration | None) -> list[Marks]:
     def one(page: Marks) -> Marks:
-        raw = Prediction("", (), tuple(confidence for confidence, _ in page.entities), 0)
+        raw = Prediction("", (), tuple(confidence for _, confidence, _ in page.entities), 0)
         new = calibrated(raw, calibration).confidences
-        return replace(page, entities=[(a, b[1]) for a, b in zip(new, page.entities, strict=True)])
+        pairs = zip(page.entities, new, strict=True)
+        return replace(page, entities=[(label, sure, mark) for (label, _, mark), sure in pairs])
 
     return list(map(one, pages))

@@ -2,24 +2,26 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from doctta_platform.data.leakage import pages_learnt
+from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.spool import Spool
 from doctta_platform.errors import UserError
 from doctta_platform.inference.predictor import Predictor
 from doctta_platform.model_ops.evaluate import labelled_documents
 from doctta_platform.model_ops.versions import publish_refitted
-from doctta_platform.progress import Progress
+from doctta_platform.models.config import ModelConfig
+from doctta_platform.progress import Progress, counted
 from doctta_platform.store.datasets import Dataset
 from doctta_platform.store.models import Model
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.tasks.calibration import ENOUGH_TO_CALIBRATE, Calibration
+from doctta_platform.tasks.calibration import ENOUGH_TO_CALIBRATE
 from doctta_platform.tasks.fields.decoder import as_decoded
 from doctta_platform.tasks.fields.fitting import fitted_decoder
-from doctta_platform.tasks.grading import Marks
+from doctta_platform.tasks.grading import Marks, calibration_by
 from doctta_platform.tasks.predictions import Prediction
+from doctta_platform.tasks.tag_scores import TagScores
 
 
 @dataclass(frozen=True)
@@ -36,34 +38,51 @@ def calibrate(
     tenant: Tenant, model: Model, version: int | None, dataset: Dataset, progress: Progress
 ) -> Calibrated:
     """The new version takes over only from the one that it copies."""
-    from doctta_platform.inference.forward import decode_scores
-
     model.check_may_write()
     original = model.version(number := model.chosen(version))
     predictor, learnt = Predictor.of_version(model, number), pages_learnt(tenant, original)
-    config, changes = predictor.config, dict[str, Any]()
+    config = predictor.config
     documents = Spool(enumerate(labelled_documents(dataset, config, without=learnt)))
     progress.stage("Scoring")
-    if fields := config.value_fields:
-        scores = Spool(enumerate(predictor.tag_scores(one.document for one in documents)))
-        fields = as_decoded(fields, config.decoder)
-        changes["decoder"] = fitted_decoder(fields, documents, zip(documents, scores, strict=True))
-        found: Iterable[Prediction] = map(
-            partial(decode_scores, config=config.model_copy(update=changes)), scores
+    if config.value_fields:
+        scores = predictor.tag_scores(one.document for one in documents)
+        changes, marks = refitted(
+            config, documents, Spool(enumerate(counted(scores, len(documents), progress)))
         )
     else:
         found = predictor.predictions(predictor.prepared(one.document) for one in documents)
-    marked = []
-    for done, pair in enumerate(zip(documents, found, strict=True), start=1):
-        marked += Marks.of(*pair, config.task, config.backbone.word_order, fields).entities
-        progress.advance(done / len(documents))
-    if (calibration := Calibration.fit(marked)) is None:
+        marks = _marks(config, documents, counted(found, len(documents), progress))
+        changes = {"calibration": calibration_by(marks)}
+    entities = sum(len(one.entities) for one in marks)
+    if changes["calibration"] is None:
         raise UserError(
-            f"{model.name} finds {len(marked)} entities in the documents of {dataset.name} that"
+            f"{model.name} finds {entities} entities in the documents of {dataset.name} that"
             f" it was not trained on, and calibrating takes {ENOUGH_TO_CALIBRATE}; label more"
         )
-    changes["calibration"] = calibration
     new = publish_refitted(model, number, changes, calibrated_on=dataset.name)
     if not tenant.promotes_by_hand():
         model.replace_serving(number, new)
-    return Calibrated(model.name, new, model.serving(), len(marked))
+    return Calibrated(model.name, new, model.serving(), entities)
+
+
+def refitted(
+    config: ModelConfig, documents: Spool[LabelledDocument], scores: Spool[TagScores]
+) -> tuple[dict[str, Any], list[Marks]]:
+    """The decoder and the calibration that these documents give a model with fields."""
+    from doctta_platform.inference.forward import decode_scores
+
+    fields = as_decoded(config.value_fields, config.decoder)
+    decoder = fitted_decoder(fields, documents, zip(documents, scores, strict=True))
+    # A column that these documents lack keeps what the model knew of it.
+    decoder |= {n: one for n, one in config.decoder.items() if one.column and not decoder[n].column}
+    config = config.model_copy(update={"decoder": decoder})
+    marks = _marks(config, documents, (decode_scores(one, config) for one in scores))
+    return {"decoder": decoder, "calibration": calibration_by(marks)}, marks
+
+
+def _marks(
+    config: ModelConfig, documents: Iterable[LabelledDocument], found: Iterable[Prediction]
+) -> list[Marks]:
+    fields, order = as_decoded(config.value_fields, config.decoder), config.backbone.word_order
+    pairs = zip(documents, found, strict=True)
+    return [Marks.of(*pair, config.task, order, fields) for pair in pairs]

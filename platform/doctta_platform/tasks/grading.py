@@ -1,11 +1,14 @@
 """Predictions against true labels in detail: each label's score, and how honest confidence is."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.specs.fields import Fields
 from doctta_platform.specs.settings import WordOrder
+from doctta_platform.tasks.calibration import Calibration
 from doctta_platform.tasks.fields.flags import USUAL_PRECISION, Inspector, Standing, Untouched
 from doctta_platform.tasks.fields.scoring import Truth, ValueCounts, ValueScores
 from doctta_platform.tasks.metrics import Counts, LabelScore
@@ -30,11 +33,12 @@ class Marks:
     """One document's."""
 
     by_label: dict[str, Counts]
-    entities: list[tuple[float, float]]
-    """Each found entity's confidence, and its mark from 0 to 1. A field's is by its value."""
+    entities: list[tuple[str, float, float]]
+    """Each found entity's label, its confidence, and its mark from 0 to 1: a field's by value."""
     values: dict[str, Counts] = field(default_factory=dict)
     standings: list[tuple[Standing, bool | None]] = field(default_factory=list)
     """Each field's and each row's, and whether it is right, if the labels say."""
+    familiarity: float = 1
 
     @classmethod
     def of(
@@ -56,9 +60,11 @@ class Marks:
                 by_label[marked[0]] += Counts(correct=marked[1], predicted=1)
             if entity.label in truth.values:
                 text = labelled.document.text_of_entity(entity)
-                entities.append((confidence, float(truth.accepts(entity.label, text))))
+                entities.append(
+                    (entity.label, confidence, float(truth.accepts(entity.label, text)))
+                )
             elif marked is not None:
-                entities.append((confidence, float(marked[1])))
+                entities.append((entity.label, confidence, float(marked[1])))
         if task.takes_questions and (unanswered := len(true_labels) - len(entities)):
             # ANLS is a mean over questions, so no answer counts as a wrong one.
             by_label[true_labels[0]] += Counts(predicted=unanswered)
@@ -71,11 +77,19 @@ class Marks:
                 return None
             return values[one.name].is_perfect if one.row is None else rows[one.name][one.row]
 
-        return cls(dict(by_label), entities, values, [(one, is_right(one)) for one in standings])
+        judged = [(one, is_right(one)) for one in standings]
+        return cls(dict(by_label), entities, values, judged, prediction.familiarity)
 
     @property
     def counts(self) -> Counts:
         return sum(self.by_label.values(), Counts())
+
+
+def calibration_by(documents: Sequence[Marks]) -> Calibration | None:
+    marked = [entity for one in documents for entity in one.entities]
+    if any(one.values for one in documents):
+        return Calibration.fit_fields(marked, fmean(one.familiarity for one in documents))
+    return Calibration.fit([entity[1:] for entity in marked])
 
 
 @dataclass
@@ -96,7 +110,7 @@ class Grades:
         self.standings.append(marks.standings)
         for label, counts in marks.by_label.items():
             self.by_label[label] += counts
-        for confidence, mark in marks.entities:
+        for _, confidence, mark in marks.entities:
             into = self.bins[min(int(confidence * BINS), BINS - 1)]
             into.count += 1
             into.confidence += confidence

@@ -1,4 +1,4 @@
-"""Whether a document is of a template that a model has learnt, and what that does to confidence."""
+"""Whether a document is of a template that a model has learnt."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -7,7 +7,6 @@ import numpy as np
 
 from doctta_platform.documents.document import Document
 from doctta_platform.documents.field_tags.page import Page
-from doctta_platform.tasks.calibration import log_odds, probability
 from doctta_platform.tasks.predictions import Prediction
 
 Fingerprint = tuple[int, ...]
@@ -16,8 +15,6 @@ Fingerprint = tuple[int, ...]
 _SIZE, _HASHES = 48, 1 << 16
 _UNLIKE, _ALIKE = 0.25, 0.6
 """Shares of a fingerprint that a document has."""
-_DOUBT = 1.5
-"""What a template that was never seen takes off the log odds, after halving them."""
 
 
 def fingerprints_of(documents: Iterable[Document]) -> tuple[Fingerprint, ...]:
@@ -34,19 +31,7 @@ def with_familiarity(
         return prediction
     own = {pair % _HASHES for pair in _pairs(document)}
     share = max(len(own.intersection(one)) / len(one) for one in known)
-    familiarity = float(np.interp(share, (_UNLIKE, _ALIKE), (0, 1)))
-
-    def lowered(confidences: Sequence[float]) -> tuple[float, ...]:
-        odds = log_odds(confidences)
-        loss = (1 - familiarity) * (odds.clip(min=0) / 2 + _DOUBT)
-        return tuple(probability(odds - loss).tolist())
-
-    return replace(
-        prediction,
-        confidences=lowered(prediction.confidences),
-        alternative_confidences=lowered(prediction.alternative_confidences),
-        familiarity=familiarity,
-    )
+    return replace(prediction, familiarity=float(np.interp(share, (_UNLIKE, _ALIKE), (0, 1))))
 
 
 def _pairs(document: Document) -> frozenset[int]:

@@ -14,10 +14,9 @@ from doctta_platform.specs.data import Split
 from doctta_platform.specs.fields import rules_of
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.store.runs import RunFolder, RunResult, ValueMarks, View
-from doctta_platform.tasks.calibration import Calibration
 from doctta_platform.tasks.fields.rules import Rules
 from doctta_platform.tasks.fields.scoring import ValueScores
-from doctta_platform.tasks.grading import Marks
+from doctta_platform.tasks.grading import Marks, calibration_by
 from doctta_platform.tasks.metrics import Counts
 from doctta_platform.tasks.predictions import (
     Prediction,
@@ -83,14 +82,10 @@ class Evaluator:
         checked = validation if checked_on else []
         if checked_on == "check":
             checked = self._marks(tagger, "check", rule)
-        fits = (
-            Calibration.fit([entity for page in pages for entity in page.entities])
-            for pages in (checked, validation)
-        )
         return RunResult(
             sum((page.counts for page in validation), Counts()).score if validation else None,
             checked=[page.by_label | page.values for page in checked],
-            calibration=next(filter(None, fits), None),
+            calibration=calibration_by(checked) or calibration_by(validation),
             values=ValueMarks(ValueScores.of(page.values for page in validation)),
         )
 

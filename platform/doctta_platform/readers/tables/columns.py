@@ -45,7 +45,7 @@ class ColumnChoices:
 
     def table_columns(self, names: Collection[str]) -> dict[str, str]:
         """What a file's columns are called in a table. Only a file that has them all holds one."""
-        by_folded, found = {folded(name): name for name in names}, {}
+        by_folded, found = {folded(name): name for name in names}, dict[str, str]()
         for table, columns in self.tables.items():
             whole = [f"{table}.{one_line(column)}" for column in columns]
             own = [
