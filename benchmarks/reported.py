@@ -13,7 +13,7 @@ from collections import defaultdict
 from dataclasses import asdict
 from random import Random
 
-from bed.entities.confidence import confidence, fitted
+from bed.entities.confidence import confidence
 from bed.entities.runs import adapted, gain, marks, record, score
 from doctta_platform import Workspace
 from doctta_platform.cli.display import LineProgress
@@ -24,6 +24,7 @@ from doctta_platform.progress import Progress
 from doctta_platform.specs.loading import load_job
 from doctta_platform.specs.methods import DocTTASettings
 from doctta_platform.store.tenant import Tenant
+from doctta_platform.tasks.grading import calibration_by
 from doctta_platform.tasks.predictions import PredictionsById
 from workload import machine
 
@@ -59,7 +60,7 @@ def main(benchmark: str, seeds: int) -> None:
             other = adapted(source, target[1 - half :: 2], chosen, seed)
             found = marks(other, target[half::2])
             unseen |= zip(range(half, len(target), 2), found, strict=True)
-            calibrations["unseen"].append((found, fitted(marks(other, validation))))
+            calibrations["unseen"].append((found, calibration_by(marks(other, validation))))
         runs["unseen"].append([unseen[number] for number in range(len(target))])
 
         control = adapted(source, Random(seed).sample(train, len(target)), chosen, seed)

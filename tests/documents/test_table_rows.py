@@ -11,7 +11,7 @@ from doctta_platform.data.rules import with_rules
 from doctta_platform.documents.field_tags import joined_cells, rows_in, tag_fields
 from doctta_platform.documents.tables.lines import Lines
 from doctta_platform.documents.tables.reading import TableReader
-from doctta_platform.specs.fields import rules_of, tables_of
+from doctta_platform.specs.fields import FieldSettings, rules_of, tables_of
 from support.invoices import COLUMNS, FIELDS, NEW, OWN, RULES, invoice
 from support.typed_pages import typed_page, with_values
 
@@ -128,3 +128,30 @@ def test_a_cell_that_the_page_has_otherwise_is_counted_and_not_taught():
 def test_stored_rows_come_back_with_their_empty_and_equal_cells(rows):
     stored = {name: joined_cells(row[n] for row in rows) for n, name in enumerate("ab")}
     assert [tuple(row.values()) for row in rows_in(stored, "ab")] == rows
+
+
+def test_dates_within_a_space_of_each_other_are_two_columns_and_a_row_within_a_row_is_none():
+    text = """
+No From     To       Programme          Spots      Amount
+1 04/24/20 04/26/20 Morning news            3      $30.00
+    Week: 04/20/20 04/26/20         3     $10.00
+2 04/27/20 04/27/20 Late film               1      $45.00
+    Week: 04/27/20 05/03/20         1     $45.00
+"""
+    cells = {
+        "from": ("date", "2020-04-24|2020-04-27"),
+        "to": ("date", "2020-04-26|2020-04-27"),
+        "programme": ("text", "Morning news|Late film"),
+        "amount": ("amount", "30|45"),
+    }
+    fields = {
+        f"ads.{n}": FieldSettings(type=kind, column=True, repeated=True)
+        for n, (kind, _) in cells.items()
+    }
+    values = {f"ads.{name}": cell for name, (_, cell) in cells.items()}
+    tagged, _ = tag_fields(with_values(text, **values), fields)
+    assert list(map(tagged.document.text_of_entity, tagged.entities)) == [
+        *("04/24/20", "04/26/20", "Morning news", "$30.00"),
+        *("04/27/20", "04/27/20", "Late film", "$45.00"),
+    ]
+    assert tagged.doubtful == ()

@@ -7,11 +7,12 @@ from statistics import mean
 
 import numpy as np
 
-from bed.entities.confidence import confidence, fitted
+from bed.entities.confidence import confidence
 from bed.entities.pool import SEARCHED, load_pool
 from bed.entities.runs import Run, gain, record, score
 from bed.entities.shifts import FAMILY_OF, SHIFTS
 from doctta_platform.selection.evidence import Comparison
+from doctta_platform.tasks.grading import calibration_by
 from doctta_platform.tasks.metrics import Counts
 
 HARMFUL = -5
@@ -144,7 +145,9 @@ def results() -> dict[str, object]:
         "guard": guarded(shifts, validation=True),
         "guard_without_source_data": guarded(shifts, validation=False),
         "confidence": {
-            name: confidence([(one.runs["steady"].truth, fitted(one.runs["steady"].validation))])
+            name: confidence(
+                [(one.runs["steady"].truth, calibration_by(one.runs["steady"].validation))]
+            )
             for name, one in shifts.items()
         },
         "gains": {name: shift.gains for name, shift in shifts.items()},

@@ -15,7 +15,6 @@ from doctta_platform.store.tenant import Tenant
 from doctta_platform.tasks.fields.decoder import as_decoded
 from doctta_platform.tasks.fields.fitting import fitted_decoder
 from doctta_platform.tasks.tag_scores import TagScores
-from doctta_platform.templates.familiarity import fingerprints_of
 from doctta_platform.templates.profiling import profiles_of
 
 T = TypeVar("T")
@@ -46,8 +45,7 @@ def fitted(source: str) -> Tagger:
     decoder = fitted_decoder(fields, train, held_out)
     typed, words = as_decoded(fields, decoder), tagger.word_vectors()
     profiles = cached(f"matcher/{source}", lambda: profiles_of([*train, *validation], typed, words))
-    familiar = fingerprints_of(one.document for one in (*train, *validation))
-    return tagger.configured(decoder=decoder, profiles=profiles, familiar=familiar)
+    return tagger.configured(decoder=decoder, profiles=profiles)
 
 
 @cache

@@ -1,6 +1,7 @@
 """Running a model over documents, a few at a time."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice, tee
 
 import numpy as np
@@ -16,7 +17,7 @@ from doctta_platform.tasks.predictions import Prediction
 from doctta_platform.tasks.tag_scores import TagScores
 from doctta_platform.tasks.tagging import Tagging
 from doctta_platform.tasks.task import Scores
-from doctta_platform.templates.familiarity import with_familiarity
+from doctta_platform.templates.familiarity import familiarity_of
 from doctta_platform.windows.batch import Batch, pack
 from doctta_platform.windows.window import EncodedDocument, Window
 
@@ -51,9 +52,7 @@ def decode(document: EncodedDocument, by_window: list[Scores], config: ModelConf
 
 def decode_scores(scores: TagScores, config: ModelConfig) -> Prediction:
     assert isinstance(config.task, Tagging)
-    assert scores.parts
-    found = config.task.decode_fields(scores, config.value_fields, config.decoder)
-    return with_familiarity(found, scores.parts.document, config.familiar)
+    return config.task.decode_fields(scores, config.value_fields, config.decoder)
 
 
 def _tag_scores(
@@ -63,7 +62,9 @@ def _tag_scores(
     if not by_window:
         logs = np.zeros((0, len(config.tags)), np.float32)
         return TagScores(document.id, config.tags, [], logs, [], [], document.parts)
-    return config.task.tag_scores(document, by_window, config.tags, not config.imported_labels)
+    scores = config.task.tag_scores(document, by_window, config.tags, not config.imported_labels)
+    assert scores.parts
+    return replace(scores, familiarity=familiarity_of(scores.parts.document, config.familiar))
 
 
 def _with_scores(

@@ -25,6 +25,8 @@ class TagScores:
     """Those of the likeliest sequence of tags."""
     confidences: list[float]
     parts: WordParts | None
+    familiarity: float = 1
+    """From 0, for a template that the tagger never learnt, to 1."""
 
     def log_odds(self, label: str) -> NDArray[np.float64]:
         """[order, 2]: that a word begins this label, and that it goes on with it, against neither.
@@ -61,4 +63,5 @@ class TagScores:
             tuple(map(parts.in_words, found.alternatives)),
             found.alternative_confidences,
             found.rows,
+            self.familiarity,
         )

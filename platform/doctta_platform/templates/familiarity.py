@@ -1,13 +1,11 @@
 """Whether a document is of a template that a model has learnt."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from doctta_platform.documents.document import Document
 from doctta_platform.documents.field_tags.page import Page
-from doctta_platform.tasks.predictions import Prediction
 
 Fingerprint = tuple[int, ...]
 """Of a template: some of its printed pairs, in hashes too short to give the words away."""
@@ -24,14 +22,13 @@ def fingerprints_of(documents: Iterable[Document]) -> tuple[Fingerprint, ...]:
     return tuple(tuple(pair % _HASHES for pair in sorted(one)[:_SIZE]) for one in templates.printed)
 
 
-def with_familiarity(
-    prediction: Prediction, document: Document, known: Sequence[Fingerprint]
-) -> Prediction:
+def familiarity_of(document: Document, known: Sequence[Fingerprint]) -> float:
+    """From 0 to 1. A model that knows no template cannot tell, and gives 1."""
     if not known:
-        return prediction
+        return 1
     own = {pair % _HASHES for pair in _pairs(document)}
     share = max(len(own.intersection(one)) / len(one) for one in known)
-    return replace(prediction, familiarity=float(np.interp(share, (_UNLIKE, _ALIKE), (0, 1))))
+    return float(np.interp(share, (_UNLIKE, _ALIKE), (0, 1)))
 
 
 def _pairs(document: Document) -> frozenset[int]:

@@ -8,7 +8,7 @@ from rapidfuzz.fuzz import ratio
 
 from doctta_platform.documents.tables.lines import Line, Lines, Piece
 
-_SURE, _CONCEIVABLE = 0.55, 0.05
+_SURE, _PASSED_OVER, _CONCEIVABLE = 0.55, 0.2, 0.05
 """Of a line's support."""
 _NEIGHBOURS = 30
 _MOST_ANCHORS = 20
@@ -49,6 +49,9 @@ class BodyFinder:
     """Otherwise rows are known by their text, as in a table without amounts."""
     claimed: Container[int]
     """Words that are probably a field's value, such as the total."""
+    text_columns: int
+    is_at_home: bool
+    """The tagger knows this table, so a line that it passes over is no row, however it lines up."""
 
     def find(self) -> Body:
         model = self._model_row()
@@ -57,12 +60,14 @@ class BodyFinder:
         blocks = list(self._blocks(model))
         heading = next(block.heading for block in blocks if model in block.lines)
         rows: list[Row] = []
-        section = 0
+        section, sums = 0, _Sums(self.lines, model)
         for block in (one for one in blocks if self._is_of_the_table(one, model, heading)):
             first, after_a_sum = len(rows), False
             for line in (one for one in block.lines if self._shared(one, model)):
-                if self._is_a_sum(line, model, rows, section):
+                if self._is_a_sum(line, model, rows, section, sums):
                     section, after_a_sum = len(rows), True
+                elif self.is_at_home and self.support[line.index] < _PASSED_OVER:
+                    continue
                 elif self._is_full(line, model) or self._is_a_thin_row(line, model, after_a_sum):
                     rows.append(Row(line))
                     after_a_sum = False
@@ -133,24 +138,19 @@ class BodyFinder:
         sure = (one for one in block.lines if self.support[one.index] > _SURE)
         return any(self._shared(one, model) >= wanted for one in sure)
 
-    def _is_a_sum(self, line: Line, model: Line, rows: Sequence[Row], section: int) -> bool:
+    def _is_a_sum(
+        self, line: Line, model: Line, rows: Sequence[Row], section: int, sums: "_Sums"
+    ) -> bool:
         """Of the rows since the last one, or of all: a subtotal, or a sum carried forward."""
         if not (rows and line.numbers) or not (last := self.lines.amount_of(line.numbers[-1])):
             return False
         if self._is_full(line, model) and self.support[line.index] > _SURE:
             return False
-        above = [
-            sum(
-                self.lines.amount_of(n) or 0
-                for n in row.line.numbers
-                if n.overlaps(line.numbers[-1])
-            )
-            for row in rows
-        ]
+        above = sums.under(line.numbers[-1], rows)
         # Two rows may well cost the same.
         is_a_row = self._is_full(line, model) or self.support[line.index] > _SURE
-        parts = (part for part in (above, above[section:]) if len(part) > is_a_row)
-        return any(abs(sum(part) - last) <= _CENT for part in parts)
+        starts = (start for start in (0, section) if len(rows) - start > is_a_row)
+        return any(abs(above[-1] - above[start] - last) <= _CENT for start in starts)
 
     def _is_a_thin_row(self, line: Line, model: Line, after_a_sum: bool) -> bool:
         """It has one number, or few of the usual ones. So has a line of tax, or the total."""
@@ -178,7 +178,9 @@ class BodyFinder:
             for line in (every[n] for n in range(start + step, end + step, step)):
                 gap = max(line.top - found[-1].bottom, found[-1].top - line.bottom)
                 is_numbered = self.by_numbers and self._ends_like(line, model)
-                if gap > _WRAP * line.height or is_numbered:
+                # A line of many cells is a row within the row, or a heading for such rows.
+                is_a_row = len(line.texts) > self.text_columns + 1
+                if gap > _WRAP * line.height or is_numbered or is_a_row:
                     break
                 found.append(line)
             return found[1:]
@@ -199,6 +201,24 @@ class BodyFinder:
 
     def _ends_like(self, line: Line, model: Line) -> bool:
         return any(map(model.numbers[-1].overlaps, line.numbers))
+
+
+class _Sums:
+    """The running sums of the rows' numbers under each of the model row's."""
+
+    def __init__(self, lines: Lines, model: Line) -> None:
+        self._lines, self._sums = lines, {one: [0.0] for one in model.numbers}
+
+    def under(self, piece: Piece, rows: Sequence[Row]) -> list[float]:
+        """Before each row, and after the last."""
+        anchor = next(filter(piece.overlaps, reversed(self._sums)), None)
+        if anchor is None:
+            return [0.0] * (len(rows) + 1)
+        sums = self._sums[anchor]
+        for row in rows[len(sums) - 1 :]:
+            own = filter(anchor.overlaps, row.line.numbers)
+            sums.append(sums[-1] + sum(self._lines.amount_of(one) or 0 for one in own))
+        return sums
 
 
 def _widest_gap(lines: Sequence[Line], last_wins: bool) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from doctta_platform.documents.tables.lines import Piece
 
-_BEAM = 60
+_BEAM, _MOST_STACKS = 60, 100
 _IN_THE_USUAL_ORDER = 0.3
 
 
@@ -32,15 +32,31 @@ class Stack:
 Assignment = Mapping[str, Stack]
 
 
-def stacks_of(pieces: Iterable[tuple[int, Piece]]) -> list[Stack]:
-    """From each piece and its row. A row's pieces keep their order."""
-    pieces, stacks, stack_of = list(pieces), list[Stack](), dict[Piece, Stack]()
-    for _, piece in sorted(pieces, key=lambda pair: pair[1].left):
+def value_stacks(rows: Sequence[Sequence[Piece]]) -> list[Stack]:
+    """Of numbers or dates. The fullest rows set them, so a stray piece cannot join two."""
+    stacks: list[Stack] = []
+    for row in sorted(range(len(rows)), key=lambda row: -len(rows[row])):
+        for piece in rows[row]:
+            free = (one for one in stacks if row not in one.by_row and piece.overlaps(one.extent))
+            stack = max(
+                free,
+                key=lambda s: min(s.right, piece.right) - max(s.left, piece.left),
+                default=None,
+            )
+            if stack is None and len(stacks) < _MOST_STACKS:
+                stacks.append(stack := Stack(piece.left, piece.right))
+            if stack:
+                stack.by_row[row] = [piece]
+    return stacks
+
+
+def text_stacks(pieces: Iterable[Piece]) -> list[Stack]:
+    """Whatever overlaps is one stack, which is still empty."""
+    stacks: list[Stack] = []
+    for piece in sorted(pieces, key=lambda one: one.left):
         if not stacks or piece.left >= stacks[-1].right:
             stacks.append(Stack(piece.left, piece.right))
-        stacks[-1].right, stack_of[piece] = max(stacks[-1].right, piece.right), stacks[-1]
-    for row, piece in pieces:
-        stack_of[piece].by_row.setdefault(row, []).append(piece)
+        stacks[-1].right = max(stacks[-1].right, piece.right)
     return stacks
 
 

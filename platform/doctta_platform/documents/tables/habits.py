@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean, pstdev
 from zlib import crc32
 
+import regex
+
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.tables.lines import Line, Lines, Piece
 from doctta_platform.documents.tags import Entity
@@ -18,6 +20,8 @@ Heading = tuple[int, ...]
 
 _MOST_HEADINGS = 12
 _LINES_UP = 3
+_A_COUNT = 0.95
+_AS_MONEY, _BARE = regex.compile(r"\p{Sc}"), regex.compile(r"^-?\d+$")
 
 
 class ColumnHabits(Settings):
@@ -37,6 +41,11 @@ class ColumnHabits(Settings):
         weight = 4 if isinstance(cells[0], str) else 1.5
         unlike = (fmean(map(is_plain, cells)) - self.plain) ** 2
         return 0.5 - min(distance**2 / 4, 1) - weight * unlike
+
+    def misfit_of_form(self, amounts: Sequence[str]) -> float:
+        """In nats. Money is seldom written as a bare number, and a count never with a currency."""
+        form = _AS_MONEY if self.plain >= _A_COUNT else _BARE
+        return 2 * fmean(bool(form.search(text)) for text in amounts)
 
 
 def size_of(cell: float | str) -> float:

@@ -1,6 +1,6 @@
 """A document as lines of words, with the numbers that stand on each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby, pairwise
@@ -19,6 +19,8 @@ _NUMBER = regex.compile(
     r"[-\u2212(+]?(?:[A-Z]{0,2}\p{Sc})?[-\u2212(]? ?\d[\d.,'\u2019 ]*(?:[%)x-]|[A-Z]{3})? ?\p{Sc}?"
 )
 _BELONGS_TO_A_NUMBER = regex.compile(r"[-\u2212%()]|[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|CR")
+_DATE = regex.compile(r"\d+ ?[./-] ?\w+ ?[./-] ?\d+|(?=.*\p{L}{3})\w+\W+\w+\W+\d{2,4}")
+_WORDS_OF_A_DATE = (1, 3, 4, 5)
 _RULING = ("|", "¦")
 # All in line heights.
 _SAME_LINE, _SPACE, _SIGN_REACH = 0.6, 1.2, 1.0
@@ -75,13 +77,32 @@ class Lines:
     def amount_of(self, piece: Piece) -> float | None:
         return next(iter(self.amounts_in(self.text_of(piece.words))), None)
 
-    def runs(self, line_words: Sequence[int], height: float, without: set[int]) -> list[Piece]:
-        """Cut at wide gaps, at rulings, and at the words left out."""
+    def dates_on(self, line: Line) -> list[Piece]:
+        """The shortest runs that read as one. Columns of dates often stand within a space."""
+        found, start, settings = [], 0, FieldSettings(type="date", locale=self._amount.locale)
+        while start < len(line.words):
+            spans = (line.words[start : start + n] for n in _WORDS_OF_A_DATE)
+            shaped = (one for one in spans if _DATE.fullmatch(self.text_of(one)))
+            words = next((one for one in shaped if readings(self.text_of(one), settings)), ())
+            found += [self.piece(words)] if words else []
+            start += len(words) or 1
+        return found
+
+    def runs(
+        self,
+        line_words: Sequence[int],
+        height: float,
+        without: set[int],
+        differ: Callable[[int, int], bool] = lambda first, second: False,
+    ) -> list[Piece]:
+        """Cut at wide gaps, at rulings, at the words left out, and between words that `differ`."""
         runs, boxes, words = [list[int]()], self._boxes, self.document.words
         for word in line_words:
             if word in without or words[word].strip() in _RULING:
                 runs.append([])
             elif runs[-1] and boxes[word, 0] - boxes[runs[-1][-1], 2] > _SPACE * height:
+                runs.append([word])
+            elif runs[-1] and differ(runs[-1][-1], word):
                 runs.append([word])
             else:
                 runs[-1].append(word)

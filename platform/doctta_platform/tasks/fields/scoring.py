@@ -2,12 +2,12 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import regex
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
 from doctta_platform.documents.alignment import squashed
 from doctta_platform.documents.document import Document, LabelledDocument
@@ -83,7 +83,7 @@ class Truth:
 
     def __init__(self, labelled: LabelledDocument, fields: Fields) -> None:
         self._document, self._fields = labelled.document, fields
-        self._same = cache(self.is_same)
+        self._column = cache(self._column_of)
         self._conventions = conventions_for(labelled.document, fields.values())
         self.values = {
             name: values_in(cell) for name, cell in labelled.fields.items() if name in fields
@@ -102,7 +102,14 @@ class Truth:
                 self.values[name] = marked[name]
 
     def accepts(self, name: str, text: str) -> bool:
-        return any(self._same(name, text, true) for true in self.values[name])
+        if not self._fields[name].column:
+            return any(self.is_same(name, text, true) for true in self.values[name])
+        if self._fields[name].type != "text":
+            return self._key(name, text) in self._column(name)
+        cells, text = self._column(name), plain_text(text)
+        return text in cells or bool(
+            process.extractOne(text, cells, scorer=fuzz.ratio, score_cutoff=_SAME_CELL)
+        )
 
     def counts(self, prediction: Prediction) -> dict[str, Counts]:
         """By field and by table, in which a row counts as one value."""
@@ -115,14 +122,37 @@ class Truth:
 
     def row_marks(self, table: str, prediction: Prediction) -> list[bool]:
         """Whether each row is a true one: its amounts and dates right, and its text nearly so."""
-        left, marks, entities = list(self.tables[table]), [], prediction.entities
+        rows, marks, entities = self.tables[table], [], prediction.entities
+        # Rows are looked up by an amount or a date, since a table may have thousands.
+        typed = [name for name in (rows[0] if rows else ()) if self._fields[name].type != "text"]
+        by_key, left = defaultdict[Hashable, list[int]](list), set(range(len(rows)))
+        for number, true in enumerate(rows):
+            for key in self._true_keys(typed[-1], true[typed[-1]]) if typed else [None]:
+                by_key[key].append(number)
         for row in prediction.rows_of(table).values():
             ours = {entities[n].label: self._document.text_of_entity(entities[n]) for n in row}
-            same = (t for t in left if all(self._same(n, ours.get(n, ""), t[n]) for n in t))
-            if true := next(same, None):
-                left.remove(true)
-            marks.append(true is not None)
+            like = by_key[self._key(typed[-1], ours.get(typed[-1], "")) if typed else None]
+            free = (number for number in like if number in left)
+            same = (
+                n
+                for n in free
+                if all(self.is_same(c, ours.get(c, ""), rows[n][c]) for c in rows[n])
+            )
+            left.discard(found := next(same, -1))
+            marks.append(found >= 0)
         return marks
+
+    def _key(self, column: str, text: str) -> Hashable:
+        return normalise(text, self._fields[column], self._conventions)
+
+    def _true_keys(self, column: str, cell: str) -> set[Hashable]:
+        meanings = meanings_of(cell.rstrip("% "), self._fields[column])
+        return {meaning for _, meaning in meanings} or {None}
+
+    def _column_of(self, name: str) -> set[Hashable]:
+        if self._fields[name].type == "text":
+            return set(map(plain_text, self.values[name]))
+        return {key for cell in self.values[name] for key in self._true_keys(name, cell)} - {None}
 
     def _found(self, name: str, prediction: Prediction) -> list[str]:
         document = self._document
@@ -138,7 +168,7 @@ class Truth:
         right = sum(self.accepts(name, text) for text in ours)
         if not self._fields[name].repeated:
             return Counts(right, len(ours), min(len(true), 1))
-        recalled = sum(any(self._same(name, text, one) for text in ours) for one in true)
+        recalled = sum(any(self.is_same(name, text, one) for text in ours) for one in true)
         return Counts(recalled, recalled + len(ours) - right, len(true))
 
     def is_same(self, name: str, ours: str, theirs: str) -> bool:
@@ -147,6 +177,8 @@ class Truth:
             return ours == theirs
         if field.column and field.type == "text":
             return fuzz.ratio(plain_text(ours), plain_text(theirs)) >= _SAME_CELL
+        if field.column:
+            return self._key(name, ours) in self._true_keys(name, theirs) - {None}
         if field.is_checked and (valid := normalise(ours, field)):
             ours = str(valid)
         for kind, meaning in meanings_of(theirs, field):

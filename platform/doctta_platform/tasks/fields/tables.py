@@ -30,7 +30,14 @@ def read_tables(
             own[list(taken)] = 0
         lines = Lines(document, next(iter(columns.values())).locale)
         reader = TableReader(
-            lines, columns, chances, rules_of(fields), habits, claimed, votes or {}
+            lines,
+            columns,
+            chances,
+            rules_of(fields),
+            habits,
+            claimed,
+            votes or {},
+            scores.familiarity,
         )
         for row in reader.rows():
             if taken.isdisjoint(words := [w for cell in row.values() for w in cell.entity.words]):
