@@ -68,13 +68,12 @@ def calibrate(
 def refitted(
     config: ModelConfig, documents: Spool[LabelledDocument], scores: Spool[TagScores]
 ) -> tuple[dict[str, Any], list[Marks]]:
-    """The decoder and the calibration that these documents give a model with fields."""
+    """The calibration that these documents give a model with fields, and a decoder if it lacks one."""
     from doctta_platform.inference.forward import decode_scores
 
-    fields = as_decoded(config.value_fields, config.decoder)
-    decoder = fitted_decoder(fields, documents, zip(documents, scores, strict=True))
-    # A column that these documents lack keeps what the model knew of it.
-    decoder |= {n: one for n, one in config.decoder.items() if one.column and not decoder[n].column}
+    # One that was fitted on all of the source is better than a few documents can make.
+    held_out = zip(documents, scores, strict=True)
+    decoder = config.decoder or fitted_decoder(config.value_fields, documents, held_out)
     config = config.model_copy(update={"decoder": decoder})
     marks = _marks(config, documents, (decode_scores(one, config) for one in scores))
     return {"decoder": decoder, "calibration": calibration_by(marks)}, marks

@@ -100,9 +100,9 @@ class Lines:
         for word in line_words:
             if word in without or words[word].strip() in _RULING:
                 runs.append([])
-            elif runs[-1] and boxes[word, 0] - boxes[runs[-1][-1], 2] > _SPACE * height:
-                runs.append([word])
-            elif runs[-1] and differ(runs[-1][-1], word):
+            elif (runs[-1] and boxes[word, 0] - boxes[runs[-1][-1], 2] > _SPACE * height) or (
+                runs[-1] and differ(runs[-1][-1], word)
+            ):
                 runs.append([word])
             else:
                 runs[-1].append(word)

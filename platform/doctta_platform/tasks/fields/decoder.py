@@ -86,6 +86,7 @@ def decode_fields(scores: TagScores, fields: Fields, decoder: Decoder) -> Predic
         free.sort(key=lambda one: -one.score)
         if free and free[0].score > floor:
             best, *rest = zip(free, _shares(free, floor), strict=True)
+            best = best[0], best[1] * options[name].chance_of_its_edges(best[0].places[0])
             take(options[name].trimmed(best[0].places[0]), best[1])
             chosen.append(best)
             others += [(one.places[0], share) for one, share in rest[:MOST_ALTERNATIVES]]

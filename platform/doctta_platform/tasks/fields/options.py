@@ -1,10 +1,10 @@
 """A field's possible values in one document, ranked by the tagger's scores."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from itertools import permutations
+from itertools import islice, permutations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,7 +83,7 @@ class Options:
         """The best first. A place has one reading, so a value's own parts are not its rivals."""
         found: dict[Hashable, list[tuple[Entity, float]]] = {}
         taken, places = set[int](), 0
-        for score, words in self._spans():
+        for score, words in self._spans:
             if taken.isdisjoint(words) and (meaning := self.meaning(words)) is not None:
                 found.setdefault(meaning, []).append((Entity(self._label, words), score))
                 taken.update(words)
@@ -91,6 +91,15 @@ class Options:
                     break
         options = (Option(*zip(*copies, strict=True)) for copies in found.values())
         return sorted(options, key=lambda option: -option.score)
+
+    def chance_of_its_edges(self, place: Entity) -> float:
+        """Against the runs that overlap it and mean something else, such as one line fewer."""
+        own, meaning = set(place.words), self.meaning(place.words)
+        score = next(score for score, words in self._spans if words == place.words)
+        near = (one for one in self._spans if not own.isdisjoint(one[1]))
+        likest = islice(near, _MOST_PLACES)
+        rivals = [other for other, words in likest if self.meaning(words) not in (None, meaning)]
+        return float(np.exp(score - np.logaddexp.reduce([score, *rivals])))
 
     def whole(self, entity: Entity) -> Entity:
         """With the rest of any number that it cuts."""
@@ -122,7 +131,8 @@ class Options:
             return plain_text(text) if any(map(str.isalnum, text)) else None
         return next(iter(readings(text, self._field)), None)
 
-    def _spans(self) -> Iterator[tuple[float, tuple[int, ...]]]:
+    @cached_property
+    def _spans(self) -> list[tuple[float, tuple[int, ...]]]:
         """The best first: runs of words, and the tags' own entities, whose lines may be apart."""
         own = (self.whole(one).words for one in self._scores.entities if one.label == self._label)
         spans = [(self._score(words), words) for words in own]
@@ -135,7 +145,7 @@ class Options:
             if not cuts_a_number and pages[words[0]] == pages[words[-1]]:
                 spans.append((float(scores[index]), words))
         spans = [(score + self._cost_of_habits(words), words) for score, words in spans]
-        return iter(sorted(spans, key=lambda span: -span[0]))
+        return sorted(spans, key=lambda span: -span[0])
 
     def _cost_of_habits(self, words: tuple[int, ...]) -> float:
         """A name that usually has its line is seldom half of one, nor is a price a bare number."""
