@@ -42,7 +42,7 @@ def add(tmp_path, write):
                 "file,total,description,quantity,amount",
                 f"scan-1,28,{ITEMS[0]}",
                 f",,{ITEMS[1]}",
-                f"scan-1,,{ITEMS[2]}",
+                f",,{ITEMS[2]}",
                 ",,Sum,,28",
             ]
         ],
@@ -67,6 +67,10 @@ def test_each_row_is_an_item_wherever_the_documents_own_values_are(ask, add, tmp
     ("options", "cause"),
     [
         (["--table", "items=description,price"], "no file of values has all of description, price"),
+        (
+            ["--table", "items=description,price,amount"],
+            "most columns of the table items, but not price",
+        ),
         (["--table", "items"], "write NAME=COLUMN,COLUMN"),
         (["--table", "total=description,amount"], "a field has that name"),
         ([*TABLE, "--rule", "sum(items.amount) = net"], "there is no field 'net'"),
@@ -95,20 +99,36 @@ def test_the_rules_that_the_values_keep_are_suggested_until_they_are_declared(as
     ]
     assert ask("data", "add", "bills", files, table, *store)["suggested_rules"] == rules
     # The dataset remembers its table, and a rule gives its fields their types.
+    ask("data", "add", "bills", "--rule", rules[0], *store)
     again = ask(
         "data",
         "add",
         "bills",
         files,
-        "--rule",
-        rules[0],
-        "--field=items.price=amount,optional",
+        "--field=items.price=optional",
         *store,
     )
     assert again["suggested_rules"] == rules[1:]
     fields = ask("data", "show", "bills", *store)["fields"]
     assert (fields["net"]["type"], fields["net"]["rules"]) == ("amount", rules[:1])
     assert fields["items.price"]["column"] is fields["items.price"]["optional"] is True
+    assert fields["items.price"]["type"] == "amount"
+
+
+def test_columns_that_are_stored_without_their_rows_cannot_become_a_table(ask, cli, add):
+    command = add(["file,description,quantity,amount", f"scan-1,{ITEMS[0]}"])
+    ask(*command)
+    assert "add the documents to a new dataset" in cli(*command, *TABLE)[2]
+
+
+def test_a_table_in_plain_text_is_placed(ask, write, tmp_path):
+    write("text/a.txt", PAGE)
+    write(
+        "text/values.csv",
+        "\n".join(["file,description,quantity,amount", *(f"a,{one}" for one in ITEMS)]),
+    )
+    added = ask("data", "add", "bills", tmp_path / "text", *TABLE, "--store", tmp_path / "store")
+    assert (added["values"], added["not_found"]) == (8, [])
 
 
 @pytest.mark.parametrize(

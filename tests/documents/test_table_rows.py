@@ -155,3 +155,27 @@ No From     To       Programme          Spots      Amount
         *("04/27/20", "04/27/20", "Late film", "$45.00"),
     ]
     assert tagged.doubtful == ()
+
+
+@pytest.mark.parametrize(
+    ("lines", "count"),
+    [
+        ("Cable 40.00, Net 40.00, VAT 8.00, Total 48.00", 1),
+        ("Cable 40.00, Glue 40.00, Freight 80.00, Net 160.00, VAT 32.00, Total 192.00", 3),
+        ("Cable 40.00, Glue 40.00, VAT 16.00, Total 96.00", 3),
+        ("Cable 40.00, Discount \u201310.00, Net 30.00", 2),
+    ],
+)
+def test_with_one_amount_a_row_the_later_sums_tell_a_subtotal_from_a_row(lines, count):
+    """The tagger takes one line too many for a row. Only it could tell that VAT is none."""
+    pairs = [one.split() for one in lines.split(", ")]
+    page = page_of(*(f"{text:<30}{amount:>10}" for text, amount in pairs))
+    columns = {name: FIELDS[name] for name in ("items.description", "items.amount")}
+    tagged = np.arange(len(page.words)) < 2 * (count + 1)
+    chances = {name: tagged * (np.arange(len(tagged)) % 2 == n) for n, name in enumerate(columns)}
+    rows = TableReader(
+        Lines(page, None), columns, {n: 1.0 * one for n, one in chances.items()}
+    ).rows()
+    assert [[page.text_of_entity(cell.entity) for cell in row.values()] for row in rows] == pairs[
+        :count
+    ]

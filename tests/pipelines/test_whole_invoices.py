@@ -80,7 +80,7 @@ def test_a_broken_rule_is_flagged_with_its_reason_in_every_format(model, tmp_pat
 def test_rows_written_as_csv_come_back_as_labels(trained, model, tmp_path):
     files = write_invoices(tmp_path / "in", OWN, range(400, 403), labelled=False)
     model.write(files, tmp_path / "rows.csv", "rows-csv", precision=0.9)
-    added = trained.add_data("back", files, values=tmp_path / "rows.csv", tables={"items": COLUMNS})
+    added = trained.add_data("back", files, values=tmp_path / "rows.csv")
     assert [one.name for one in added.columns] == [f"items.{name}" for name in COLUMNS]
     assert trained.evaluate("invoices", "back", version=1).values.fields["items"].f1 == 100
 
@@ -115,3 +115,15 @@ def test_adapting_learns_a_new_layouts_columns_and_the_verdict_counts_the_rules(
     assert before.f1 < after.f1 - 10
     assert min(after.fields[name].f1 for name in ("items", "total")) > 90
     assert "of documents pass untouched" in Path(summary.report).read_text()
+
+
+def test_a_job_keeps_the_models_rules_beside_the_datasets(trained, tmp_path):
+    files = write_invoices(tmp_path / "in", OWN, range(600, 606))
+    trained.add_data("more", files, tables={"items": COLUMNS}, rules="net <= total")
+    trained.train(
+        "more", "further", from_model="invoices", from_version=1, settings={"source.epochs": 1}
+    )
+    text, rows = invoice(OWN, 301)
+    page = write_typed_page(tmp_path / "page.json", text.replace(rows[0]["total"], "9999.99"))
+    (result,) = trained.model("further").predict(page, precision=0.01)
+    assert result.needs_review.reasons["total"] == "it breaks the rule net + tax = total"

@@ -96,6 +96,7 @@ VENDORS = {"known": ["Müller & Söhne GmbH", "Talwind Papier AG", "Depot 12 Nor
         (r"pattern:(a+)+b", "a" * 200, None, "it does not match the field's pattern"),
         (VENDORS, "MULLER SOHNE GMBH", "Müller & Söhne GmbH", None),
         (VENDORS, "Talwind Papler AG", "Talwind Papier AG", None),
+        (VENDORS, "Talwind Papier KG", None, "it is none of the field's known values"),
         (VENDORS, "Depot 13 North", None, "it is none of the field's known values"),
     ],
 )

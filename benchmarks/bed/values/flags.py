@@ -37,7 +37,7 @@ def marks_of(config, pairs):
 
 
 def figures(config, marks):
-    grades = Grades(config.task, config.backbone.word_order)
+    grades = Grades(config.task, config.backbone.word_order, config.fields)
     for one in marks:
         grades.count(one)
     found = vars(grades.untouched()) | {"ece": grades.ece, "f1": grades.values.f1}

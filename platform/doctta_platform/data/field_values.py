@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from doctta_platform.data.column_types import Convention, suggested_type
-from doctta_platform.data.rules import parsed_rules, suggested_rules, with_rules
+from doctta_platform.data.rules import stored_type, suggested_rules, with_rules
 from doctta_platform.data.view import spelt_like
 from doctta_platform.documents.field_tags import BETWEEN_VALUES, joined_cells, values_in
 from doctta_platform.errors import UserError
@@ -26,6 +26,7 @@ from doctta_platform.specs.fields import (
     table_of,
     tables_of,
 )
+from doctta_platform.store.datasets import Dataset
 
 Row = dict[str, str]
 
@@ -71,7 +72,7 @@ class FieldValues:
 
     def declarations(
         self,
-        stored: Fields,
+        dataset: Dataset,
         given: Fields,
         locale: str | None,
         infer_types: bool,
@@ -84,6 +85,7 @@ class FieldValues:
         several = {
             name for row in self.rows.values() for name in row if BETWEEN_VALUES in row[name]
         }
+        stored = dataset.contents.fields
         fields = dict(stored)
         for column in self.columns:
             name = spelt_like(column, stored)
@@ -102,12 +104,22 @@ class FieldValues:
             )
         if clash := tables_of(fields).keys() & fields.keys():
             raise UserError(f"--table {min(clash)}: a field has that name; give the table another")
-        ruled = {name for rule in parsed_rules(rules, fields) for name in rule.names}
-        for column, name in ((one, spelt_like(one, fields)) for one in self.columns):
-            if name in ruled - own.keys() and fields[name].may_be_retyped:
-                kind = suggested_type(column, self._cells[column], is_counted=True)
-                fields[name] = fields[name].model_copy(update={"type": kind})
-        fields = with_rules(fields, rules)
+        for table, columns in tables_of(fields).items():
+            if table not in tables_of(stored) and stored.keys() >= set(map(heading_of, columns)):
+                raise UserError(
+                    f"--table {table}: {dataset.name} has these columns as fields of their own,"
+                    " without their rows; add the documents to a new dataset"
+                )
+        cells = {spelt_like(column, fields): own for column, own in self._cells.items()}
+        fields = with_rules(
+            fields,
+            rules,
+            lambda n: (
+                suggested_type(n, cells[n], is_counted=True)
+                if n in cells
+                else stored_type(dataset, n)
+            ),
+        )
         for table in self.tables:
             _settle(table, fields, table.fields if infer_types else table.item_columns)
         self._gather(list(fields))
@@ -200,9 +212,11 @@ class FieldValues:
 
 
 def _redeclared(old: FieldSettings | None, new: FieldSettings) -> FieldSettings:
-    """A column stays one, and rules stay."""
+    """A column stays one, and rules stay. So does a type, under `optional` alone."""
     if old is None:
         return new
+    if (old.column or new.optional) and not (new.is_checked or "type" in new.model_fields_set):
+        new = old.model_copy(update=new.model_dump(exclude_unset=True))
     kept = {"column": True, "repeated": True} if old.column else {}
     return new.model_copy(update={**kept, "rules": new.rules or old.rules})
 

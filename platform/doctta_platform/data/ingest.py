@@ -97,7 +97,7 @@ def add_data(
         choices = replace(columns, tables={**items, **columns.tables})
         values = FieldValues.read(all_tables, known, reading, choices)
         values.check_has(columns.tables)
-        declared = values.declarations(stored, fields or {}, locale, infer_types, rules)
+        declared = values.declarations(before, fields or {}, locale, infer_types, rules)
 
         progress.stage("Reading")
         intake = _Intake(before, values, declared, fetched.shown)

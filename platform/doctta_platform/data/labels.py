@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from doctta_platform.data.rules import with_rules
+from doctta_platform.data.rules import stored_type, with_rules
 from doctta_platform.data.splits import Start
 from doctta_platform.data.view import spelt_like
 from doctta_platform.errors import UserError
 from doctta_platform.specs.data import OwnData
-from doctta_platform.specs.fields import Fields, in_locale
+from doctta_platform.specs.fields import Fields, FieldType, in_locale
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.store.datasets import Dataset, Entry
 from doctta_platform.tasks.question_answering import QuestionAnswering
@@ -64,9 +64,21 @@ def fields_of(
             changes = settings.model_dump(
                 exclude_defaults=layer is not spec.fields, exclude_unset=True
             )
-            fields[label] = fields.get(label, settings).model_copy(update=changes)
+            old = fields.get(label, settings)
+            changes["rules"] = tuple(dict.fromkeys(old.rules + settings.rules))
+            if settings.is_checked:
+                changes["type"] = "text"
+            elif settings.type != "text":
+                changes |= {"iban": False, "pattern": None, "known": ()}
+            fields[label] = old.model_copy(update=changes)
+
+    def type_of(name: str) -> FieldType:
+        if start and name in start.config.decoder and not source:
+            return start.config.decoder[name].type
+        return stored_type(source, name) if source else "text"
+
     return in_locale(
-        with_rules(fields, spec.rules),
+        with_rules(fields, spec.rules, type_of),
         spec.locale,
         {spelt_like(name, labels): one for name, one in spec.fields.items()},
     )

@@ -1,12 +1,14 @@
 """A user's rules, checked against the fields; and the rules that labelled values suggest."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, islice, permutations
 
-from doctta_platform.documents.field_tags import meanings_of, rows_in
+from doctta_platform.data.column_types import suggested_type
+from doctta_platform.documents.field_tags import meanings_of, rows_in, values_in
 from doctta_platform.errors import UserError
 from doctta_platform.specs.fields import (
     Fields,
+    FieldType,
     heading_of,
     rules_of,
     table_of,
@@ -14,6 +16,7 @@ from doctta_platform.specs.fields import (
     tables_of,
 )
 from doctta_platform.specs.value_rules import Numbers, ValueRule, parse_rule, quoted, respelt
+from doctta_platform.store.datasets import Dataset
 from doctta_platform.tasks.fields.rules import as_number
 
 MOST_RULES = 50
@@ -45,8 +48,13 @@ def parsed_rules(texts: Sequence[str], fields: Fields) -> list[ValueRule]:
     return rules
 
 
-def with_rules(fields: Fields, texts: Sequence[str]) -> Fields:
-    """These join the rules that the fields have or, with `none` among them, replace those."""
+def with_rules(
+    fields: Fields, texts: Sequence[str], type_of: Callable[[str], FieldType] = lambda name: "text"
+) -> Fields:
+    """These join the rules that the fields have or, with `none` among them, replace those.
+
+    A field of text that one names gets the `type_of` its values.
+    """
     keeps = NO_RULES not in (text.strip().lower() for text in texts)
     rules = {
         one.text.replace(" ", ""): one
@@ -54,6 +62,10 @@ def with_rules(fields: Fields, texts: Sequence[str]) -> Fields:
     }
     if len(rules) > MOST_RULES:
         raise UserError(f"there are {len(rules)} rules, and the limit is {MOST_RULES}")
+    untyped = {
+        name for rule in rules.values() for name in rule.names if fields[name].may_be_retyped
+    }
+    fields = fields | {n: fields[n].model_copy(update={"type": type_of(n)}) for n in untyped}
     for rule in rules.values():
         if problem := _misfit(rule, fields):
             raise UserError(f"the rule {rule.text!r}: {problem}")
@@ -63,6 +75,14 @@ def with_rules(fields: Fields, texts: Sequence[str]) -> Fields:
         )
         for name, field in fields.items()
     }
+
+
+def stored_type(dataset: Dataset, name: str) -> FieldType:
+    """That of a field's labelled values, as a rule would count with them."""
+    ids = {one.id for one in dataset.entries if one.labels_key}
+    documents = islice(dataset.documents(ids), _MOST_DOCUMENTS)
+    cells = [cell for one in documents for cell in values_in(one.fields.get(name, ""))]
+    return suggested_type(name, cells, is_counted=True)
 
 
 def _misfit(rule: ValueRule, fields: Fields) -> str | None:

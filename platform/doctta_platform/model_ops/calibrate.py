@@ -68,7 +68,7 @@ def calibrate(
 def refitted(
     config: ModelConfig, documents: Spool[LabelledDocument], scores: Spool[TagScores]
 ) -> tuple[dict[str, Any], list[Marks]]:
-    """The calibration that these documents give a model with fields, and a decoder if it lacks one."""
+    """The calibration that these documents give a model with fields, and any decoder it lacks."""
     from doctta_platform.inference.forward import decode_scores
 
     # One that was fitted on all of the source is better than a few documents can make.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import tee
 
 from doctta_platform.data.leakage import pages_learnt
@@ -12,7 +12,6 @@ from doctta_platform.errors import UserError
 from doctta_platform.inference.predictor import Predictor
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.progress import Progress
-from doctta_platform.specs.fields import tables_of
 from doctta_platform.specs.tasks import Metric
 from doctta_platform.store.datasets import Dataset
 from doctta_platform.store.models import Model
@@ -59,7 +58,7 @@ def evaluate(
     predictor = Predictor.of_version(model, number)
     predictor.check_precision(precision)
     config = predictor.config
-    grades = Grades(config.task, config.backbone.word_order)
+    grades = Grades(config.task, config.backbone.word_order, config.value_fields)
     right, asked = Counter[str](), Counter[str]()
     for marks in marks_on(dataset, predictor, progress):
         grades.count(marks)
@@ -106,10 +105,7 @@ def marks_on(dataset: Dataset, predictor: Predictor, progress: Progress) -> Iter
     predictions = predictor.predictions(predictor.prepared(one.document) for one in ahead)
     for done, (labelled, found) in enumerate(zip(documents, predictions, strict=True), start=1):
         found = calibrated(found, config.calibration)
-        marks = Marks.of(labelled, found, config.task, config.backbone.word_order, fields)
-        # `predict` flags nothing that only the dataset has.
-        own = {*config.value_fields, *tables_of(config.fields)}
-        yield replace(marks, standings=[one for one in marks.standings if one[0].name in own])
+        yield Marks.of(labelled, found, config.task, config.backbone.word_order, fields)
         progress.advance(done / count)
 
 

@@ -184,6 +184,10 @@ def _write_rows(results: Results, stream: IO[bytes]) -> None:
                 ]
             reasons = {(one.table, one.row): one.reason for one in review.rows} if review else {}
             for table, items in result.tables.items():
+                if not items:
+                    empty = [None] * (len(result.tables) + 2 * len(columns))
+                    reason = [review.reasons.get(table)] if review else []
+                    yield [result.document, result.file, *empty, *reason]
                 for index, item in enumerate(items):
                     row: list[Any] = [result.document, result.file]
                     row += [index + 1 if name == table else None for name in result.tables]

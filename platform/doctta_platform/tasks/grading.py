@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from doctta_platform.documents.document import LabelledDocument
-from doctta_platform.specs.fields import Fields
+from doctta_platform.specs.fields import Fields, tables_of
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.tasks.calibration import Calibration
 from doctta_platform.tasks.fields.flags import USUAL_PRECISION, Inspector, Standing, Untouched
@@ -125,8 +125,11 @@ class Grades:
         return ValueScores.of(self.value_counts)
 
     def untouched(self, precision: float = USUAL_PRECISION) -> Untouched | None:
-        right = [all(one.is_perfect for one in counts.values()) for counts in self.value_counts]
-        return Untouched.of(list(zip(self.standings, right, strict=True)), precision)
+        """By the model's own `fields`: `predict` flags nothing that only a dataset has."""
+        own = {*self.fields, *tables_of(self.fields)}
+        right = (all(one[n].is_perfect for n in own & one.keys()) for one in self.value_counts)
+        standings = ([pair for pair in one if pair[0].name in own] for one in self.standings)
+        return Untouched.of(list(zip(standings, right, strict=True)), precision)
 
     @property
     def ece(self) -> float | None:

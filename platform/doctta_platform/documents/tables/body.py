@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import numpy as np
 from rapidfuzz.fuzz import ratio
@@ -63,8 +64,11 @@ class BodyFinder:
         section, sums = 0, _Sums(self.lines, model)
         for block in (one for one in blocks if self._is_of_the_table(one, model, heading)):
             first, after_a_sum = len(rows), False
-            for line in (one for one in block.lines if self._shared(one, model)):
-                if self._is_a_sum(line, model, rows, section, sums):
+            lines = [one for one in block.lines if self._shared(one, model)]
+            for n, line in enumerate(lines):
+                if self._is_a_sum(
+                    lines[n : n + _NEIGHBOURS], model, sums.under(line, rows), section
+                ):
                     section, after_a_sum = len(rows), True
                 elif self.is_at_home and self.support[line.index] < _PASSED_OVER:
                     continue
@@ -139,18 +143,29 @@ class BodyFinder:
         return any(self._shared(one, model) >= wanted for one in sure)
 
     def _is_a_sum(
-        self, line: Line, model: Line, rows: Sequence[Row], section: int, sums: "_Sums"
+        self, ahead: Sequence[Line], model: Line, above: list[float], section: int
     ) -> bool:
-        """Of the rows since the last one, or of all: a subtotal, or a sum carried forward."""
-        if not (rows and line.numbers) or not (last := self.lines.amount_of(line.numbers[-1])):
+        """Of the rows since the last one, or of all: a subtotal, or a sum carried forward.
+
+        `ahead` are the line and those after it, and `above` the rows' running sums.
+        """
+        amounts = [self.lines.amount_of(one.numbers[-1]) or 0 for one in ahead if one.numbers]
+        line, is_sure = ahead[0], self.support[ahead[0].index] > _SURE
+        if not (line.numbers and amounts[0]) or (is_sure and self._is_full(line, model)):
             return False
-        if self._is_full(line, model) and self.support[line.index] > _SURE:
+        starts = [n for n in (0, section) if abs(above[-1] - above[n] - amounts[0]) <= _CENT]
+        if not starts:
             return False
-        above = sums.under(line.numbers[-1], rows)
-        # Two rows may well cost the same.
-        is_a_row = self._is_full(line, model) or self.support[line.index] > _SURE
-        starts = (start for start in (0, section) if len(rows) - start > is_a_row)
-        return any(abs(above[-1] - above[start] - last) <= _CENT for start in starts)
+
+        def is_summed_later(first: float) -> bool:
+            sums = accumulate(amounts[1:], initial=first)
+            return any(abs(a - b) <= _CENT for a, b in zip(sums, amounts[1:], strict=False))
+
+        # A row may well cost as much as those before it. Then a later sum counts both.
+        if is_summed_later(2 * amounts[0]):
+            return False
+        is_like_a_row = self._is_full(line, model) or (is_sure and self._is_set_like(line, model))
+        return not is_like_a_row or len(above) - min(starts) > 2 or is_summed_later(amounts[0])
 
     def _is_a_thin_row(self, line: Line, model: Line, after_a_sum: bool) -> bool:
         """It has one number, or few of the usual ones. So has a line of tax, or the total."""
@@ -159,17 +174,18 @@ class BodyFinder:
             return True
         if after_a_sum or not self.by_numbers or support < 0.3 * self.support[model.index]:
             return False
+        return self._is_set_like(line, model)
+
+    def _is_set_like(self, line: Line, model: Line) -> bool:
         is_claimed = any(word in self.claimed for one in line.numbers for word in one.words)
-        reach = _INDENT * line.height
-        starts_alike = any(
-            abs(a.left - b.left) <= reach for a in line.texts[:1] for b in model.texts
-        )
-        return starts_alike and not is_claimed
+        lefts = ((own.left, other.left) for own in line.texts[:1] for other in model.texts)
+        return not is_claimed and any(abs(a - b) <= _INDENT * line.height for a, b in lefts)
 
     def _add_wrapped_lines(self, rows: list[Row], block: _Block, model: Line) -> None:
         """Between two rows the widest gap parts them. Where none is, text hangs below its numbers,
         unless the first row shows that it stands above them."""
-        if not rows:
+        # In plain text, an entity is one stretch of characters.
+        if not (rows and self.lines.document.pages):
             return
         every, first, last = self.lines.all, block.lines[0].index, block.lines[-1].index
 
@@ -209,9 +225,12 @@ class _Sums:
     def __init__(self, lines: Lines, model: Line) -> None:
         self._lines, self._sums = lines, {one: [0.0] for one in model.numbers}
 
-    def under(self, piece: Piece, rows: Sequence[Row]) -> list[float]:
-        """Before each row, and after the last."""
-        anchor = next(filter(piece.overlaps, reversed(self._sums)), None)
+    def under(self, line: Line, rows: Sequence[Row]) -> list[float]:
+        """Under its last number: before each row, and after the last."""
+        anchors = (
+            one for one in reversed(self._sums) for n in line.numbers[-1:] if n.overlaps(one)
+        )
+        anchor = next(anchors, None)
         if anchor is None:
             return [0.0] * (len(rows) + 1)
         sums = self._sums[anchor]

@@ -1,6 +1,6 @@
 """A document as lines of words, with the numbers that stand on each."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby, pairwise
@@ -15,10 +15,12 @@ from doctta_platform.documents.values import Conventions, conventions_of, readin
 from doctta_platform.documents.word_boxes import boxes_of
 from doctta_platform.specs.fields import FieldSettings
 
+_SIGNS = r"[-\u2212\u2013(+]?"
 _NUMBER = regex.compile(
-    r"[-\u2212(+]?(?:[A-Z]{0,2}\p{Sc})?[-\u2212(]? ?\d[\d.,'\u2019 ]*(?:[%)x-]|[A-Z]{3})? ?\p{Sc}?"
+    rf"{_SIGNS}(?:[A-Z]{{0,2}}\p{{Sc}})?{_SIGNS} ?\d[\d.,'\u2019 ]*"
+    r"(?:[%)\u00d7-]|[A-Z]{3}|x|h|kg)? ?\p{Sc}?"
 )
-_BELONGS_TO_A_NUMBER = regex.compile(r"[-\u2212%()]|[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|CR")
+_BELONGS_TO_A_NUMBER = regex.compile(r"[-\u2212\u2013%()]|[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|CR")
 _DATE = regex.compile(r"\d+ ?[./-] ?\w+ ?[./-] ?\d+|(?=.*\p{L}{3})\w+\W+\w+\W+\d{2,4}")
 _WORDS_OF_A_DATE = (1, 3, 4, 5)
 _RULING = ("|", "¦")
@@ -71,7 +73,9 @@ class Lines:
     def conventions(self) -> Conventions:
         return conventions_of(self.document)
 
-    def text_of(self, words: Iterable[int]) -> str:
+    def text_of(self, words: Sequence[int]) -> str:
+        if self.document.offsets and words:
+            return self.document.text_of(words)
         return " ".join(self.document.words[word].strip() for word in words)
 
     def amount_of(self, piece: Piece) -> float | None:
@@ -115,7 +119,7 @@ class Lines:
 
     def _amounts_in(self, text: str) -> tuple[float, ...]:
         """All that it can mean, the likeliest first."""
-        found = readings(text.rstrip("%x "), self._amount, self.conventions)
+        found = readings(text, self._amount, self.conventions)
         return tuple(map(float, found))  # type: ignore[arg-type]
 
     def _add_page(self, page: int, words: NDArray[np.intp]) -> None:

@@ -3,20 +3,16 @@
 import re
 from functools import lru_cache
 
-from rapidfuzz import fuzz, process
-
 from doctta_platform.documents.values.meanings import Meanings
 from doctta_platform.documents.word_parts import keys_in
 from doctta_platform.specs.fields import FieldSettings
 from doctta_platform.specs.patterns import matcher_of
 
 _IBAN = re.compile(r"[A-Z]{2}[0-9]{2}[A-Z0-9]{11,30}")
-_MISREAD, _CLEARLY_NEARER = 88, 5
-"""Of a likeness to a known value, out of 100."""
+_LOOK_ALIKE = str.maketrans("1l058", "iiosb")
 
 
-def checked(text: str, field: FieldSettings, exactly: bool = False) -> Meanings:
-    """Unless `exactly`, a known value may have a letter or two misread."""
+def checked(text: str, field: FieldSettings) -> Meanings:
     if field.iban:
         text = re.sub(r"[\s.-]", "", text).upper()
         if not _IBAN.fullmatch(text):
@@ -30,9 +26,9 @@ def checked(text: str, field: FieldSettings, exactly: bool = False) -> Meanings:
             return Meanings((text,), "it does not match the field's pattern")
         text = match
     if field.known:
-        known = _by_key(_Same(field.known))
-        if (key := _key(text)) in known or (not exactly and (key := _nearest(key, known))):
-            return Meanings((known[key],))
+        exact, misread = _by_key(_Same(field.known))
+        if value := exact.get(key := "".join(keys_in(text))) or misread.get(_as_ocr_may_read(key)):
+            return Meanings((value,))
         return Meanings((text,), "it is none of the field's known values")
     return Meanings((text,))
 
@@ -51,22 +47,18 @@ class _Same:
 
 
 @lru_cache(maxsize=32)
-def _by_key(known: _Same) -> dict[str, str]:
-    return {_key(value): value for value in reversed(known.values)}
+def _by_key(known: _Same) -> tuple[dict[str, str], dict[str, str]]:
+    """The second has no value for what two of them may be misread as."""
+    exact, misread = (
+        {"".join(keys_in(one)): one for one in reversed(known.values)},
+        dict[str, str](),
+    )
+    for key, value in exact.items():
+        blurred = _as_ocr_may_read(key)
+        misread[blurred] = "" if blurred in misread else value
+    return exact, misread
 
 
-def _key(text: str) -> str:
-    return "".join(keys_in(text))
-
-
-def _nearest(key: str, known: dict[str, str]) -> str:
-    """A different digit makes a different number, so only letters may differ."""
-    least = _MISREAD - _CLEARLY_NEARER
-    near = process.extract(key, known.keys(), scorer=fuzz.ratio, limit=2, score_cutoff=least)
-    if (
-        not near
-        or near[0][1] < _MISREAD
-        or (near[1:] and near[0][1] - near[1][1] < _CLEARLY_NEARER)
-    ):
-        return ""
-    return near[0][0] if re.sub(r"\D", "", near[0][0]) == re.sub(r"\D", "", key) else ""
+def _as_ocr_may_read(key: str) -> str:
+    """Any other difference may be another company: an AG and a KG."""
+    return key.translate(_LOOK_ALIKE).replace("rn", "m")

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from doctta_platform.errors import UserError
 from doctta_platform.specs.names import as_text
@@ -43,7 +44,7 @@ class ColumnChoices:
     def renamed(self, heading: str) -> str | None:
         return self._new_names.get(folded(heading))
 
-    def table_columns(self, names: Collection[str]) -> dict[str, str]:
+    def table_columns(self, names: Collection[str], file: Path) -> dict[str, str]:
         """What a file's columns are called in a table. Only a file that has them all holds one."""
         by_folded, found = {folded(name): name for name in names}, dict[str, str]()
         for table, columns in self.tables.items():
@@ -54,6 +55,12 @@ class ColumnChoices:
             ]
             if all(own):
                 found |= dict(zip(filter(None, own), whole, strict=True))
+            elif 2 * sum(map(bool, own)) > len(own):
+                lacking = ", ".join(c for c, name in zip(columns, own, strict=True) if not name)
+                raise UserError(
+                    f"{file}: it has most columns of the table {table}, but not {lacking}; add"
+                    " them, even if empty, or else --rename or --ignore the others"
+                )
         return found
 
     def check_against(self, headings: Collection[str]) -> None:

@@ -16,6 +16,7 @@ from doctta_platform.readers.tables.columns import ColumnChoices, one_line
 from doctta_platform.readers.tables.file_names import KnownFiles, name_key
 from doctta_platform.readers.tables.grid import Row
 from doctta_platform.readers.tables.layout import NAME_HEADING, ROWS_TO_JUDGE, Layout, layout_of
+from doctta_platform.readers.tables.line_items import ItemsSoFar
 from doctta_platform.readers.tables.workbook import is_workbook, read_sheets
 from doctta_platform.specs.fields import table_of
 
@@ -78,7 +79,9 @@ def _sheets(source: Source, known: KnownFiles, choices: ColumnChoices) -> list[L
 def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnChoices) -> FieldTable:
     grid, (header, *rows) = layout.grid, _from_the_header(source, layout)
     columns = _field_columns(header, layout, choices, f"{source.file}: {grid.place(header)}")
-    in_tables = choices.table_columns(columns.values())
+    in_tables = _own_tables(header, columns.values()) | choices.table_columns(
+        columns.values(), source.file
+    )
     items = {column: in_tables[name] for column, name in columns.items() if name in in_tables}
     columns |= items
     if layout.rivals:
@@ -89,7 +92,7 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
         )
     values: dict[str, dict[str, list[str]]] = {}
     written = {}
-    errors, above = [], ""
+    errors, so_far = [], ItemsSoFar()
     for row in rows:
         where, cell = f"{source.file}: {grid.place(row)}", row.at(layout.key)
         if row.cells == header.cells:
@@ -100,15 +103,16 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
                 f"{where}: more cells than the header has; quote a value that holds"
                 f' "{grid.separator}"'
             )
-        # An export may name the document only beside its first item.
-        if not cell and items and all(map(row.at, items)):
-            cell = above
-        if not (above := cell):
+        own = {column: row.at(column) for column in items}
+        if not cell and so_far.goes_on_with(own):
+            cell = so_far.document
+        if not cell:
             # Such as a row of units or of sums. It is listed with the rows that name no document.
             written[where] = f"({grid.place(row)}, which has no name)"
             continue
         if max(len(row.at(column)) for column in (layout.key, *columns)) > MAX_WORD_CHARACTERS:
             raise UserError(f"{where}: a cell has over {MAX_WORD_CHARACTERS:,} characters")
+        so_far.add(cell, own)
         name = name_key(cell)
         if meant := known.meant_by(cell):
             # Two folders may each have a CSV, and files of the same names.
@@ -139,6 +143,12 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
     }
     headings = [one_line(heading) for heading in header.cells if heading]
     return FieldTable(headings, list(columns.values()), joined, written, item_columns)
+
+
+def _own_tables(header: Row, names: Iterable[str]) -> dict[str, str]:
+    """Our rows-csv says which tables it has."""
+    tables = {cell.removesuffix(" (row)") for cell in header.cells if cell.endswith(" (row)")}
+    return {name: name for name in names if "." in name and table_of(name) in tables}
 
 
 def _distinct(values: list[str]) -> Iterable[str]:

@@ -164,7 +164,7 @@ class Options:
     def _cost_of_checks(self, words: tuple[int, ...]) -> float:
         if not self._field.is_checked:
             return 0
-        is_valid = not checked(self._document.text_of(words), self._field, exactly=True).doubt
+        is_valid = not checked(self._document.text_of(words), self._field).doubt
         return _VALID if is_valid else 0
 
     def _runs(self) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]:
