@@ -36,11 +36,13 @@ def marks_of(config, pairs):
     ]
 
 
-def figures(config, marks):
-    grades = Grades(config.task, config.backbone.word_order, config.fields)
+def figures(shift, config, marks):
+    """A value that was not found counts as flagged."""
+    fields = {name: config.fields[name] for name in SHIFTS[shift].scored_fields or config.fields}
+    grades = Grades(config.task, config.backbone.word_order, fields)
     for one in marks:
         grades.count(one)
-    found = vars(grades.untouched()) | {"ece": grades.ece, "f1": grades.values.f1}
+    found = vars(grades.untouched())
     return {name: value and round(value, 2) for name, value in found.items()}
 
 
@@ -55,9 +57,11 @@ def run(shift, method):
         rest = pairs[:start] + pairs[start + CHECKED :]
         draws.append(marks_of(config.model_copy(update=changes), rest))
     return {
-        "unchecked": figures(config, marks_of(on_source, pairs)),
-        "checked": figures(config, [one for draw in draws for one in draw]),
-        "draws": [[figures(config, one)[n] for n in ("values", "values_right")] for one in draws],
+        "unchecked": figures(shift, config, marks_of(on_source, pairs)),
+        "checked": figures(shift, config, [one for draw in draws for one in draw]),
+        "draws": [
+            [figures(shift, config, one)[n] for n in ("values", "values_right")] for one in draws
+        ],
     }
 
 

@@ -16,8 +16,8 @@ ENOUGH_TO_CALIBRATE = 20
 _SUREST = 1 - 1e-6
 _LEAST_SLOPE = 0.01
 _STEPS = 200
-# Each prior's mean and deviation.
-_SLOPE, _OFFSET, _OF_A_FIELD = (0.5, 0.2), (0.5, 1.5), (0.0, 1.0)
+# Each prior's mean and deviation, chosen on the development shops and amendments.
+_SLOPE, _OFFSET, _OF_A_FIELD = (0.6, 0.1), (0.0, 1.0), (0.0, 0.7)
 _DOUBT = 1.5
 """What a template that was never seen takes off the log odds, after halving them."""
 
