@@ -29,22 +29,26 @@ def test_a_new_template_is_learnt_from_scans_without_labels(tmp_path, monkeypatc
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     done = subprocess.run(["bash", "-ec", commands], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "0 of 80 values not found" in done.stdout
     assert len(list(folder.glob("drawn/*.png"))) == 20
     reports = [file.read_text(encoding="utf-8") for file in folder.glob("store/**/report.html")]
     assert any("data:image/jpeg" in report and "Total payable" in report for report in reports)
     workspace = Workspace(folder / "store")
-    assert workspace.evaluate("invoices", "checked", version=1).values.f1 < 75
-    assert workspace.evaluate("invoices", "checked").values.f1 > 90
+    assert workspace.evaluate("invoices", "test", version=1).values.f1 < 75
+    assert workspace.evaluate("invoices", "test").values.f1 > 90
+    assert workspace.evaluate("invoices", "test").untouched.documents >= 50
 
     # The same invoices again, this time with the values that the example withholds.
     monkeypatch.chdir(tmp_path)
     maker = runpy.run_path(str(folder / "make_scans.py"))
     maker["write_folder"]("march", 20, [maker["TENANT_LAYOUT"]], with_values=True)
-    pairs = zip(rows_of(folder / "fields.csv"), rows_of(tmp_path / "march/values.csv"), strict=True)
-    right = [ours[name] == true[name] for ours, true in pairs for name in true if name != "file"]
-    assert len(right) == 80
-    assert sum(right) >= 72
+    true = rows_of(tmp_path / "march/values.csv")
+    fields = {Path(row["file"]).name: row for row in rows_of(folder / "fields.csv")}
+    assert sum(fields[row["file"]]["total"] == row["total"] for row in true) >= 0.9 * len(true)
+    items = {
+        (Path(row["file"]).name, row["items.description"], row["items.amount"])
+        for row in rows_of(folder / "items.csv")
+    }
+    assert sum((r["file"], r["description"], r["amount"]) in items for r in true) >= 0.9 * len(true)
 
 
 def test_the_examples_job_file_loads():

@@ -7,6 +7,7 @@ format 4, `own` shares that, and `guest` has an adapter over it, and a key. From
 format 5, models are calibrated, and that adapter was judged by the label-free rule on a check set.
 From format 6, `own`'s labels come from a CSV, with values that are glued to their keys, and
 `payables` has a model with a field decoder and profiles, which learnt a new template.
+`items` has one with a table and rules.
 """
 
 import json
@@ -127,6 +128,23 @@ def test_a_learnt_template_gives_what_it_did_and_its_source_learns_it_again(comm
     assert command("models", "show", "bills", "--tenant=payables")["version"] == 2
     again = command("adapt", "bills", "--to=march", "--set=adapt.epochs=1", "--tenant=payables")
     assert again["templates"] == "Found 1 template in 15 documents."
+
+
+@pytest.mark.parametrize("released", range(6, FORMAT_VERSION + 1), indirect=True)
+def test_a_table_gives_the_rows_that_it_did_and_its_labelled_rows_are_whole(command, released):
+    def cells(result):
+        return [cell["normalised"] for row in result["tables"]["items"] for cell in row.values()]
+
+    expected = json.loads((released / "items-predicted.json").read_bytes())
+    found = command("predict", "invoices", "--on=unseen", "--tenant=items")
+    assert list(map(cells, found)) == list(map(cells, expected))
+    scores = command("evaluate", "invoices", "--on=unseen", "--tenant=items")["values"]["fields"]
+    assert (scores["items"]["f1"], scores["items"]["support"]) == (
+        100,
+        len(cells(found[0]) + cells(found[1])) / 4,
+    )
+    fields = command("data", "show", "unseen", "--tenant=items")["fields"]
+    assert fields["net"]["rules"] == ["net + tax = total"]
 
 
 def test_its_versions_can_be_listed_shown_rolled_back_and_promoted(command):

@@ -13,7 +13,9 @@ fields:
   supplier: text
   number: text
   date: date
-  total: amount
+  total: {type: amount, description: amount payable}
+rules:
+  - net <= total
 
 search:
   trials: 3

@@ -1,13 +1,16 @@
 """The commands with `--url`, on a real Serve instance."""
 
 import json
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
+from doctta_platform import Workspace
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.tasks.predictions import read_predictions
 from support.forms import make_form, write_form
+from support.invoices import COLUMNS, OWN, invoice, write_invoices
 from support.stores import contents
 
 pytestmark = pytest.mark.ray
@@ -116,3 +119,29 @@ def test_a_wrong_key_or_url_is_one_line(server, cli, key_of, monkeypatch):
         assert (found, words in err, err.count("\n")) == (status, True, 1), err
     monkeypatch.delenv("DOCTTA_API_KEY")
     assert "set DOCTTA_API_KEY" in cli("jobs", "list", "--url", server.url)[2]
+
+
+def test_tables_rules_and_lists_go_up_with_a_key_and_rows_come_back(
+    server, ask, key_of, client, write, tmp_path
+):
+    stored = Path(__file__).parents[1] / "fixtures" / "format-6" / "store"
+    Workspace(stored, "items").export_model("invoices", tmp_path / "exported")
+    key_of("payables")
+    Workspace(server.store, "payables").import_model(tmp_path / "exported", "invoices")
+    url, files = f"--url={server.url}", write_invoices(tmp_path / "in", OWN, [100])
+    options = f"--table=items={','.join(COLUMNS)}", "--rule=net + tax = total", url
+    ask(
+        "data", "add", "bills", files, f"--field=number=list:{write('known.txt', 'RE-1')}", *options
+    )
+    fields = ask("data", "show", "bills", url)["fields"]
+    assert (fields["number"]["known"], fields["net"]["rules"]) == (["RE-1"], ["net + tax = total"])
+    assert fields["items.price"]["column"] is True
+    (result,) = ask("predict", "invoices", files / "invoice-100.json", "--precision=0.9", url)
+    assert [row["amount"]["raw"] for row in result["tables"]["items"]] == [
+        row["amount"] for row in invoice(OWN, 100)[1]
+    ]
+    assert list(result["needs_review"]["reasons"]) == result["needs_review"]["fields"]
+    # The server reads no file of its own as a list.
+    declared = json.dumps({"fields": {"number": f"list:{tmp_path / 'known.txt'}"}})
+    answer = client("payables").post("datasets/bills", files={"options": (None, declared)})
+    assert "cannot be read from a file here" in answer.json()["detail"]
