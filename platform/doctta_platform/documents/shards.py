@@ -91,7 +91,9 @@ def row_groups(items: Iterable[T]) -> Iterator[list[T]]:
 
 def read_batches(file: StorePath, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
     """Holds two row groups at a time. A column that the file lacks is left out."""
-    with file.open("rb") as stream, pq.ParquetFile(stream, pre_buffer=True) as parquet:
+    # Reading ahead saves requests, but its threads can abort a process that exits just after.
+    ahead = not isinstance(file, Path)
+    with file.open("rb") as stream, pq.ParquetFile(stream, pre_buffer=ahead) as parquet:
         for first in range(0, parquet.num_row_groups, 2):
             groups = range(first, min(first + 2, parquet.num_row_groups))
             yield from parquet.read_row_groups(groups, columns, use_threads=False).to_batches()

@@ -5,7 +5,7 @@ from pathlib import Path
 from doctta_platform.errors import UserError
 from doctta_platform.readers.source import ReadOptions, Source
 from doctta_platform.readers.tables import delimited
-from doctta_platform.readers.tables.columns import folded
+from doctta_platform.readers.tables.columns import folded, one_line
 from doctta_platform.readers.tables.workbook import is_workbook, read_sheets
 
 _ROWS_TO_HEADER = 20
@@ -20,7 +20,7 @@ def read_value_list(file: Path, column: str) -> list[str]:
         values = _column_of(source, column)
     if not any(values):
         raise UserError(f"{file}: the list has no values")
-    return list(dict.fromkeys(filter(None, values)))
+    return list(dict.fromkeys(filter(None, map(one_line, values))))
 
 
 def _column_of(source: Source, column: str) -> list[str]:
