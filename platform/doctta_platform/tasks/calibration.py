@@ -18,8 +18,8 @@ _LEAST_SLOPE = 0.01
 _STEPS = 200
 # Each prior's mean and deviation, chosen on the development shops and amendments.
 _SLOPE, _OFFSET, _OF_A_FIELD = (0.6, 0.1), (0.0, 1.0), (0.0, 0.7)
-_DOUBT = 1.5
-"""What a template that was never seen takes off the log odds, after halving them."""
+_STRANGE, _DOUBT = 0.5, 0.75
+"""A document this much less familiar than the fitted ones loses this share of its log odds."""
 
 
 class Calibration(Settings):
@@ -30,7 +30,7 @@ class Calibration(Settings):
     by_label: dict[str, float] = Field(default={}, exclude_if=lambda offsets: not offsets)
     """A further offset for each field: OCR may spoil every signature, and no number."""
     familiarity: float = Field(default=0, exclude_if=lambda familiarity: not familiarity)
-    """The mean of the documents that it was fitted on. A stranger one is given less confidence."""
+    """The lower quartile of the documents that it was fitted on. A stranger is trusted less."""
 
     @classmethod
     def fit_fields(
@@ -81,13 +81,13 @@ class Calibration(Settings):
 def calibrated(prediction: Prediction, calibration: Calibration | None) -> Prediction:
     if calibration is None:
         return prediction
-    strangeness = max(calibration.familiarity - prediction.familiarity, 0)
+    strangeness = np.clip((calibration.familiarity - prediction.familiarity) / _STRANGE, 0, 1)
 
     def scaled(entities: Sequence[Entity], confidences: Sequence[float]) -> tuple[float, ...]:
         odds = calibration.slope * _log_odds(confidences) + calibration.offset
         if calibration.by_label:
             odds += [calibration.by_label.get(one.label, 0) for one in entities]
-        return tuple(_probability(odds - strangeness * (odds.clip(min=0) / 2 + _DOUBT)).tolist())
+        return tuple(_probability(odds - strangeness * _DOUBT * odds.clip(min=0)).tolist())
 
     return replace(
         prediction,

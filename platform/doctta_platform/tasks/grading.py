@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
+
+import numpy as np
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.specs.fields import Fields, tables_of
@@ -88,7 +89,9 @@ class Marks:
 def calibration_by(documents: Sequence[Marks]) -> Calibration | None:
     marked = [entity for one in documents for entity in one.entities]
     if any(one.values for one in documents):
-        return Calibration.fit_fields(marked, fmean(one.familiarity for one in documents))
+        return Calibration.fit_fields(
+            marked, float(np.quantile([one.familiarity for one in documents], 0.25))
+        )
     return Calibration.fit([entity[1:] for entity in marked])
 
 

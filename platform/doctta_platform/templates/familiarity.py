@@ -11,8 +11,8 @@ Fingerprint = tuple[int, ...]
 """Of a template: some of its printed pairs, in hashes too short to give the words away."""
 
 _SIZE, _HASHES = 48, 1 << 16
-_UNLIKE, _ALIKE = 0.25, 0.6
-"""Shares of a fingerprint that a document has."""
+_UNLIKE, _ALIKE = 0.55, 0.9
+"""Shares of a fingerprint that a document has. Two forms of one office can share two thirds."""
 
 
 def fingerprints_of(documents: Iterable[Document]) -> tuple[Fingerprint, ...]:
