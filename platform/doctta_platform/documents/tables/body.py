@@ -72,7 +72,9 @@ class BodyFinder:
                     section, after_a_sum = len(rows), True
                 elif self.is_at_home and self.support[line.index] < _PASSED_OVER:
                     continue
-                elif self._is_full(line, model) or self._is_a_thin_row(line, model, after_a_sum):
+                elif self._is_full(line, model) or self._is_a_thin_row(
+                    lines[n : n + 3], model, after_a_sum
+                ):
                     rows.append(Row(line))
                     after_a_sum = False
             self._add_wrapped_lines(rows[first:], block, model)
@@ -167,10 +169,11 @@ class BodyFinder:
         is_like_a_row = self._is_full(line, model) or (is_sure and self._is_set_like(line, model))
         return not is_like_a_row or len(above) - min(starts) > 2 or is_summed_later(amounts[0])
 
-    def _is_a_thin_row(self, line: Line, model: Line, after_a_sum: bool) -> bool:
-        """It has one number, or few of the usual ones. So has a line of tax, or the total."""
-        support = self.support[line.index]
-        if line is model or support > _SURE:
+    def _is_a_thin_row(self, ahead: Sequence[Line], model: Line, after_a_sum: bool) -> bool:
+        """It has one number, or few of the usual ones. So has a line of tax, or the total,
+        but no rows come after those."""
+        line, support = ahead[0], max(self.support[one.index] for one in ahead)
+        if line is model or self.support[line.index] > _SURE:
             return True
         if after_a_sum or not self.by_numbers or support < 0.3 * self.support[model.index]:
             return False

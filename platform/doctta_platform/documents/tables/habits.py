@@ -20,7 +20,7 @@ Heading = tuple[int, ...]
 
 _MOST_HEADINGS = 12
 _LINES_UP = 3
-_A_COUNT = 0.95
+_A_COUNT = 0.98
 _AS_MONEY, _BARE = regex.compile(r"\p{Sc}"), regex.compile(r"^-?\d+$")
 
 
@@ -33,18 +33,21 @@ class ColumnHabits(Settings):
     plain: float
     """The share of its cells that are `is_plain`."""
     headings: tuple[Heading, ...] = ()
+    is_money: bool = False
+    """It had fractions or a currency."""
 
     def fit(self, cells: Sequence[float | str]) -> float:
-        """In nats: 0.5 for cells just like its own."""
-        distance = abs(fmean(map(size_of, cells)) - self.size) / (self.spread + 0.2)
+        """In nats: about 0.5 for cells like its own."""
+        distances = ((size_of(one) - self.size) / (self.spread + 0.1) for one in cells)
+        far = fmean(min(distance**2 / 2, 3) for distance in distances)
         # Prices may happen to be round, but names are never numbers.
         weight = 4 if isinstance(cells[0], str) else 1.5
         unlike = (fmean(map(is_plain, cells)) - self.plain) ** 2
-        return 0.5 - min(distance**2 / 4, 1) - weight * unlike
+        return 0.8 - 0.7 * far - weight * unlike
 
     def misfit_of_form(self, amounts: Sequence[str]) -> float:
         """In nats. Money is seldom written as a bare number, and a count never with a currency."""
-        form = _AS_MONEY if self.plain >= _A_COUNT else _BARE
+        form = _BARE if self.is_money else _AS_MONEY
         return 2 * fmean(bool(form.search(text)) for text in amounts)
 
 
@@ -80,6 +83,7 @@ def heading_over(lines: Lines, heading: Line | None, stack: Piece) -> str:
 def habits_of(documents: Iterable[LabelledDocument], fields: Fields) -> dict[str, ColumnHabits]:
     cells, places = defaultdict[str, list[float | str]](list), defaultdict[str, list[float]](list)
     headings = defaultdict[str, Counter[Heading]](Counter)
+    money = set[str]()
     columns = {name: field for name, field in fields.items() if field.column}
     for labelled in documents if columns else ():
         lines = Lines(labelled.document, next(iter(columns.values())).locale)
@@ -89,6 +93,8 @@ def habits_of(documents: Iterable[LabelledDocument], fields: Fields) -> dict[str
             own[entity.label].append(entity)
             text = labelled.document.text_of_entity(entity)
             is_amount = columns[entity.label].type == "amount"
+            if is_amount and _AS_MONEY.search(text):
+                money.add(entity.label)
             cells[entity.label] += lines.amounts_in(text)[:1] if is_amount else [text]
         top = min((line_of[one.words[0]] for some in own.values() for one in some), default=0)
         above = lines.all[max(top - _LINES_UP, 0) : top]
@@ -104,6 +110,7 @@ def habits_of(documents: Iterable[LabelledDocument], fields: Fields) -> dict[str
             size=round(fmean(map(size_of, own_cells)), 2),
             spread=round(pstdev(map(size_of, own_cells)), 2),
             plain=round(fmean(map(is_plain, own_cells)), 2),
+            is_money=name in money or fmean(map(is_plain, own_cells)) < _A_COUNT,
             headings=tuple(
                 one
                 for one, count in headings[name].most_common(_MOST_HEADINGS)

@@ -28,8 +28,9 @@ Votes = Mapping[tuple[str, str], float]
 """For a column and a stack's `slot_of`, the share of a template's documents that have it there."""
 
 # What each sign adds to a stack's log odds of being a column.
-_FAINT, _HEADING, _VOTES, _SUM_IS_PRINTED, _RULE_KEPT, _RULE_BROKEN = 0.05, 2.5, 3, 1.5, 4, -1.5
-_UNLIKELY = -0.3
+_FAINT, _HEADING, _VOTES, _SUM_IS_PRINTED, _RULE_KEPT, _RULE_BROKEN = 0.05, 4, 3, 1.5, 4, -1.5
+_UNLIKELY, _ANY_AT_ALL = -0.3, 1.5
+"""A layout may lack a column, but seldom all of a type."""
 _MOST_STACKS = 16
 _SURE_WORD, _NO_PART = 0.9, 0.02
 
@@ -49,7 +50,7 @@ class TableReader(TableSigns):
     claimed: Container[int] = ()
     votes: Votes = field(default_factory=dict)
     familiarity: float = 1
-    """On a strange template a tagger is as sure as ever, and its word counts for half."""
+    """On a strange template a tagger is as sure as ever, but goes by position, and counts less."""
 
     def rows(self) -> Rows:
         rows, amounts = self.body.rows, self._amounts
@@ -143,7 +144,9 @@ class TableReader(TableSigns):
 
         def together(given: Assignment) -> float:
             rules = (one for one in self._row_rules if given.keys() >= {*one.names})
-            return sum(kept(rule, *(given[name] for name in rule.names)) for rule in rules)
+            return _ANY_AT_ALL * bool(given) + sum(
+                kept(rule, *(given[name] for name in rule.names)) for rule in rules
+            )
 
         return assign(scores, places, together)
 
@@ -161,7 +164,7 @@ class TableReader(TableSigns):
         tagged = fmean(self.chances[name][stack.words_of(n)].mean() for n in stack.by_row)
         return (
             _UNLIKELY
-            + math.log1p(tagged / _FAINT) * (1 + self.familiarity) / 2
+            + math.log1p(tagged / _FAINT) * (1 + 3 * self.familiarity) / 4
             + _HEADING * self._named_by(name, stack.heading) ** 2
             + (habits.fit(cells) if habits else 0)
             - (habits.misfit_of_form(texts) if habits and settings.type == "amount" else 0)
