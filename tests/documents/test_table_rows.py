@@ -179,3 +179,20 @@ def test_with_one_amount_a_row_the_later_sums_tell_a_subtotal_from_a_row(lines, 
     assert [[page.text_of_entity(cell.entity) for cell in row.values()] for row in rows] == pairs[
         :count
     ]
+
+
+def test_values_under_their_keys_are_no_row_even_if_the_tagger_says_so():
+    keys = (
+        "Order                    Customer                 Total",
+        "PO-17                        4100                 84.50",
+    )
+    page = page_of(*keys, "", HEADING, TONER, CABLE, GLUE)
+    columns = tables_of(FIELDS)["items"]
+    in_a_row = [page.boxes[word][1] not in (0, 90) for word in range(len(page.words))]
+    chances = dict.fromkeys(columns, np.array(in_a_row) / 4)
+    rows = TableReader(Lines(page, None), columns, chances, familiarity=0).rows()
+    assert [page.text_of_entity(row["items.amount"].entity) for row in rows] == [
+        "60.00",
+        "20.00",
+        "4.50",
+    ]

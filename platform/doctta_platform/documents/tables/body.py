@@ -136,11 +136,14 @@ class BodyFinder:
     def _is_of_the_table(self, block: _Block, model: Line, heading: Line | None) -> bool:
         if model in block.lines:
             return True
+        anchors = len(self._anchors(model))
+        wanted = min(anchors, 2)
         if heading and block.heading:
             texts = (self.lines.text_of(one.words) for one in (heading, block.heading))
             if ratio(*texts) >= _SAME_HEADING:
                 return True
-        wanted = min(len(self._anchors(model)), 2)
+            # Values under their keys look like a table too. A section of this one fits it exactly.
+            wanted = anchors
         sure = (one for one in block.lines if self.support[one.index] > _SURE)
         return any(self._shared(one, model) >= wanted for one in sure)
 
