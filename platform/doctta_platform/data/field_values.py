@@ -104,10 +104,10 @@ class FieldValues:
             )
         if clash := tables_of(fields).keys() & fields.keys():
             raise UserError(f"--table {min(clash)}: a field has that name; give the table another")
-        for table, columns in tables_of(fields).items():
-            if table not in tables_of(stored) and stored.keys() >= set(map(heading_of, columns)):
+        for name, columns in tables_of(fields).items():
+            if name not in tables_of(stored) and stored.keys() >= set(map(heading_of, columns)):
                 raise UserError(
-                    f"--table {table}: {dataset.name} has these columns as fields of their own,"
+                    f"--table {name}: {dataset.name} has these columns as fields of their own,"
                     " without their rows; add the documents to a new dataset"
                 )
         cells = {spelt_like(column, fields): own for column, own in self._cells.items()}

@@ -54,7 +54,7 @@ def place_rows(document: Document, rows: Sequence[Row], columns: Fields) -> Plac
         )
 
     # A row within a row has some of its values, so the fullest likeness chooses first.
-    spare = []
+    spare: list[Entity] = []
     for cells in sorted(on_page, key=lambda cells: -len(best(cells)[0])):
         names, number = best(cells)
         if not names:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import regex
 from rapidfuzz import fuzz, process
@@ -149,7 +150,7 @@ class Truth:
         meanings = meanings_of(cell.rstrip("% "), self._fields[column])
         return {meaning for _, meaning in meanings} or {None}
 
-    def _column_of(self, name: str) -> set[Hashable]:
+    def _column_of(self, name: str) -> set[Any]:
         if self._fields[name].type == "text":
             return set(map(plain_text, self.values[name]))
         return {key for cell in self.values[name] for key in self._true_keys(name, cell)} - {None}
