@@ -28,7 +28,7 @@ torch.set_num_threads(1)
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 
 _REAL_DATA = os.environ.get("DOCTTA_DATA")
-_SLOW_FIXTURES = {"by_workers", "two_workers", "graded", "finished", "swept", "trained"}
+_SLOW_FIXTURES = {"alone", "two_workers", "graded", "finished", "swept", "trained"}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -21,13 +21,15 @@ NEVER_RETURN_HERE = ("connect", "serve")
 def commands_in(page):
     """Without the synopses, which have names in capitals or options in brackets."""
     lines = re.findall(
-        r"(?:^|&& )(?:doctta-platform|scripts/run) ([^&\n]+)", page.read_text(), re.M
+        r"(?:^|&& )(?:doctta-platform|scripts/run) ([^&\n]+)",
+        page.read_text().replace("\\\n", ""),
+        re.M,
     )
     commands = (shlex.split(line, comments=True) for line in lines)
     return [one for one in commands if not any(w.isupper() or w[0] == "[" for w in one)]
 
 
-@pytest.mark.xdist_group("readme")
+@pytest.mark.slow
 def test_the_readmes_commands_work_in_order(tiny_encoder, cli, tmp_path, monkeypatch):
     """Each is as written, except that a job gets a tiny encoder and a sweep one trial."""
     monkeypatch.chdir(tmp_path)

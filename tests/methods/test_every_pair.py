@@ -17,7 +17,14 @@ UNDEFINED = [("docvqa", method) for method in ("shot", "shot-uda", "adacontrast"
 JOBS = [job for job in BENCHMARKS if not job.startswith("vrdu")]
 # tests/pipelines/test_new_templates.py has the one that needs fields.
 FOR_ANY_MODEL = [method for method in METHODS if method != "templates"]
-PAIRS = [(job, one) for job in JOBS for one in FOR_ANY_MODEL if (job, one) not in UNDEFINED]
+# Each run has every method on one task, and these on every task. The other pairs are slow.
+ON_EVERY_TASK = ("steady", "doctta", "docuda", "self-adapter")
+PAIRS = [
+    pytest.param(job, one, marks=[pytest.mark.slow] * (job != "funsd" and one not in ON_EVERY_TASK))
+    for job in JOBS
+    for one in FOR_ANY_MODEL
+    if (job, one) not in UNDEFINED
+]
 WITH_SOURCE = {"docuda", "dann", "cdan", "shot-uda"}
 
 

@@ -17,19 +17,20 @@ from support.training import weights
 
 
 @pytest.fixture(scope="module")
-def by_workers(bench, tmp_path_factory):
-    alone, folder = (
-        {case: trace(bench, case, DistributedContext()) for case in CASES},
-        tmp_path_factory.mktemp("two"),
-    )
+def alone(bench):
+    return {case: trace(bench, case, DistributedContext()) for case in CASES}
+
+
+@pytest.fixture(scope="module")
+def as_two(bench, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("two")
     torch.multiprocessing.spawn(trace_as_one_of_two, (bench, folder), nprocs=2)
-    first, second = (pickle.loads((folder / f"traces-{rank}").read_bytes()) for rank in range(2))
-    return {"alone": alone, "first of two": first, "second of two": second}
+    return [pickle.loads((folder / f"traces-{rank}").read_bytes()) for rank in range(2)]
 
 
-@pytest.fixture(params=["alone", "second of two"])
-def traces(request, by_workers):
-    return by_workers[request.param]
+@pytest.fixture(params=["alone", pytest.param("second of two", marks=pytest.mark.slow)])
+def traces(request, alone):
+    return alone if request.param == "alone" else request.getfixturevalue("as_two")[1]
 
 
 def same(one, other):
@@ -67,9 +68,10 @@ def reliable_lines(bench, case, state, theta):
     return labels
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
-def test_two_workers_match_one(by_workers, case):
-    alone, first, second = (traces[case] for traces in by_workers.values())
+def test_two_workers_match_one(alone, as_two, case):
+    alone, first, second = (traces[case] for traces in (alone, *as_two))
 
     def distance(one, other):
         return torch.cat([(one[name] - other[name]).flatten() for name in one]).norm()

@@ -73,6 +73,7 @@ def test_what_was_typed_into_a_pdf_form_is_read(write):
     assert found.document.words[-1] == "Typed"
 
 
+@pytest.mark.slow
 def test_a_scan_comes_out_upright_however_it_is_stored(tmp_path):
     image = scan_of()
     image.save(tmp_path / "0-upright.png")

@@ -73,6 +73,7 @@ def test_each_route_refuses_each_wrong_key_and_tells_nothing(server, keys, furni
     assert contents(server.store) == before
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_5xx(server, keys, furnish, tmp_path):
     furnish(server.store, "fuzzed")
     (tmp_path / "schemathesis.toml").write_text(OWN_NAMES)

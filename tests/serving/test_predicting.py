@@ -168,6 +168,7 @@ def test_what_is_over_a_limit_is_refused_and_service_goes_on(server, client, fur
         assert labels(http.post(PREDICT, json=PAGE))
 
 
+@pytest.mark.slow
 def test_a_flood_gets_503_and_another_tenant_is_served(server, client, keys, furnish):
     for tenant in ("flood", "quiet"):
         furnish(server.store, tenant)

@@ -110,7 +110,11 @@ class Run:
         return Candidate(clean, other, score(self.validation) if self.validation else None)
 
     def save(self, file: Path) -> None:
-        text = json.dumps(astuple(self), separators=(",", ":"))
+        """Only what `load` reads. These models have no fields, so a mark needs no label."""
+        views, graded = astuple(self)[:2], astuple(self)[2:]
+        kept = [[page[:4] for page in pages] for pages in views]
+        kept += [[(page[0], [one[1:] for one in page[1]]) for page in pages] for pages in graded]
+        text = json.dumps(kept, separators=(",", ":"))
         short = json.loads(text, parse_float=lambda number: round(float(number), 5))
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(gzip.compress(json.dumps(short, separators=(",", ":")).encode(), mtime=0))
@@ -130,7 +134,8 @@ class Run:
         graded = (
             [
                 Marks(
-                    {label: Counts(*one) for label, one in counts.items()}, list(map(tuple, found))
+                    {label: Counts(*one) for label, one in counts.items()},
+                    [("", *one) for one in found],
                 )
                 for counts, found in pages
             ]
