@@ -52,7 +52,7 @@ def agreement(shift: Shift, name: str) -> float:
 def thresholded_confidence(shift: Shift, name: str) -> float:
     """ATC (Garg et al., 2022): the share above the confidence that explains validation's errors."""
     run = shift.runs[name]
-    confidences, marks = np.array([one for page in run.validation for one in page.entities]).T
+    confidences, marks = np.array([one[1:] for page in run.validation for one in page.entities]).T
     threshold = float(np.quantile(confidences, 1 - marks.mean()))
     return mean(one > threshold for page in run.clean for one in page.confidences)
 
