@@ -62,8 +62,8 @@ class Evaluator:
             disturbed = (augment(one, tagger.processor) for one in share())
             self.write(self._predict(tagger, disturbed), run, "disturbed")
         if evidence.matching:
-            expected = self._expected(tagger, run, evidence.matching, was_taught)
             found, matched = PredictionsById(run.predictions()), tagger.config.matched_fields
+            expected = self._expected(tagger, found, evidence.matching, was_taught)
             others = {label: n for label, n in labels_found(found).items() if label not in matched}
             values = replace(
                 outcome.values,
@@ -126,9 +126,9 @@ class Evaluator:
         return [marks for _, marks in sorted(chain(*context.gather(own)), key=lambda pair: pair[0])]
 
     def _expected(
-        self, tagger: Tagger, run: RunFolder, matching: RunFolder, was_taught: bool
+        self, tagger: Tagger, found: PredictionsById, matching: RunFolder, was_taught: bool
     ) -> dict[str, Counts]:
-        matched, found = PredictionsById(matching.predictions()), PredictionsById(run.predictions())
+        matched = PredictionsById(matching.predictions())
         names, fields = (
             set((held_out if was_taught else judged)(matched)),
             tagger.config.matched_fields,

@@ -129,7 +129,7 @@ class BodyFinder:
         if len(line.texts) < 2 or self.support[line.index] > _SURE:
             return False
         anchors, reach = self._anchors(model), _INDENT * line.height
-        wide = (Piece((), one.left - reach, one.right + reach) for one in anchors)
+        wide = (one.widened(reach) for one in anchors)
         headed = sum(any(map(one.overlaps, line.texts)) for one in wide)
         return 2 * headed >= len(anchors) and not (self.by_numbers and self._shared(line, model))
 

@@ -74,7 +74,7 @@ def likeness(one: Heading, other: Heading) -> float:
 def heading_over(lines: Lines, heading: Line | None, stack: Piece) -> str:
     """The words that overlap it or, failing those, stand just beside it."""
     for reach in (0, 2 * heading.height) if heading else ():
-        wide = Piece((), stack.left - reach, stack.right + reach)
+        wide = stack.widened(reach)
         if words := [w for w in heading.words if wide.overlaps(lines.piece([w]))]:  # type: ignore[union-attr]
             return lines.text_of(words)
     return ""

@@ -39,6 +39,9 @@ class Piece:
     def overlaps(self, other: "Piece") -> bool:
         return self.left < other.right and other.left < self.right
 
+    def widened(self, reach: float) -> "Piece":
+        return Piece(self.words, self.left - reach, self.right + reach)
+
 
 @dataclass(frozen=True, eq=False)
 class Line:
@@ -101,12 +104,14 @@ class Lines:
     ) -> list[Piece]:
         """Cut at wide gaps, at rulings, at the words left out, and between words that `differ`."""
         runs, boxes, words = [list[int]()], self._boxes, self.document.words
+
+        def are_apart(first: int, second: int) -> bool:
+            return boxes[second, 0] - boxes[first, 2] > _SPACE * height or differ(first, second)
+
         for word in line_words:
             if word in without or words[word].strip() in _RULING:
                 runs.append([])
-            elif (runs[-1] and boxes[word, 0] - boxes[runs[-1][-1], 2] > _SPACE * height) or (
-                runs[-1] and differ(runs[-1][-1], word)
-            ):
+            elif runs[-1] and are_apart(runs[-1][-1], word):
                 runs.append([word])
             else:
                 runs[-1].append(word)

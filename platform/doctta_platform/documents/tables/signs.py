@@ -16,7 +16,7 @@ from doctta_platform.documents.tables.habits import (
     heading_from,
     likeness,
 )
-from doctta_platform.documents.tables.lines import Line, Lines, Piece
+from doctta_platform.documents.tables.lines import Line, Lines
 from doctta_platform.specs.fields import Fields, heading_of
 from doctta_platform.specs.value_rules import ValueRule
 
@@ -80,7 +80,7 @@ class TableSigns:
                 if self._named_by(name, self.lines.text_of(piece.words)) >= _NAMED
             }
             reach = 2 * line.height
-            wide = {n: Piece((), one.left - reach, one.right + reach) for n, one in named.items()}
+            wide = {n: one.widened(reach) for n, one in named.items()}
             for below in (
                 every[line.index + 1 :][:_LINES_DOWN] if len({*named.values()}) > 1 else ()
             ):
