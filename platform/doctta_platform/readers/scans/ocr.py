@@ -52,7 +52,14 @@ def _engine() -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     from rapidocr import RapidOCR
 
-    return RapidOCR(params={"Global.log_level": "critical", "Global.max_side_len": _LONGEST_SIDE})
+    settings: dict[str, Any] = {
+        "Global.log_level": "critical",
+        "Global.max_side_len": _LONGEST_SIDE,
+    }
+    # ONNX Runtime has a pool of its own, which would take every core.
+    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        settings["EngineConfig.onnxruntime.intra_op_num_threads"] = int(threads)
+    return RapidOCR(params=settings)
 
 
 def _read(image: Image.Image) -> Any:
