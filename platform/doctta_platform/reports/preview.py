@@ -16,7 +16,10 @@ def preview_of(document: Document, result: Result, labels: Sequence[str]) -> lis
             "width": sheet.width,
             "height": sheet.height,
             "image": sheet.image and base64.b64encode(sheet.image).decode(),
-            "words": [{"text": document.words[n], "box": box} for n, box in sheet.boxes.items()],
+            "words": [
+                {"index": n, "text": document.words[n], "box": box}
+                for n, box in sheet.boxes.items()
+            ],
             "marks": [
                 vars(mark) | {"colour": colours[mark.label]}
                 for mark in marks_on(sheet, document, marked_entities(result))

@@ -1,7 +1,6 @@
 """The FastAPI application. It knows nothing of Ray."""
 
 from importlib.metadata import version
-from importlib.resources import files
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
@@ -13,13 +12,11 @@ from pydantic import TypeAdapter
 from starlette.exceptions import HTTPException
 
 from doctta_platform.errors import DamagedError, JobFailedError, NotFoundError, UserError
-from doctta_platform.serving.http import management_routes, predict_routes
+from doctta_platform.serving.http import management_routes, page_routes, predict_routes
 from doctta_platform.serving.http.gateway import Gateway, TheGateway
 from doctta_platform.serving.http.guard import Guard
 from doctta_platform.serving.problems import MEDIA_TYPE, Problem, RefusedError, busy
 
-_PAGE_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'; form-action 'none'"
-_PAGE_FILES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
 # The guard checks the key. This only tells OpenAPI of it.
 _KEY = [Depends(HTTPBearer(auto_error=False))]
 _PROBLEM = {
@@ -43,6 +40,7 @@ def build_app(gateway: Gateway) -> FastAPI:
     for router in (predict_routes.router, management_routes.router):
         app.include_router(router, prefix="/v1/tenants/{tenant}", dependencies=_KEY)
     app.include_router(_site)
+    app.include_router(page_routes.router)
     kinds = (
         RefusedError,
         UserError,
@@ -73,15 +71,6 @@ async def readyz(gateway: TheGateway) -> dict[str, str]:
 async def metrics(gateway: TheGateway) -> Response:
     """For an operator's key."""
     return Response(gateway.metrics.text(), media_type=CONTENT_TYPE_LATEST)
-
-
-@_site.get("/", include_in_schema=False)
-@_site.get("/page.{suffix}", include_in_schema=False)
-def page(suffix: str = "html") -> Response:
-    if suffix not in _PAGE_FILES:
-        raise HTTPException(404)
-    content = files(__package__).joinpath("page", f"page.{suffix}").read_bytes()
-    return Response(content, 200, {"Content-Security-Policy": _PAGE_POLICY}, _PAGE_FILES[suffix])
 
 
 async def _as_problem(request: Request, error: Exception) -> Response:

@@ -17,6 +17,7 @@ from doctta_platform.models.adapters import Adapter
 from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.reports.preview import preview_of
+from doctta_platform.reports.readout import readout_of
 from doctta_platform.serving.messages import PredictRequest, PredictResponse
 from doctta_platform.serving.monitoring.drift import mix_of
 from doctta_platform.serving.problems import RefusedError, busy, our_fault
@@ -133,6 +134,7 @@ def _response(
         drawn: dict[str, Any] = {}
         if request.draw:
             drawn["sheets"] = preview_of(document, result, model.config.labels)
+            drawn["readout"] = readout_of(result, model.config.value_fields, model.config.labels)
         results.append(to_json(vars(result) | drawn))
         mixes.append(mix_of(result))
     return PredictResponse(results, mixes, batch)
