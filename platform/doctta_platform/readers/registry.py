@@ -87,7 +87,7 @@ def format_of(source: Source) -> str | None:
         raise UserError(f"{source.file}: damaged, or not the PDF or image that its name says")
     if source.content.startswith(b"PK\x03\x04"):
         raise UserError(
-            f"{source.file}: an archive or an Office file; unpack it, or save it as PDF or CSV"
+            f"{source.file}: an archive or an Office file; unpack it, or save it as a PDF"
         )
     if "\x00" in source.opening:
         raise UserError(f"{source.file}: a binary file, but not a PDF, PNG, JPEG, TIFF or Parquet")

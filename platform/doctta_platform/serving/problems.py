@@ -1,6 +1,7 @@
 """Errors as `application/problem+json`."""
 
 import logging
+import re
 import traceback
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -8,6 +9,14 @@ from http import HTTPStatus
 from starlette.responses import JSONResponse
 
 MEDIA_TYPE = "application/problem+json"
+
+# An option, a query parameter, or something in backticks to be typed.
+_FOR_PROGRAMMERS = re.compile(r"(?<!\S)--[a-z]|\s\?\w+=|`[^`]+`")
+_ASIDE = re.compile(r" \(--[a-z][^()]*\)")
+_QUESTION_OPTION = re.compile(r"(?<= a )--(?=question)")
+_MESSAGES: dict[int, str] = {
+    HTTPStatus.UNAUTHORIZED: "this is not a valid key; check that you have copied all of it",
+}
 
 _log = logging.getLogger("ray.serve")
 
@@ -17,6 +26,8 @@ class Problem:
     title: str
     status: int
     detail: str
+    message: str
+    """The same for a person at a browser: it names no option, header or command."""
 
 
 class RefusedError(Exception):
@@ -28,9 +39,20 @@ class RefusedError(Exception):
         headers = {"Retry-After": str(self.retry_after)} if self.retry_after else {}
         if self.status == HTTPStatus.UNAUTHORIZED:
             headers["WWW-Authenticate"] = "Bearer"
+        if self.status == HTTPStatus.REQUEST_TIMEOUT:
+            headers["Connection"] = "close"
+        return JSONResponse(vars(self.problem()), self.status, headers, MEDIA_TYPE)
+
+    def problem(self) -> Problem:
         detail = self.detail.encode(errors="replace").decode()
-        problem = Problem(HTTPStatus(self.status).phrase, self.status, detail)
-        return JSONResponse(vars(problem), self.status, headers, MEDIA_TYPE)
+        message = _MESSAGES.get(self.status) or in_plain_words(detail)
+        return Problem(HTTPStatus(self.status).phrase, self.status, detail, message)
+
+
+def in_plain_words(detail: str) -> str:
+    """An error gives its cause and then remedies. Those that a browser cannot follow are cut."""
+    cause, *remedies = _QUESTION_OPTION.sub("", _ASIDE.sub("", detail)).split("; ")
+    return "; ".join([cause, *(one for one in remedies if not _FOR_PROGRAMMERS.search(one))])
 
 
 def busy(detail: str) -> RefusedError:

@@ -34,14 +34,19 @@ class Sandbox:
         wanted: Wanted,
         where: Path | str,
         on_page: Callable[[int, int], None] = lambda done, total: None,
+        start: int = 0,
     ) -> Iterator[Scan]:
         file = file.absolute() if isinstance(file, Path) else file
-        count: int = self.run(where, _call, library, "count_pages", file)
-        refuse_too_many_pages(count, where, self._most_pages)
-        for index in range(count):
+        count = self.count_pages(library, file, where)
+        for index in range(start, count):
             place = f"{where}: page {index + 1}" if count > 1 else where
             yield self.run(place, _call, library, "read_page", file, index, wanted)
             on_page(index + 1, count)
+
+    def count_pages(self, library: Library, file: Path | bytes, where: Path | str) -> int:
+        count: int = self.run(where, _call, library, "count_pages", file)
+        refuse_too_many_pages(count, where, self._most_pages)
+        return count
 
     def run(self, where: Path | str, function: Callable[..., T], *arguments: Any) -> T:
         # Unlike multiprocessing, loky does not run the caller's script again in the new process.

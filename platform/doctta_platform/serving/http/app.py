@@ -1,41 +1,27 @@
 """The FastAPI application. It knows nothing of Ray."""
 
-from importlib.metadata import version
-from typing import Any
-
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import TypeAdapter
 from starlette.exceptions import HTTPException
 
 from doctta_platform.errors import DamagedError, JobFailedError, NotFoundError, UserError
 from doctta_platform.serving.http import management_routes, page_routes, predict_routes
+from doctta_platform.serving.http.documentation import documented_app
 from doctta_platform.serving.http.gateway import Gateway, TheGateway
 from doctta_platform.serving.http.guard import Guard
-from doctta_platform.serving.problems import MEDIA_TYPE, Problem, RefusedError, busy
+from doctta_platform.serving.problems import RefusedError, busy
 
 # The guard checks the key. This only tells OpenAPI of it.
 _KEY = [Depends(HTTPBearer(auto_error=False))]
-_PROBLEM = {
-    "description": "Why not",
-    "content": {MEDIA_TYPE: {"schema": TypeAdapter(Problem).json_schema()}},
-}
-_PROBLEMS: dict[int | str, dict[str, Any]] = {"4XX": _PROBLEM, "503": _PROBLEM}
 
 _site = APIRouter()
 
 
 def build_app(gateway: Gateway) -> FastAPI:
-    app = FastAPI(
-        title="doctta-platform",
-        version=version("doctta-platform"),
-        redoc_url=None,
-        redirect_slashes=False,
-        responses=_PROBLEMS,
-    )
+    app = documented_app()
     app.state.gateway = gateway
     for router in (predict_routes.router, management_routes.router):
         app.include_router(router, prefix="/v1/tenants/{tenant}", dependencies=_KEY)
@@ -57,11 +43,13 @@ def build_app(gateway: Gateway) -> FastAPI:
 
 @_site.get("/healthz")
 async def healthz() -> dict[str, str]:
+    """Answers while the server is up."""
     return {"status": "ok"}
 
 
 @_site.get("/readyz")
 async def readyz(gateway: TheGateway) -> dict[str, str]:
+    """Answers while a model replica does."""
     if not await gateway.replicas.are_ready():
         raise busy("no replica answers")
     return {"status": "ready"}
@@ -69,7 +57,7 @@ async def readyz(gateway: TheGateway) -> dict[str, str]:
 
 @_site.get("/metrics", dependencies=_KEY, response_class=PlainTextResponse)
 async def metrics(gateway: TheGateway) -> Response:
-    """For an operator's key."""
+    """Give Prometheus's metrics. It takes an operator's key."""
     return Response(gateway.metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import asynccontextmanager
 from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 
@@ -22,9 +22,18 @@ MOST_QUESTIONS = 100
 
 M = TypeVar("M", bound=BaseModel)
 
+_EXAMPLE: dict[str, Any] = {
+    "words": ["Total:", "450.00"],
+    "boxes": [[40, 60, 82, 72], [110, 60, 152, 72]],
+    "width": 600,
+    "height": 800,
+}
+
 
 class Words(Settings):
     """One page's words and boxes, or plain text."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
     words: list[Text] | None = Field(default=None, fail_fast=True)
     boxes: list[Box] | None = Field(default=None, fail_fast=True)
@@ -84,15 +93,22 @@ def _refuse_unknown(what: str, names: Iterable[str], known: Collection[str]) -> 
             raise UserError(f"unknown {what} {name[:80]!r}; use {', '.join(known)}")
 
 
+def _filled_in(form: FormData, *names: str) -> list[UploadFile | str]:
+    """A browser also sends the parts of a form that were left empty."""
+    parts = (part for name in names for part in form.getlist(name))
+    return [one for one in parts if (one if isinstance(one, str) else one.filename or one.size)]
+
+
 def files_in(form: FormData, name: str) -> list[UploadFile]:
-    files = [part for part in form.getlist(name) if isinstance(part, UploadFile)]
-    if len(files) < len(form.getlist(name)):
+    parts = _filled_in(form, name)
+    files = [part for part in parts if isinstance(part, UploadFile)]
+    if len(files) < len(parts):
         raise UserError(f"{name} should be a file, with its name")
     return files
 
 
 def texts_in(form: FormData, *names: str) -> list[str]:
-    parts = [part for name in names for part in form.getlist(name)]
+    parts = _filled_in(form, *names)
     if not all(isinstance(part, str) for part in parts):
         raise UserError(f"{names[0]} should be text, not a file")
     return list(map(str, parts))
@@ -100,10 +116,11 @@ def texts_in(form: FormData, *names: str) -> list[str]:
 
 def described(json: type[BaseModel] | None = None, **form: str) -> dict[str, Any]:
     """For OpenAPI. A form's part is `files`, `texts` or `text`."""
+    # Without an example, the viewer fills each part with the word "string".
     kinds = {
-        "files": {"type": "array", "items": {"type": "string", "format": "binary"}},
-        "texts": {"type": "array", "items": {"type": "string"}},
-        "text": {"type": "string"},
+        "files": {"type": "array", "items": {"type": "string", "format": "binary"}, "example": []},
+        "texts": {"type": "array", "items": {"type": "string"}, "example": []},
+        "text": {"type": "string", "example": ""},
     }
     content = {"application/json": {"schema": json.model_json_schema()}} if json else {}
     if form:

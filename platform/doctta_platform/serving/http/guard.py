@@ -7,6 +7,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from doctta_platform.readers.files import MAX_FILE_BYTES
+from doctta_platform.serving.http.body_limits import LimitedBody
 from doctta_platform.serving.http.gateway import Gateway
 from doctta_platform.serving.problems import RefusedError, our_fault
 from doctta_platform.specs.names import is_name
@@ -89,26 +90,14 @@ class Guard:
     def _limited(self, request: Request, receive: Receive) -> Receive:
         settings, most = self._gateway.settings, MAX_JOB_BYTES
         match request.scope["path"].split("/")[4:]:
-            case ["models", _, "predict"]:
+            case ["models", _, "predict" | "predictions"]:
                 most = int(settings.max_megabytes * 10**6)
                 if not is_form(request):
                     # Parsed in this process, which every tenant shares.
                     most = min(most, max(settings.max_words * _JSON_BYTES_A_WORD, 10**6))
             case ["datasets", _]:
                 most = MAX_FILE_BYTES
-        too_large = RefusedError(413, f"the body is over the limit of {most / 10**6:g} MB")
-        if int(request.headers.get("content-length", 0)) > most:
-            raise too_large
-        received = 0
-
-        async def counting() -> Message:
-            nonlocal received
-            message = await receive()
-            if (received := received + len(message.get("body", b""))) > most:
-                raise too_large
-            return message
-
-        return counting
+        return LimitedBody(request, receive, most)
 
 
 def is_form(request: Request) -> bool:

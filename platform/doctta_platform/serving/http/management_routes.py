@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse
+from pydantic import Field
 from pydantic_core import to_json
 from starlette.datastructures import UploadFile
 
@@ -48,21 +49,24 @@ TheTenant = Annotated[Tenant, Depends(_tenant)]
 
 
 class Serving(Settings):
-    version: int
+    version: int = Field(examples=[1])
 
 
 @router.get("/models")
 def list_models(own: Own, name: str | None = None) -> list[dict[str, Any]]:
+    """List the versions of every model, or of the one named: what made each, and which serves."""
     return list(map(_for_a_tenant, own.versions(name)))
 
 
 @router.get("/models/{name}")
 def show_model(name: str, own: Own, version: int | None = None) -> dict[str, Any]:
+    """Show how a version was made: by default, the one that serves."""
     return _for_a_tenant(own.version(name, version))
 
 
 @router.get("/models/{name}/history")
 def history(name: str, own: Own) -> list[Promotion]:
+    """List a model's promotions and rollbacks, and who made each."""
     return [replace(one, by=_who(one.by)) for one in own.promotions(name)]
 
 
@@ -70,6 +74,7 @@ def history(name: str, own: Own) -> list[Promotion]:
 async def promote(
     tenant: str, name: str, request: Request, own: Own, gateway: TheGateway
 ) -> dict[str, Any]:
+    """Make a version the one that serves."""
     version = parsed(Serving, await request.body()).version
     await asyncio.to_thread(own.promote, name, version)
     gateway.versions.look_again(tenant, name)
@@ -78,6 +83,7 @@ async def promote(
 
 @router.post("/models/{name}/rollback")
 async def rollback(tenant: str, name: str, own: Own, gateway: TheGateway) -> dict[str, Any]:
+    """Undo the last promotion, so that the version before it serves again."""
     version = await asyncio.to_thread(own.roll_back, name)
     gateway.versions.look_again(tenant, name)
     return {"model": name, "version": version}
@@ -85,11 +91,13 @@ async def rollback(tenant: str, name: str, own: Own, gateway: TheGateway) -> dic
 
 @router.get("/datasets")
 def list_datasets(own: Own) -> list[DatasetSummary]:
+    """List the datasets, with their sizes and labels."""
     return own.datasets()
 
 
 @router.get("/datasets/{name}")
 def show_dataset(name: str, own: Own) -> DatasetSummary:
+    """Show a dataset's size, labels and fields."""
     return own.dataset(name)
 
 
@@ -97,7 +105,7 @@ def show_dataset(name: str, own: Own) -> DatasetSummary:
 def list_documents(
     name: str, own: Own, start: Annotated[int, Query(ge=0, le=10**9)] = 0
 ) -> list[Item]:
-    """Up to 500, from the one at `start`."""
+    """List up to 500 of a dataset's documents, from the one at `start`."""
     return list(islice(own.documents(name), start, start + 500))
 
 
@@ -107,7 +115,10 @@ def list_documents(
     openapi_extra=described(file="files", picture="files", values="files", options="text"),
 )
 async def add_data(name: str, request: Request, tenant: TheTenant, gateway: TheGateway) -> Response:
-    """`options` is JSON, with those of `data add`."""
+    """Add documents to a dataset, which is made if it is new.
+
+    `values` is a CSV of their fields' values. `options` is JSON, with those of `data add`.
+    """
     checked_name(name, "dataset")
     # Refused before its body is taken, as waiting uploads would fill the disk.
     if (turn := gateway.uploads.turn_of[tenant.name]).locked():
@@ -132,6 +143,7 @@ async def _received(request: Request, tenant: Tenant, name: str, folder: Path) -
 
 @router.get("/jobs", response_model=list[JobView])
 def list_jobs(own: Own, gateway: TheGateway) -> Response:
+    """List the jobs, oldest first."""
     return _json(list(map(_without_hosts, own.jobs())), gateway)
 
 
@@ -139,7 +151,7 @@ def list_jobs(own: Own, gateway: TheGateway) -> Response:
     "/jobs", response_model=JobView, status_code=202, openapi_extra=described(JobSubmission)
 )
 async def submit(request: Request, tenant: TheTenant, gateway: TheGateway) -> Response:
-    """Answers once the job is under way."""
+    """Train or adapt a model. It answers once the job is under way."""
     submission, site = parsed(JobSubmission, await request.body()), gateway.site
     await asyncio.to_thread(submission.checked, site.preset, tenant)
     work = partial(tenant_work.submit, tenant, submission, site.preset, site.jobs_address)
@@ -150,27 +162,32 @@ async def submit(request: Request, tenant: TheTenant, gateway: TheGateway) -> Re
 
 @router.get("/jobs/{job}", response_model=JobDetails)
 def show_job(job: str, own: Own, gateway: TheGateway) -> Response:
+    """Show a job's state and, once it has finished, its result."""
     return _json(_without_hosts(own.job(job)), gateway)
 
 
 @router.get("/jobs/{job}/logs", response_model=list[LogLine])
 def logs(job: str, own: Own, gateway: TheGateway) -> Response:
+    """Give what a job has said, in all its attempts."""
     return _json(list(own.logs(job)), gateway)
 
 
 @router.get("/jobs/{job}/report", response_class=HTMLResponse)
 def report(job: str, own: Own, gateway: TheGateway) -> Response:
+    """Give a finished adaptation's report, as one HTML page."""
     page = gateway.without_store(own.report(job).decode())
     return HTMLResponse(page, headers={"Content-Security-Policy": "sandbox"})
 
 
 @router.post("/jobs/{job}/cancel", response_model=JobDetails)
 def cancel(job: str, own: Own, gateway: TheGateway) -> Response:
+    """Stop a job. Its finished work is kept, so that it can be resumed."""
     return _json(_without_hosts(own.cancel(job)), gateway)
 
 
 @router.post("/jobs/{job}/resume", response_model=JobDetails)
 async def resume(job: str, tenant: TheTenant, gateway: TheGateway) -> Response:
+    """Go on with a job that failed or was cancelled, from its finished work."""
     found = await asyncio.to_thread(find_job, tenant, job)
     work = partial(tenant_work.resume, tenant, found.id, gateway.site.jobs_address)
     return _json(_without_hosts(await gateway.submissions.run_in_turn(tenant.name, work)), gateway)

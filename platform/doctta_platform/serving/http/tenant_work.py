@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from doctta_platform.api.arguments import as_declared, as_tables
 from doctta_platform.data.ingest import add_data
@@ -30,6 +30,12 @@ from doctta_platform.store.tenant import Tenant
 # A queued job holds a driver's memory, which no quota counts.
 MOST_ACTIVE_JOBS = 10
 _MOST_CASES = 50
+_EXAMPLE_JOB: dict[str, Any] = {
+    "name": "invoices",
+    "from_model": "invoices",
+    "data": {"target": "march"},
+    "search": {"space": {}},
+}
 ENCODERS = {
     BackboneSettings().encoder,
     *filter(None, (section(case, "backbone").get("encoder") for case in CASES)),
@@ -55,6 +61,8 @@ class DataOptions(Settings):
 
 
 class JobSubmission(Settings):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"job": _EXAMPLE_JOB}]})
+
     command: Literal["train", "sweep"] = "sweep"
     job: dict[str, Any]
     """As in a job file. Its data are the tenant's datasets, by name."""

@@ -36,6 +36,6 @@ export class Api {
     if (response.ok) return response;
     if (response.status === 401) throw new ApiError(401, "this is not a valid key, or it was revoked");
     const problem = await response.json().catch(() => ({}));
-    throw new ApiError(response.status, problem.detail ?? `the server answered ${response.status}`);
+    throw new ApiError(response.status, problem.message ?? `the server answered ${response.status}`);
   }
 }
