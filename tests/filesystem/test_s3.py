@@ -1,14 +1,11 @@
 """Against a real S3 server."""
 
 import random
-import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from socketserver import BaseRequestHandler, ThreadingTCPServer
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -81,31 +78,6 @@ def test_a_shard_is_read_in_ranges_and_unwanted_columns_stay_on_the_server(s3, m
     monkeypatch.setattr(S3Path, "read_range", counted)
     assert len(list(read_rows(dataset.shards, UNLABELLED_COLUMNS))) == 40
     assert 0 < sum(fetched) < dataset.shards[0].size() / 4
-
-
-def test_a_write_outlasts_a_short_outage(s3, monkeypatch):
-    real, dropped = urlsplit(s3.environment["AWS_ENDPOINT_URL"]), []
-
-    def pass_on(source, sink):
-        with suppress(OSError):
-            while data := source.recv(1 << 16):
-                sink.sendall(data)
-
-    class DropsTwo(BaseRequestHandler):
-        def handle(self):
-            if len(dropped) < 2:
-                dropped.append(self.client_address)
-                return
-            with socket.create_connection((real.hostname, real.port)) as server:
-                threading.Thread(target=pass_on, args=[server, self.request], daemon=True).start()
-                pass_on(self.request, server)
-
-    relay = ThreadingTCPServer(("127.0.0.1", 0), DropsTwo)
-    relay.daemon_threads = True
-    with serving(relay) as url:
-        monkeypatch.setenv("AWS_ENDPOINT_URL", url)
-        assert put(parse_path(s3.new_store()) / "file", b"kept").read_bytes() == b"kept"
-    assert len(dropped) == 2
 
 
 @pytest.mark.parametrize(

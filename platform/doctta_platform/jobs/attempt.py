@@ -19,7 +19,8 @@ from doctta_platform.store.job_state import Driver, Fence, JobState, Status, Sto
 from doctta_platform.store.tenant import Tenant
 
 _TICK_SECONDS = 2
-_TICKS_A_HEARTBEAT = 5
+_HEARTBEAT_SECONDS = 10
+_TICKS_A_RAY_LOG = 15
 _MOST_RAY_LOG_BYTES = 4 * 2**20
 
 
@@ -68,15 +69,17 @@ class Attempt(Progress):
             raise StoppedError(self.stop_reason)
 
     def beat_until(self, ended: threading.Event) -> None:
-        ticks = 0
+        ticks, last_beat = 0, time.monotonic()
         while not ended.wait(_TICK_SECONDS):
             ticks += 1
             try:
                 self.fence.check()
-                self._save_logs(with_rays=ticks % (3 * _TICKS_A_HEARTBEAT) == 0)
-                if ticks % _TICKS_A_HEARTBEAT == 0:
+                # By the clock, so that it comes at once after a wait for the store.
+                if (moment := time.monotonic()) - last_beat >= _HEARTBEAT_SECONDS:
                     self._save()
                     self.keep_place()
+                    last_beat = moment
+                self._save_logs(with_rays=ticks % _TICKS_A_RAY_LOG == 0)
             except StoppedError as error:
                 self.stop_reason = str(error)
                 self._stopped.set()

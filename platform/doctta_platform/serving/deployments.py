@@ -12,6 +12,7 @@ from ray.serve.exceptions import RayServeException
 from doctta_platform.cluster.capacity import on_this_node
 from doctta_platform.cluster.compat import keep_replica_to_loopback
 from doctta_platform.errors import DamagedError
+from doctta_platform.filesystem.outages import be_impatient
 from doctta_platform.inference.predictor import Input
 from doctta_platform.serving.http.gateway import Gateway, Site
 from doctta_platform.serving.messages import PredictRequest, PredictResponse, Upload
@@ -33,6 +34,7 @@ class Models:
         from doctta_platform.serving.replica.engine import Engine
 
         keep_replica_to_loopback()
+        be_impatient()
         self._engine = Engine(settings, threads)
 
     async def answer(
@@ -84,6 +86,7 @@ async def _call(method: Any, *arguments: Any) -> Any:
 class Front:
     def __init__(self, site: Site, models: Any, readers: Any) -> None:
         keep_replica_to_loopback()
+        be_impatient()
         self._gateway = Gateway(site, _Handles(models, readers))
 
     def __serve_build_asgi_app__(self) -> Any:

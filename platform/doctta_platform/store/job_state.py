@@ -11,6 +11,7 @@ from typing import Literal
 import psutil
 
 from doctta_platform.errors import JobFailedError
+from doctta_platform.filesystem.outages import OUTAGES
 from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.store.files import change_record, find_record, key_of
 
@@ -84,12 +85,17 @@ class JobState:
             return self
         if self.driver.is_known_dead():
             error = "its driver died"
-        elif time.time() - self.heartbeat > LEASE_SECONDS:
+        elif time.time() - self.heartbeat > LEASE_SECONDS and not self._silenced_by_outage():
             error = f"its driver has been silent for over {LEASE_SECONDS} s"
         else:
             return self
         gone = replace(self, driver=None)
         return replace(gone, status="failed", error=error) if self.is_active else gone
+
+    def _silenced_by_outage(self) -> bool:
+        """It was alive when the store went out, and has had no time to say so since."""
+        began, ended = OUTAGES.latest
+        return self.heartbeat > began - LEASE_SECONDS and time.time() < ended + LEASE_SECONDS
 
 
 @dataclass(frozen=True)

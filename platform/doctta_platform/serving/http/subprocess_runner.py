@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from doctta_platform.errors import JobFailedError, UserError
+from doctta_platform.filesystem.outages import be_impatient
 from doctta_platform.serving.problems import RefusedError, our_fault
 from doctta_platform.store.files import who
 
@@ -59,6 +60,7 @@ async def _in_a_process(work: Callable[[], T], environment: Mapping[str, str] | 
 
 
 def _main() -> None:
+    be_impatient()
     with os.fdopen(os.dup(1), "wb") as answer:
         os.dup2(2, 1)
         work = pickle.load(sys.stdin.buffer)
