@@ -15,17 +15,19 @@ from doctta_platform.filesystem.paths import PARTIAL, Stored, StorePath, childre
 from doctta_platform.filesystem.s3 import S3Path
 from doctta_platform.filesystem.scratch import clear_abandoned
 from doctta_platform.pipelines.plan import stored_needs
+from doctta_platform.store.datasets import INDEX_FOLDER
 from doctta_platform.store.job_state import JobState
 from doctta_platform.store.models import pool_of
 from doctta_platform.store.tenant import Tenant, TenantRecord, tenants_in
 
-Kind = Literal["partial", "unpublished", "weights", "dataset", "job", "multipart", "shared"]
+Kind = Literal["partial", "unpublished", "weights", "dataset", "index", "job", "multipart", "shared"]
 
 # What each kind of leftover would be called, from the tenant's folder. The first match counts.
 _SHAPES: dict[Kind, re.Pattern[str]] = {
     "partial": re.compile(rf"((?:[^/]+/)*?\.[^/]+{re.escape(PARTIAL)})(?:/|$)"),
     "unpublished": re.compile(r"(models/[^/]+/files/[^/]+)/"),
     "weights": re.compile(r"(jobs/[^/]+/runs/[^/]+/(?:model|checkpoint[^/]*))(?:/|$)"),
+    "index": re.compile(rf"(datasets/[^/]+/{INDEX_FOLDER}/[^/]+)$"),
     "dataset": re.compile(r"(datasets/[^/]+/[0-9a-f]+)/"),
 }
 
@@ -66,7 +68,7 @@ class _Needs:
             return not self.busy  # It may be a running job's write to the queue.
         if kind == "weights":
             return owner in self.concluded
-        if kind == "dataset":
+        if kind in ("dataset", "index"):
             return name.rpartition("/")[2] not in self.fingerprints
         return name not in self.uploads
 
@@ -153,7 +155,9 @@ def _needs_of(tenant: Tenant, given_up: float) -> _Needs:
             needs.uploads.add(f"models/{model.name}/files/{version.upload}")
             needs.fingerprints |= set(version.provenance.data.values())
     for name in tenant.datasets.names():
-        needs.fingerprints |= {entry.part for entry in tenant.datasets.named(name).entries}
+        dataset = tenant.datasets.named(name)
+        needs.fingerprints |= {entry.part for entry in dataset.entries}
+        needs.fingerprints |= {segment.name for segment in dataset.contents.index}
     return needs
 
 

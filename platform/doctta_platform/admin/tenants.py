@@ -149,13 +149,12 @@ def usage_of(tenant: Tenant) -> Usage:
     sizes = Counter[str]()
     for file in walk(tenant.folder):
         sizes[file.name.partition("/")[0]] += file.size
-    datasets = map(tenant.datasets.named, tenant.datasets.names())
-    pages = [entry.pages for dataset in datasets for entry in dataset.entries]
+    totals = [tenant.datasets.named(name).totals for name in tenant.datasets.names()]
     booked = [*(job.state() for job in tenant.jobs()), tenant.record()]
     return Usage(
         name=tenant.name,
-        documents=len(pages),
-        pages=sum(pages),
+        documents=sum(one.documents for one in totals),
+        pages=sum(one.pages for one in totals),
         versions=sum(len(model.versions()) for model in tenant.models.own()),
         jobs=len(list_jobs(tenant)),
         cpu_hours=round(sum(one.cpu_seconds for one in booked if one) / 3600, 4),

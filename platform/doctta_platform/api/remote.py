@@ -39,6 +39,7 @@ from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.specs.loading import JobFile
 from doctta_platform.specs.names import checked_name
 from doctta_platform.store.job_state import Command
+from doctta_platform.store.keeping import Keeping
 from doctta_platform.store.keys import owner_of
 from doctta_platform.store.models import Promotion
 
@@ -106,6 +107,23 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
         while items := self._ask(list[Item], "GET", *path, params={"start": start}):
             yield from items
             start += len(items)
+
+    def keeping(self) -> Keeping:
+        return self._ask(Keeping, "GET", "keeping")
+
+    def keep_served(
+        self,
+        dataset: str,
+        days: int,
+        *,
+        expire_corrected: bool = False,
+        models: str | Iterable[str] = (),
+    ) -> Keeping:
+        wanted = {"dataset": dataset, "days": days, "expire_corrected": expire_corrected}
+        return self._ask(Keeping, "PUT", "keeping", json=wanted | {"models": as_list(models)})
+
+    def stop_keeping(self) -> Keeping:
+        return self._ask(Keeping, "DELETE", "keeping")
 
     def jobs(self) -> list[JobView]:
         return self._ask(list[JobView], "GET", "jobs")

@@ -48,6 +48,7 @@ from doctta_platform.readers.source import BoxUnits, ReadOptions
 from doctta_platform.readers.tables.columns import ColumnChoices
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.specs.connection import chosen_address
+from doctta_platform.store.keeping import Keeping, Retention
 from doctta_platform.store.models import Promotion
 from doctta_platform.store.tenant import Tenant
 
@@ -127,6 +128,25 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
     def draw(self, dataset: str, folder: AnyPath) -> list[Path]:
         """Writes each page of the labelled documents as a PNG, with its labels on it."""
         return draw_labels(self._tenant.datasets.existing(dataset), as_path(folder), self._progress)
+
+    def keeping(self) -> Keeping:
+        return self._tenant.keeping()
+
+    def keep_served(
+        self,
+        dataset: str,
+        days: int,
+        *,
+        expire_corrected: bool = False,
+        models: str | Iterable[str] = (),
+    ) -> Keeping:
+        """Has the server keep each document that it answers, for so many days."""
+        retention, names = Retention(days, expire_corrected), list(as_list(models))
+        return self._tenant.change_keeping(lambda before: before.into(dataset, retention, names))
+
+    def stop_keeping(self) -> Keeping:
+        """What was kept still expires."""
+        return self._tenant.change_keeping(Keeping.stopped)
 
     @property
     def detached(self) -> JobsInStore[JobView, JobView]:

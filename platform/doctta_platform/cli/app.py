@@ -11,6 +11,7 @@ import typer
 from doctta_platform.cli import data, jobs, keys, models, tenants
 from doctta_platform.cli.compare import compare
 from doctta_platform.cli.evaluate import evaluate
+from doctta_platform.cli.keeping import keep
 from doctta_platform.cli.operations import connect, disconnect, doctor, gc
 from doctta_platform.cli.option_groups import expand_group
 from doctta_platform.cli.output import printable
@@ -28,6 +29,7 @@ for command in (train, adapt, sweep, compare, evaluate, predict, review, serve):
     app.command()(command)
 for operation in (connect, disconnect, doctor, gc):
     app.command()(operation)
+data.app.command()(keep)
 models.app.command()(diff)
 models.app.command()(calibrate)
 app.add_typer(data.app, name="data")

@@ -196,6 +196,8 @@ def _describe(added: "Added") -> list[str]:
     counts = {
         "already there": added.duplicates,
         "with new labels": added.relabelled,
+        "mended": added.mended,
+        "of those without the labels that they had": added.labels_lost,
         "pages by OCR": added.pages_by_ocr,
         "files skipped": len(added.skipped),
     }

@@ -8,7 +8,6 @@ from pathlib import Path
 from doctta_platform.data.field_values import Column, FieldValues, Row
 from doctta_platform.data.merging import Arrival, merge
 from doctta_platform.data.placing import place_values
-from doctta_platform.data.summary import summarise
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.field_tags import Missing, values_in
 from doctta_platform.documents.identity import content_key
@@ -54,6 +53,10 @@ class Added:
     ambiguous: list[Missing] = field(default_factory=list)
     suggested_rules: list[str] = field(default_factory=list)
     """Those that the values keep, and that are not declared."""
+    mended: int = 0
+    """Documents that were stored in a damaged part, and have been written again."""
+    labels_lost: int = 0
+    """Those of them whose labels went with the part, and did not come again."""
 
 
 def add_data(
@@ -105,7 +108,7 @@ def add_data(
         for line in reading.describe():
             progress.note(fetched.shown(line))
         if not (len(arrivals) or intake.known_scans) and not (
-            before.entries and (fields or locale or rules)
+            before.totals.documents and (fields or locale or rules)
         ):
             raise UserError(_why_nothing(values, reading))
     arrivals, placer, unplaced = place_values(arrivals, before, declared, progress)
@@ -114,12 +117,14 @@ def add_data(
     while after is None:
         tenant.check_not_deleted()
         after, outcomes = merge(tenant.datasets.named(name), arrivals, declared, placer)
-    whole = summarise(after)
+    whole = after.totals
     return Added(
         name=name,
         added=outcomes["added"],
         duplicates=outcomes["duplicate"] + intake.known_scans,
         relabelled=outcomes["relabelled"],
+        mended=outcomes["mended"],
+        labels_lost=outcomes["labels lost"],
         pages_by_ocr=reading.pages_by_ocr,
         skipped=[BadFile(fetched.shown(one.file), fetched.shown(one.error)) for one in reading.bad],
         values=intake.value_count,
@@ -147,11 +152,10 @@ class _Intake:
     """Those sent again with nothing new, which are not read at all."""
 
     def arrivals(self, files: Sequence[Listed], reading: Reading) -> Iterator[Arrival]:
-        by_checksum = {one.scan_checksum: one for one in self.before.entries if one.scan_checksum}
         rows: dict[str, list[tuple[Entry, Row]]] = {}
 
         def is_known(source: Source) -> bool:
-            entry = by_checksum.get(_scan_checksum(source) or "")
+            entry = self.before.with_scan(_scan_checksum(source))
             if entry is None or source.options.ocr != "auto":
                 return False
             if row := self.values.take(source.file.stem, str(source.file), entry.content_key):

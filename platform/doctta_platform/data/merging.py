@@ -1,7 +1,7 @@
 """Putting documents that have been read into a dataset, which may have some of them already."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -11,8 +11,12 @@ from doctta_platform.documents.field_tags import Placer
 from doctta_platform.documents.identity import content_key, labels_key, text_key
 from doctta_platform.documents.spool import Spool
 from doctta_platform.documents.tags import labels_of
+from doctta_platform.errors import DamagedError
+from doctta_platform.filesystem.paths import remove_tree
 from doctta_platform.specs.fields import Fields
-from doctta_platform.store.datasets import Contents, Dataset, Entry
+from doctta_platform.store.datasets import Dataset, Entry
+from doctta_platform.store.files import now
+from doctta_platform.store.shard_sets import ShardSet
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class Arrival:
     labelled: LabelledDocument
     file: str
     scan_checksum: str | None = None
+    result: str | None = None
+    """What the server answered for it, as JSON."""
 
     def entry(self) -> Entry:
         document = self.labelled.document
@@ -35,22 +41,55 @@ class Arrival:
             is_text=not document.pages,
             has_images=bool(document.images),
             labels=dict(Counter(entity.label for entity in self.labelled.entities)),
+            served=self.result is not None,
         )
 
 
 def merge(
     dataset: Dataset, arrivals: Spool[Arrival], fields: Fields, placer: Placer
 ) -> tuple[Dataset | None, Counter[str]]:
-    """Gives the dataset as it then is, and how many were added, relabelled or duplicates.
+    """Gives the dataset as it then is, and how many were added, relabelled, mended or duplicates.
 
     The dataset is None if it has changed since it was opened; then nothing was added.
+    Only the arrivals' own entries are read, so the cost does not grow with the dataset.
     """
-    entries = {entry.content_key: entry for entry in dataset.entries}
+    try:
+        changed, outcomes = _changes(dataset, arrivals, placer)
+        return _store(dataset, changed, fields), outcomes
+    except (FileNotFoundError, DamagedError):
+        # An erasure removes the files of whatever it came in the way of.
+        if dataset.has_changed():
+            return None, Counter()
+        raise
+
+
+class _Changed:
+    """The documents to write, by their content keys."""
+
+    def __init__(self) -> None:
+        self.entries: dict[str, Entry] = {}
+        self._places: dict[str, int] = {}
+        self._spool = Spool[Arrival]()
+
+    def hold(self, key: str, arrival: Arrival) -> None:
+        self._places[key] = self._spool.append(arrival)
+
+    def held(self, key: str) -> Arrival | None:
+        return self._spool[self._places[key]] if key in self._places else None
+
+    def arrivals(self) -> Iterator[Arrival]:
+        return (self._spool[self._places[key]] for key in self.entries)
+
+
+def _changes(
+    dataset: Dataset, arrivals: Spool[Arrival], placer: Placer
+) -> tuple[_Changed, Counter[str]]:
     arrived = [arrival.entry() for arrival in arrivals]
-    ids, outcomes = _UniqueIds(entry.id for entry in dataset.entries), Counter[str]()
-    working = Spool[LabelledDocument]()
-    places = _fetch_those_that_may_change(dataset, arrived, working)
-    changed, annotated_now = dict[str, None](), set[str]()
+    entries = dataset.find("content_key", (entry.content_key for entry in arrived))
+    ids = _UniqueIds(dataset, (one.id for one in arrived if one.content_key not in entries))
+    numbers, at = count(dataset.contents.arrivals), now()
+    changed, outcomes, annotated_now = _Changed(), Counter[str](), set[str]()
+    lost = _fetch_those_that_may_change(dataset, entries, arrived, changed)
     for entry, arrival in zip(arrived, arrivals, strict=True):
         key, labelled = entry.content_key, arrival.labelled
         earlier = entries.get(key)
@@ -59,27 +98,65 @@ def merge(
             labelled = LabelledDocument.without_labels(labelled.document)
         elif labelled.has_labels and not labelled.fields:
             annotated_now.add(key)
-        if earlier and not _may_change(earlier, entry):
-            outcomes["duplicate"] += 1
-            continue
-        if earlier:
-            labelled = _combined(working[places[key]], labelled, placer)
-            arrival = Arrival(labelled, earlier.file, earlier.scan_checksum or entry.scan_checksum)
-            entry = arrival.entry()
-            outcomes["duplicate" if entry.labels_key == earlier.labels_key else "relabelled"] += 1
-            if (entry.labels_key, entry.has_images) == (earlier.labels_key, earlier.has_images):
-                continue
-        else:
+        if earlier is None:
             outcomes["added"] += 1
-        entries[key] = replace(entry, id=earlier.id if earlier else ids.claim(entry.id))
-        document = replace(labelled.document, id=entries[key].id)
-        places[key], changed[key] = working.append(replace(labelled, document=document)), None
+            entry = replace(entry, id=ids.claim(entry.id), number=next(numbers), added=at)
+            entry = replace(entry, labelled=entry.labels_key and at)
+        else:
+            is_lost = key in lost and key not in changed.entries
+            if not (is_lost or _may_change(earlier, entry)):
+                outcomes["duplicate"] += 1
+                continue
+            if stored := changed.held(key):
+                labelled = _combined(stored.labelled, labelled, placer)
+            checksum = earlier.scan_checksum or entry.scan_checksum
+            arrival = Arrival(labelled, earlier.file, checksum, stored.result if stored else None)
+            entry = _following(earlier, arrival.entry(), at)
+            has_same_labels = entry.labels_key == earlier.labels_key
+            if is_lost:
+                outcomes["mended"] += 1
+                outcomes["labels lost"] += bool(earlier.labels_key and not entry.labels_key)
+            else:
+                outcomes["duplicate" if has_same_labels else "relabelled"] += 1
+                if has_same_labels and entry.has_images == earlier.has_images:
+                    continue
+        entries[key] = changed.entries[key] = entry
+        labelled = replace(labelled, document=replace(labelled.document, id=entry.id))
+        changed.hold(key, replace(arrival, labelled=labelled))
+    return changed, outcomes
 
-    if changed:
-        part = dataset.shard_sets.write(dataset.name, (working[places[key]] for key in changed))
-        entries |= {key: replace(entries[key], part=part.fingerprint) for key in changed}
-    contents = Contents(list(entries.values()), dataset.contents.fields | fields)
-    return dataset.replace_contents(contents), outcomes
+
+def _store(dataset: Dataset, changed: _Changed, fields: Fields) -> Dataset | None:
+    if not changed.entries:
+        return None if dataset.has_changed() else dataset.with_entries([], fields)
+    served = (one for one in changed.arrivals() if one.result)
+    part = dataset.shard_sets.write_part(
+        dataset.name,
+        (one.labelled for one in changed.arrivals()),
+        ((one.labelled.document.id, one.result or "") for one in served),
+    )
+    entries = [replace(entry, part=part.fingerprint) for entry in changed.entries.values()]
+    if (after := dataset.with_entries(entries, fields)) is None:
+        # On S3, a swap whose answer was lost looks like a lost race once another has followed it.
+        stands = dataset.reopened().find("id", [entries[0].id]).get(entries[0].id)
+        if stands and part.fingerprint in (stands.part, *stands.earlier_parts):
+            return dataset.reopened()
+        remove_tree(part.folder)
+    return after
+
+
+def _following(earlier: Entry, later: Entry, at: str) -> Entry:
+    """The entry of a document that is written again."""
+    labelled = earlier.labelled if later.labels_key == earlier.labels_key else at
+    return replace(
+        later,
+        id=earlier.id,
+        number=earlier.number,
+        added=earlier.added,
+        labelled=later.labels_key and labelled,
+        served=earlier.served,
+        earlier_parts=tuple(filter(None, (*earlier.earlier_parts, earlier.part))),
+    )
 
 
 def _may_change(earlier: Entry, later: Entry) -> bool:
@@ -88,13 +165,22 @@ def _may_change(earlier: Entry, later: Entry) -> bool:
 
 
 def _fetch_those_that_may_change(
-    dataset: Dataset, arrived: Sequence[Entry], into: Spool[LabelledDocument]
-) -> dict[str, int]:
-    stored = {entry.content_key: entry for entry in dataset.entries}
-    again = ((stored[one.content_key], one) for one in arrived if one.content_key in stored)
-    keys = {earlier.id: earlier.content_key for earlier, one in again if _may_change(earlier, one)}
-    documents = dataset.documents(keys, images=True)
-    return {keys[one.document.id]: into.append(one) for one in documents}
+    dataset: Dataset, stored: Mapping[str, Entry], arrived: Sequence[Entry], into: _Changed
+) -> set[str]:
+    """Gives the content keys of those whose part is damaged, and fetches what is left of them."""
+    again = [(stored[one.content_key], one) for one in arrived if one.content_key in stored]
+    damaged = {part for part in {one.part for one, _ in again} if not dataset.is_whole(part)}
+    wanted = defaultdict[str, dict[str, Entry]](dict)
+    for earlier, later in again:
+        if earlier.part in damaged or _may_change(earlier, later):
+            wanted[earlier.part][earlier.id] = earlier
+    for name, own in wanted.items():
+        part = ShardSet.salvaged(dataset.folder / name) if name in damaged else dataset.part(name)
+        results = {one: result for one, result in part.results() if one in own} if part else {}
+        for labelled in part.labelled_documents() if part else ():
+            if entry := own.get(labelled.document.id):
+                into.hold(entry.content_key, Arrival(labelled, "", None, results.get(entry.id)))
+    return {earlier.content_key for earlier, _ in again if earlier.part in damaged}
 
 
 def _combined(
@@ -115,13 +201,21 @@ def _combined(
 class _UniqueIds:
     """Different documents of one name become scan, scan~2 and so on."""
 
-    def __init__(self, taken: Iterable[str]) -> None:
-        self._taken = set(taken)
+    def __init__(self, dataset: Dataset, names: Iterable[str]) -> None:
+        self._dataset, self._asked = dataset, set(names)
+        self._taken = set(dataset.find("id", self._asked))
         self._numbers: dict[str, Iterator[int]] = {}
+        # Trying each number in turn would cost as much as a large dataset has of one name.
+        self._first = dataset.contents.arrivals + 1 if dataset.contents.index else 2
 
     def claim(self, name: str) -> str:
         unique = name
-        while unique in self._taken:
-            unique = f"{name}~{next(self._numbers.setdefault(name, count(2)))}"
+        while self._is_taken(unique):
+            unique = f"{name}~{next(self._numbers.setdefault(name, count(self._first)))}"
         self._taken.add(unique)
         return unique
+
+    def _is_taken(self, name: str) -> bool:
+        if name in self._taken or name in self._asked:
+            return name in self._taken
+        return bool(self._dataset.find("id", [name]))

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
@@ -13,10 +15,12 @@ import pyarrow.parquet as pq
 
 from doctta_platform.documents.document import Document, LabelledDocument, Page, Question, Span
 from doctta_platform.documents.tags import Entity
+from doctta_platform.errors import DamagedError, cause_of
 from doctta_platform.filesystem.paths import StorePath
 
 DOCUMENTS_A_SHARD = 256
 _DOCUMENTS_A_ROW_GROUP = 32
+_UNPACKING = re.compile("deserialize thrift|decompression failed|page integrity|Corrupt|end of stream")
 
 _RANGES = pa.list_(pa.list_(pa.int32()))
 ENTITIES = pa.list_(
@@ -89,11 +93,23 @@ def row_groups(items: Iterable[T]) -> Iterator[list[T]]:
         yield group
 
 
+@contextmanager
+def opened_parquet(file: StorePath) -> Iterator[pq.ParquetFile]:
+    # Reading ahead saves requests, but its threads can abort a process that exits just after.
+    options = {"pre_buffer": not isinstance(file, Path), "page_checksum_verification": True}
+    try:
+        with file.open("rb") as stream, pq.ParquetFile(stream, **options) as parquet:
+            yield parquet
+    except (pa.ArrowInvalid, OSError) as error:
+        # Arrow gives a plain OSError for a page that it cannot unpack.
+        if isinstance(error, OSError) and not _UNPACKING.search(str(error)):
+            raise
+        raise DamagedError(f"{file} is damaged: {cause_of(error)}") from None
+
+
 def read_batches(file: StorePath, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
     """Holds two row groups at a time. A column that the file lacks is left out."""
-    # Reading ahead saves requests, but its threads can abort a process that exits just after.
-    ahead = not isinstance(file, Path)
-    with file.open("rb") as stream, pq.ParquetFile(stream, pre_buffer=ahead) as parquet:
+    with opened_parquet(file) as parquet:
         for first in range(0, parquet.num_row_groups, 2):
             groups = range(first, min(first + 2, parquet.num_row_groups))
             yield from parquet.read_row_groups(groups, columns, use_threads=False).to_batches()

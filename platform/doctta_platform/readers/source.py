@@ -34,6 +34,8 @@ class ReadOptions:
     upright: bool = True
     prefer_text: bool = False
     """For a model of text: what is in no other format, or might be a receipt, is plain text."""
+    keep_ocr_images: bool = False
+    """Only those of pages that are OCRed: they cost next to nothing then, and OCR again later."""
 
     def __post_init__(self) -> None:
         for name, choices in (
@@ -115,7 +117,8 @@ class Source:
 
     def scans(self, file: Path | bytes, words: bool = False) -> Iterator[Scan]:
         """The pages of a PDF or an image: this file, or one that it names or holds."""
-        wanted = Wanted(words, self.options.keep_images, self.options.ocr)
+        options = self.options
+        wanted = Wanted(words, options.keep_images, options.ocr, options.keep_ocr_images)
         if isinstance(file, bytes):
             return self.sandbox.scans("pictures", file, wanted, f"{self.file}: its page's image")
         is_pdf = is_a_pdf(self.content if file == self.file else read_bytes(file))

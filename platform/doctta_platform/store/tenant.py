@@ -16,6 +16,7 @@ from doctta_platform.store.catalogue import Models
 from doctta_platform.store.datasets import Datasets
 from doctta_platform.store.files import change_record, find_record, key_of, now
 from doctta_platform.store.jobs import Job
+from doctta_platform.store.keeping import Keeping
 from doctta_platform.store.models import ModelVersion
 from doctta_platform.store.queue import Queue, Quotas
 from doctta_platform.store.shard_sets import ShardSet, ShardSets
@@ -116,6 +117,14 @@ class Tenant:
 
     def promotes_by_hand(self) -> bool:
         return (self.record() or TenantRecord()).promotion == "manual"
+
+    def keeping(self) -> Keeping:
+        return find_record(self.folder / "keeping.json", Keeping) or Keeping()
+
+    def change_keeping(self, change: Callable[[Keeping], Keeping]) -> Keeping:
+        self.check_not_deleted()
+        file = self.folder / "keeping.json"
+        return change_record(file, Keeping, lambda before: change(before or Keeping()))
 
     def check_not_deleted(self) -> None:
         if (record := self.record()) and record.deleting:

@@ -36,7 +36,7 @@ def read_page(file: Path | bytes, index: int, wanted: Wanted) -> Scan:
         image = image.resize((image.width, round(image.height * across / down)))
     page = Page(*map(float, image.size))
     if wanted.words and wanted.ocr != "never":
-        return ocr.recognise(image, page, wanted.image)
+        return ocr.recognise(image, page, wanted.image or wanted.image_if_by_ocr)
     return Scan(page, image=as_preview(image) if wanted.image else None)
 
 

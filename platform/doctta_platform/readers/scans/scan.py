@@ -19,6 +19,7 @@ class Wanted:
     words: bool = False
     image: bool = False
     ocr: OcrMode = "auto"
+    image_if_by_ocr: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from fastapi import Depends, Request
 from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.inference.predictor import Input
 from doctta_platform.serving.http.admission import Admission
+from doctta_platform.serving.http.keeper import Keeper
 from doctta_platform.serving.http.subprocess_runner import SubprocessRunner
 from doctta_platform.serving.http.ttl_cache import TtlCache
 from doctta_platform.serving.http.versions import ServingVersions
@@ -48,6 +49,7 @@ class Gateway:
         self.keyrings = TtlCache[Keyring](REVOCATION_SECONDS, lambda ring: bool(ring.by_hash))
         self.metrics = Metrics()
         self.versions = ServingVersions(site.store, self.metrics)
+        self.keeper = Keeper(site.store, replicas, self.metrics)
         self._reads_of = defaultdict[str, asyncio.Semaphore](
             lambda: asyncio.Semaphore(_READS_OF_A_TENANT)
         )

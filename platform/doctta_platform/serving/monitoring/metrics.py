@@ -42,6 +42,9 @@ class Metrics(Collector):
         self.refused_versions = Counter(
             "doctta_damaged_loads", "Loads refused as damaged", _NAMES, registry=ours
         )
+        self.kept = Counter(
+            "doctta_kept_documents", "Served, to be kept", ["tenant", "outcome"], registry=ours
+        )
         ours.register(self)
 
     def text(self) -> bytes:
