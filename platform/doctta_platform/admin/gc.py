@@ -20,7 +20,9 @@ from doctta_platform.store.job_state import JobState
 from doctta_platform.store.models import pool_of
 from doctta_platform.store.tenant import Tenant, TenantRecord, tenants_in
 
-Kind = Literal["partial", "unpublished", "weights", "dataset", "index", "job", "multipart", "shared"]
+Kind = Literal[
+    "partial", "unpublished", "weights", "dataset", "index", "job", "multipart", "shared"
+]
 
 # What each kind of leftover would be called, from the tenant's folder. The first match counts.
 _SHAPES: dict[Kind, re.Pattern[str]] = {

@@ -41,7 +41,9 @@ def keep(
     elif not is_set:
         setting = shared.workspace().keeping()
     elif dataset is None or days is None:
-        raise UserError("name a dataset and how long to keep each document: data keep served --days 30")
+        raise UserError(
+            "name a dataset and how long to keep each document: data keep served --days 30"
+        )
     else:
         setting = shared.workspace().keep_served(
             dataset, days, expire_corrected=expire_corrected, models=models or []
@@ -62,5 +64,7 @@ def _describe(setting: "Keeping") -> list[str]:
     for name, retention in setting.retention.items():
         corrected = "even if" if retention.expire_corrected else "unless"
         days = f"{retention.days} day{'s' * (retention.days != 1)}"
-        lines.append(f"In {name}, each is erased after {days}, {corrected} a person has corrected it.")
+        lines.append(
+            f"In {name}, each is erased after {days}, {corrected} a person has corrected it."
+        )
     return lines

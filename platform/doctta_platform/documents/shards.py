@@ -20,7 +20,9 @@ from doctta_platform.filesystem.paths import StorePath
 
 DOCUMENTS_A_SHARD = 256
 _DOCUMENTS_A_ROW_GROUP = 32
-_UNPACKING = re.compile("deserialize thrift|decompression failed|page integrity|Corrupt|end of stream")
+_UNPACKING = re.compile(
+    "deserialize thrift|decompression failed|page integrity|Corrupt|end of stream"
+)
 
 _RANGES = pa.list_(pa.list_(pa.int32()))
 ENTITIES = pa.list_(

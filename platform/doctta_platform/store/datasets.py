@@ -73,7 +73,9 @@ class Dataset:
     @cached_property
     def entries(self) -> list[Entry]:
         """In the order of their arrival."""
-        return self._read(lambda one: sorted((one._index.all() | one._recent).values(), key=_IN_ORDER))
+        return self._read(
+            lambda one: sorted((one._index.all() | one._recent).values(), key=_IN_ORDER)
+        )
 
     def find(self, by: By, values: Iterable[str]) -> dict[str, Entry]:
         """The entries that have these ids, content keys or checksums, by that."""

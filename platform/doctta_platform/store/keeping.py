@@ -43,7 +43,9 @@ class Keeping:
 
     def into(self, dataset: str, retention: Retention, models: list[str]) -> "Keeping":
         names = sorted({checked_name(name, "model") for name in models})
-        return Keeping(checked_name(dataset, "dataset"), names, self.retention | {dataset: retention})
+        return Keeping(
+            checked_name(dataset, "dataset"), names, self.retention | {dataset: retention}
+        )
 
     def stopped(self) -> "Keeping":
         return Keeping(retention=self.retention)

@@ -22,7 +22,14 @@ from doctta_platform.documents.shards import (
 from doctta_platform.errors import DamagedError
 from doctta_platform.filesystem.paths import StorePath, children, commit, staging_folder, whole_file
 from doctta_platform.specs.names import checked_name
-from doctta_platform.store.files import checksum, create_record, key_of, read_record, verify, write_record
+from doctta_platform.store.files import (
+    checksum,
+    create_record,
+    key_of,
+    read_record,
+    verify,
+    write_record,
+)
 
 MANIFEST = "manifest.json"
 
@@ -53,7 +60,9 @@ class ShardSet:
     @staticmethod
     def is_whole(folder: StorePath) -> bool:
         manifest = _manifest_of(folder)
-        return bool(manifest and all(_is_whole(folder / name, one) for name, one in manifest.files.items()))
+        return bool(
+            manifest and all(_is_whole(folder / name, one) for name, one in manifest.files.items())
+        )
 
     @classmethod
     def salvaged(cls, folder: StorePath) -> "ShardSet | None":
@@ -100,9 +109,7 @@ class ShardSets:
     def with_fingerprint(self, fingerprint: str) -> ShardSet | None:
         """Under any name."""
         folders = (self.folder / name / fingerprint for name in children(self.folder))
-        return next(
-            (ShardSet.open(one) for one in folders if (one / MANIFEST).is_file()), None
-        )
+        return next((ShardSet.open(one) for one in folders if (one / MANIFEST).is_file()), None)
 
     def write(self, name: str, documents: Iterable[LabelledDocument]) -> ShardSet:
         """Store the documents, unless exactly these are stored under the name already."""

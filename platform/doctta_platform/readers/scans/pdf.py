@@ -47,7 +47,9 @@ def read_page(file: Path | bytes, index: int, wanted: Wanted) -> Scan:
             pieces = tuple(_words(page))
         size = Page(*page.get_size())
         if wanted.words and _needs_ocr(page, pieces, wanted):
-            return ocr.recognise(_render(page, ocr.PIXELS), size, wanted.image or wanted.image_if_by_ocr)
+            return ocr.recognise(
+                _render(page, ocr.PIXELS), size, wanted.image or wanted.image_if_by_ocr
+            )
         return Scan(
             size, pieces, as_preview(_render(page, ocr.PIXELS / 3)) if wanted.image else None
         )

@@ -8,10 +8,16 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 
 from doctta_platform.errors import DamagedError, JobFailedError, NotFoundError, UserError
-from doctta_platform.serving.http import management_routes, page_routes, predict_routes
+from doctta_platform.serving.http import (
+    keeping_routes,
+    management_routes,
+    page_routes,
+    predict_routes,
+)
 from doctta_platform.serving.http.documentation import documented_app
 from doctta_platform.serving.http.gateway import Gateway, TheGateway
 from doctta_platform.serving.http.guard import Guard
+from doctta_platform.serving.http.upkeep import upkeep
 from doctta_platform.serving.problems import RefusedError, busy
 
 # The guard checks the key. This only tells OpenAPI of it.
@@ -22,8 +28,9 @@ _site = APIRouter()
 
 def build_app(gateway: Gateway) -> FastAPI:
     app = documented_app()
+    app.router.lifespan_context = upkeep
     app.state.gateway = gateway
-    for router in (predict_routes.router, management_routes.router):
+    for router in (predict_routes.router, management_routes.router, keeping_routes.router):
         app.include_router(router, prefix="/v1/tenants/{tenant}", dependencies=_KEY)
     app.include_router(_site)
     app.include_router(page_routes.router)

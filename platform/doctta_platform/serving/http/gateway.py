@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections import defaultdict
 from contextvars import Context
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -62,6 +62,8 @@ class Gateway:
 
     async def read(self, tenant: str, upload: Upload) -> list[Input] | RefusedError:
         """A reader cannot be stopped, so a caller who hangs up still holds its place."""
+        if self.keeper.is_keeping(tenant, upload.predictor.name):
+            upload = replace(upload, options=replace(upload.options, keep_ocr_images=True))
         await (capacity := self._reads_of[tenant]).acquire()
         # Outside the request's context, or Serve would cancel the call along with it.
         reading = asyncio.create_task(self.replicas.read(upload), context=Context())

@@ -72,7 +72,10 @@ class Keeper:
         if is_fresh and not self.is_keeping(tenant, model):
             return
         answered = _answered(model, request, results, upload)
-        if line.size + answered.size > MOST_BYTES_A_TENANT or self._size + answered.size > MOST_BYTES:
+        if (
+            line.size + answered.size > MOST_BYTES_A_TENANT
+            or self._size + answered.size > MOST_BYTES
+        ):
             self._count_lost(tenant, [answered], "dropped")
             return
         line.waiting.append(answered)

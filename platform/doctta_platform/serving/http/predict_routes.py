@@ -21,7 +21,7 @@ from doctta_platform.serving.http.answering import (
 )
 from doctta_platform.serving.http.bodies import Words
 from doctta_platform.serving.http.gateway import Gateway, TheGateway
-from doctta_platform.serving.messages import PredictRequest
+from doctta_platform.serving.messages import PredictRequest, Upload
 from doctta_platform.serving.problems import RefusedError, busy
 
 router = APIRouter(tags=["predicting"])
@@ -53,11 +53,11 @@ async def predict(
             body = await body_of(request, gateway.settings)
             async for served in gateway.versions.candidates(tenant, name, options.version):
                 request.state.model = name
-                inputs = await _inputs_of(body, options, served.predictor, tenant, gateway)
+                inputs, upload = await _inputs_of(body, options, served.predictor, tenant, gateway)
                 asked = PredictRequest(
                     served, inputs, options.word_order, options.draw, options.precision
                 )
-                if response := await answer(gateway, asked, is_traffic=options.version is None):
+                if response := await answer(gateway, asked, options.version is None, upload):
                     content = b",".join(response.results)
                     return Response(
                         b"[%s]" % content if options.all else content, media_type="application/json"
@@ -69,14 +69,14 @@ async def predict(
 
 async def _inputs_of(
     body: Words | Form, options: Options, predictor: Predictor, tenant: str, gateway: Gateway
-) -> list[Input]:
+) -> tuple[list[Input], Upload | None]:
     limits = checked_limits(body, predictor, gateway.settings)
     predictor.check_precision(options.precision)
     if isinstance(body, Words):
-        return [input_of(body, predictor, limits)]
-    inputs = await gateway.read(tenant, body.upload(predictor, options))
+        return [input_of(body, predictor, limits)], None
+    inputs = await gateway.read(tenant, upload := body.upload(predictor, options))
     if isinstance(inputs, RefusedError):
         raise inputs
     if len(inputs) != 1 and not options.all:
         raise UserError(f"there are {len(inputs)} documents; add ?all=true to get a list")
-    return inputs
+    return inputs, upload
