@@ -153,12 +153,9 @@ def check() -> None:
             print(f"{name}: {alone.f1:.1f} alone, {voted.f1:.1f} with the votes", flush=True)
 
 
-def write() -> None:
-    fit_both(list(DEVELOPMENT))
-    text = (
-        '"""What each sign is worth. benchmarks/bed/values/weights.py fits and writes these."""\n'
-    )
-    for name in ("ALONE", "WITH_VOTES"):
+def save() -> None:
+    text = '"""What each sign is worth. Two scripts in benchmarks/bed/values/ fit and write these."""\n'
+    for name in ("ALONE", "WITH_VOTES", "CORRECTED"):
         lines = "".join(
             f'    "{sign}": {value},\n' for sign, value in getattr(weights, name).items()
         )
@@ -167,4 +164,8 @@ def write() -> None:
 
 
 if __name__ == "__main__":
-    check() if "--check" in sys.argv else write()
+    if "--check" in sys.argv:
+        check()
+    else:
+        fit_both(list(DEVELOPMENT))
+        save()

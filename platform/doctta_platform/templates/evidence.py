@@ -1,14 +1,14 @@
 """The signs that a candidate is a field's value, from its own document alone."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from doctta_platform.documents.field_tags.page import Page
+from doctta_platform.documents.field_tags.page import Page, Place
 from doctta_platform.specs.fields import Fields
 from doctta_platform.tasks.fields.decoder import Decoder, FieldDecoding
 from doctta_platform.tasks.fields.options import Options
@@ -53,7 +53,8 @@ class Examiner:
         self._words, self.locale = words, locale_of(fields)
         self._lines = max(profiles[n].lines if n in profiles else MOST_LINES for n in fields)
 
-    def examine(self, sheet: Sheet, scores: TagScores) -> Evidence:
+    def examine(self, sheet: Sheet, scores: TagScores, known: Sequence[Place] = ()) -> Evidence:
+        """`known` places are candidates however they are cut."""
         page, fields, parts = sheet.page, self.fields, scores.parts
         assert parts
         fitted = {name: self._decoder.get(name, FieldDecoding()) for name in fields}
@@ -62,7 +63,7 @@ class Examiner:
             name: [page.place_of(parts.in_words(one.places[0])) for one in ranked[:_TAGGERS_OWN]]
             for name, ranked in options.items()
         }
-        more = [place for places in proposed.values() for place in places]
+        more = [place for places in (*proposed.values(), known) for place in places]
         types = (field.type for field in fields.values())
         seen = Appearance.of(sheet, sheet.candidates(types, self._lines, more), self._words)
         kinds = np.array([one.type for one in seen.candidates])

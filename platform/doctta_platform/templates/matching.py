@@ -1,5 +1,6 @@
 """From a pile without labels to each document's values, and how sure each is."""
 
+from doctta_platform.templates.corrections import Corrections, true_places
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from doctta_platform.documents.document import Document
+from doctta_platform.documents.document import Document, LabelledDocument
 from doctta_platform.documents.field_tags.page import Page
 from doctta_platform.documents.spool import Spool
 from doctta_platform.documents.tables.reading import Cell
@@ -65,14 +66,32 @@ def shortlists_of(
     templates: Templates,
     examiner: Examiner,
     columns: ColumnMatcher | None = None,
+    corrections: Corrections | None = None,
 ) -> Iterator[Shortlist]:
     for document, scores in documents:
         sheet, template = sheet_of(document, templates, examiner.locale)
-        found = Shortlist.of(sheet.page, template, examiner.examine(sheet, scores), weights.ALONE)
+        evidence = examiner.examine(sheet, scores)
+        if corrections:
+            evidence = corrections.applied(sheet.page, template, evidence)
+        found = Shortlist.of(sheet.page, template, evidence, weights.ALONE | weights.CORRECTED)
         if columns:
             rules = Rules(document, columns.fields)
             found = _with_rows_and_rules(found, columns.rows(template, scores), rules)
         yield found
+
+
+def corrections_of(
+    documents: Iterable[tuple[LabelledDocument, TagScores]],
+    templates: Templates,
+    examiner: Examiner,
+) -> Corrections:
+    corrections = Corrections()
+    for labelled, scores in documents:
+        sheet, template = sheet_of(labelled.document, templates, examiner.locale)
+        known = true_places(labelled, sheet.page, examiner.fields)
+        evidence = examiner.examine(sheet, scores, known)
+        corrections.add(labelled, sheet.page, template, evidence, examiner.fields)
+    return corrections
 
 
 def _with_rows_and_rules(shortlist: Shortlist, rows: list[list[Cell]], rules: Rules) -> Shortlist:

@@ -45,3 +45,5 @@ WITH_VOTES = {
     "absent": -0.58,
     "absent from a template": -0.81,
 }
+
+CORRECTED: dict[str, float] = {}
