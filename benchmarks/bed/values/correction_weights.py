@@ -83,7 +83,9 @@ def matcher_f1(name: str, corrections: Corrections, others: list[tuple]) -> floa
     lists = [Shortlist.of(*one[:2], corrections.applied(*one[:3]), every) for one in others]
     pairs = zip(others, Matching.of(lists).predictions(), strict=True)
     counts = (truth.counts(found) for (*_, truth, _), found in pairs)
-    return ValueScores.of({f: c for f, c in one.items() if f in (wanted or one)} for one in counts).f1
+    return ValueScores.of(
+        {f: c for f, c in one.items() if f in (wanted or one)} for one in counts
+    ).f1
 
 
 def check() -> None:

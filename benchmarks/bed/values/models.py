@@ -67,7 +67,7 @@ def matched(shift: str) -> dict[str, Prediction]:
     scores = sorted(source_scores(source, pile), key=lambda one: one.id)
 
     def work() -> dict[str, Prediction]:
-        return {one.id: one for one in _work(shift).match(fitted(source), scores)[0]}
+        return {one.id: one for one in _work(shift).match(fitted(source), scores).pile}
 
     return cached(f"runs/{shift}/matched", work)
 
@@ -116,7 +116,7 @@ def _taught(shift: str, method: str, changes: dict[str, float]) -> Tagger:
         placer = Placer(tagger.config.fields, pile)
         taught = [placer.place(one)[0] for one in pile]
     tagger = tagger.reading_like(tagger.config.able_to_learn(taught))
-    _train(make_method(tagger, settings), work.training_set(tagger, taught, settings, False))
+    _train(make_method(tagger, settings), work.training_set(tagger, taught, settings))
     return work.with_decoder(tagger, taught)
 
 

@@ -66,10 +66,10 @@ def examined(name: str) -> list[tuple]:
                 if field in truth.values
             }
             evidence = replace(evidence, seen=replace(evidence.seen, looks=None))
-            found.append((sheet.page, template, evidence, truth, right))
+            found.append((sheet.page, template, evidence, (labelled, fields), right))
         return found
 
-    return cached(f"matcher/{name}", work)
+    return [(*one[:3], Truth(*one[3]), one[4]) for one in cached(f"matcher/{name}", work)]
 
 
 def _right_values(truth: Truth, field: str, evidence: Evidence) -> set[int]:

@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 from doctta_platform.admin.connecting import preset_for
 from doctta_platform.api.arguments import (
@@ -27,6 +27,15 @@ from doctta_platform.store.tenant import Tenant
 
 TrainResult = TypeVar("TrainResult")
 SweepResult = TypeVar("SweepResult")
+
+
+def learning_job(model: str, dataset: str) -> dict[str, Any]:
+    return {
+        "name": checked_name(model, "model"),
+        "from_model": model,
+        "data": {"corrected": [checked_name(dataset, "dataset")]},
+        "search": {"space": {}},
+    }
 
 
 class JobCommands(ABC, Generic[TrainResult, SweepResult]):
@@ -90,6 +99,13 @@ class JobCommands(ABC, Generic[TrainResult, SweepResult]):
             search={"space": {}},
         )
         return cast(SweepResult, self._submit("sweep", JobFile.of(job, "adapt"), preset, settings))
+
+    def learn(
+        self, model: str, from_dataset: str, *, preset: str | None = None, settings: Overrides = ()
+    ) -> SweepResult:
+        """The dataset's labelled documents are corrections, and its others join the pile."""
+        job = JobFile.of(learning_job(model, from_dataset), "learn")
+        return cast(SweepResult, self._submit("sweep", job, preset, settings))
 
     def sweep(
         self, job: AnyPath, *, preset: str | None = None, settings: Overrides = ()

@@ -12,6 +12,7 @@ from doctta_platform.cli import data, jobs, keys, models, tenants
 from doctta_platform.cli.compare import compare
 from doctta_platform.cli.evaluate import evaluate
 from doctta_platform.cli.keeping import keep
+from doctta_platform.cli.learn import learn
 from doctta_platform.cli.operations import connect, disconnect, doctor, gc
 from doctta_platform.cli.option_groups import expand_group
 from doctta_platform.cli.output import printable
@@ -25,7 +26,7 @@ from doctta_platform.errors import JobFailedError, UserError
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (train, adapt, sweep, compare, evaluate, predict, review, serve):
+for command in (train, adapt, learn, sweep, compare, evaluate, predict, review, serve):
     app.command()(command)
 for operation in (connect, disconnect, doctor, gc):
     app.command()(operation)

@@ -11,7 +11,7 @@ def print_result(result: Any, as_json: bool) -> None:
     from doctta_platform.pipelines.compare import ComparisonTable
     from doctta_platform.pipelines.train import Trained
     from doctta_platform.reports.comparison import as_markdown
-    from doctta_platform.reports.tables import findings, trial_table, value_table
+    from doctta_platform.reports.tables import findings, learnt_table, trial_table, value_table
 
     if as_json:
         print_json(result.rows if isinstance(result, ComparisonTable) else result)
@@ -28,6 +28,10 @@ def print_result(result: Any, as_json: bool) -> None:
             print(f"On the validation split: {result.values}")
         print(f"{result.model}: {result.reason}")
     else:
-        print_table(*trial_table(result))
+        if result.learnt:
+            print(f"Version {result.learnt.before_version} -> the new model:")
+            print_table(*learnt_table(result.learnt))
+        if not result.learnt or len(result.trials) > 1:
+            print_table(*trial_table(result))
         print(f"Verdict: {result.verdict}", *findings(result), sep="\n")
         print(f"Report: {result.report}")

@@ -80,6 +80,8 @@ class Splits:
     start: _Start | None = None
     pictures: str | None = None
     """The dataset that keeps the images of the target's pages."""
+    pile: tuple[str, ...] = ()
+    """The datasets that the target is from."""
     handed_over: dict[Split, _Shards] = field(default_factory=dict)
     """Any `check` and `reviewed` split."""
     check_name: Annotated[str | None, Field(exclude=True)] = None

@@ -8,7 +8,12 @@ from doctta_platform.filesystem.paths import Layered, StorePath, children, local
 from doctta_platform.model_ops.versions import publish_refitted
 from doctta_platform.models.config import ADAPTER_FILE
 from doctta_platform.pipelines.plan import Plan
-from doctta_platform.pipelines.provenance import fingerprints_of, metrics_of, settings_of
+from doctta_platform.pipelines.provenance import (
+    datasets_of,
+    fingerprints_of,
+    metrics_of,
+    settings_of,
+)
 from doctta_platform.selection.evidence import Candidate
 from doctta_platform.selection.verdict import ORACLE, Baseline, Decision, decide, judge_training
 from doctta_platform.specs.data import OwnData
@@ -22,11 +27,14 @@ from doctta_platform.training.work_items import Evaluate, Evidence
 
 def judge_and_publish(
     plan: Plan, best: Trial | None, source: Baseline, evidence: Evidence, pool: Pool
-) -> tuple[Decision, int | None]:
-    """Gives the version that the trial was saved as. It starts over if another is promoted."""
+) -> tuple[Decision, int | None, int]:
+    """Also gives the version that the trial was saved as, and the one that it was held against.
+
+    It starts over if another is promoted meanwhile.
+    """
     model, rule, unit = plan.model, plan.spec.select, plan.task.unit
     if plan.spec.adapt.sees_target_labels:
-        return ORACLE, None
+        return ORACLE, None, source.version
     new = None
     if best:
         run = plan.job.trial_run(best.number)
@@ -44,10 +52,10 @@ def judge_and_publish(
         saved = _publish_trial(plan, best, source.version) if best and save else None
         if saved == serving.version:
             # We promoted it ourselves, and were interrupted before we could say so.
-            decision = decide(new, source, source, rule, unit)
+            decision, number = decide(new, source, source, rule, unit), source.version
         chosen = {"trial": saved, "source": source.version}.get(decision.serve)
         if chosen is None or model.replace_serving(serving.version, chosen):
-            return decision, saved
+            return decision, saved, number
 
 
 def judge_and_promote(plan: Plan, version: int, pool: Pool) -> Conclusion:
@@ -119,16 +127,13 @@ def _publish_trial(plan: Plan, trial: Trial, parent: int) -> int:
     if published := plan.model.made_by(plan.recipe_of(trial)):
         return published.version
     adapt = plan.spec.trial_settings(trial.params).model_dump(mode="json")
-    check = isinstance(plan.spec.data, OwnData) and plan.spec.data.check
     provenance = Provenance(
         kind="adapted",
         recipe=plan.recipe_of(trial),
         job=plan.job.id,
         parent=parent,
         data=fingerprints_of(plan.splits),
-        settings=settings_of(plan, "backbone", "method")
-        | {"adapt": adapt}
-        | ({"check": check} if check else {}),
+        settings=settings_of(plan, "backbone", "method") | {"adapt": adapt} | datasets_of(plan),
         seed=plan.spec.seed,
         metrics=metrics_of(plan, trial.objective, trial.values),
     )

@@ -27,7 +27,8 @@ from doctta_platform.store.tenant import Tenant
 
 
 def plan_job(command: Command, spec: JobSpec, tenant: Tenant, progress: Progress) -> Plan:
-    if command == "sweep" and isinstance(spec.data, OwnData) and not spec.data.target:
+    data = spec.data
+    if command == "sweep" and isinstance(data, OwnData) and not (data.target or data.corrected):
         raise UserError("name the dataset to adapt to in data.target, or only train with `train`")
     splits, kind = prepare_data(spec, tenant, progress)
     cell = cell_of(spec, splits, kind, "training" if command == "train" else None)
@@ -58,9 +59,8 @@ def prepare_data(spec: JobSpec, tenant: Tenant, progress: Progress) -> tuple[Spl
     """The splits as the job's backbone needs them, and that backbone's kind."""
     if isinstance(data := spec.data, OwnData):
         start = find_start(spec, data, tenant)
-        for name in filter(
-            None, (data.source, data.validation, data.target, data.check, data.reviewed)
-        ):
+        names = data.source, data.validation, data.target, data.check, data.reviewed
+        for name in filter(None, (*names, *data.corrected)):
             tenant.datasets.existing(name)
         kind = start.config.kind if start else _kind_of(spec.backbone, tenant)
         splits = write_own_splits(spec, data, tenant, start, kind.needs_images)

@@ -1,8 +1,9 @@
-"""A job's settings in a tenant's store, where the method depends on what the model has."""
+"""A job's settings in a tenant's store, which depend on what its model has and has learnt."""
 
 from collections.abc import Sequence
 
 from doctta_platform.data.labels import fields_of, labels_of, task_of
+from doctta_platform.data.past_adaptation import PastAdaptation
 from doctta_platform.data.tenant_splits import find_start
 from doctta_platform.specs.data import OwnData
 from doctta_platform.specs.job import JobSpec
@@ -12,6 +13,50 @@ from doctta_platform.store.tenant import Tenant
 
 
 def resolve_job(job: JobFile, preset: str, overrides: Sequence[Layer], tenant: Tenant) -> JobSpec:
+    spec = _with_its_method(job, preset, overrides, tenant)
+    if not (isinstance(data := spec.data, OwnData) and spec.adapt.learns_reviewed):
+        return spec
+    past = PastAdaptation.of(tenant, tenant.models.named(spec.name))
+    if data.corrected and not data.target:
+        spec = _as_last_time(spec, data, past)
+    return _with_standing_corrections(spec, past, tenant)
+
+
+def _as_last_time(spec: JobSpec, data: OwnData, past: PastAdaptation) -> JobSpec:
+    """`learn` keeps the last adaptation's settings, but for the epochs, which follow the pile."""
+    unset = type(spec.adapt).model_fields.keys() - spec.adapt.model_fields_set - {"epochs"}
+    if past.settings.get("method") != spec.method:
+        unset &= {"adapter_rank"}
+    kept = {key: value for key, value in past.settings.get("adapt", {}).items() if key in unset}
+    questions = data.questions or tuple(past.settings.get("questions", ()))
+    changes = {
+        "adapt": spec.adapt.model_copy(update=kept),
+        "data": data.model_copy(update={"questions": questions}),
+    }
+    return spec.model_copy(update=changes)
+
+
+def _with_standing_corrections(spec: JobSpec, past: PastAdaptation, tenant: Tenant) -> JobSpec:
+    """Every adaptation starts from the source, and would otherwise undo what was corrected."""
+    data = spec.data
+    assert isinstance(data, OwnData)
+    if data.reviewed or ("corrected" in data.model_fields_set and not data.corrected):
+        return spec
+    earlier = [
+        name
+        for name in past.corrected
+        if name not in (*data.corrected, data.check, data.validation)
+        and any(entry.labels_key for entry in tenant.datasets.named(name).entries)
+    ]
+    if not earlier:
+        return spec
+    data = data.model_copy(update={"corrected": (*earlier, *data.corrected)})
+    return spec.model_copy(update={"data": data})
+
+
+def _with_its_method(
+    job: JobFile, preset: str, overrides: Sequence[Layer], tenant: Tenant
+) -> JobSpec:
     spec = job.resolve(preset, overrides)
     if spec.method != "steady" or not isinstance(data := spec.data, OwnData):
         return spec

@@ -84,7 +84,7 @@ def match_templates(plan: Plan, model: Layered, pool: Pool, progress: Progress) 
     has_slots = any(not field.repeated for field in plan.value_fields.values())
     if not (has_slots and (judges or spec.adapt.learns_matches)):
         return None
-    item = MatchTemplates(baseline.run("templates"), model)
+    item = MatchTemplates(baseline.run("templates"), model, spec.has_corrections)
     progress.stage("Finding the templates")
     progress.note(str(baseline.once(item.run, lambda: pool.run(item)).pile))
     return item.run

@@ -45,7 +45,7 @@ def sweep(plan: Plan, attempt: Attempt) -> SweepSummary:
                 weights = study.weights_of(best, pool) if best else None
                 evaluate_in_geometric_order(plan, version, weights, pool)
                 source = Baseline(version, study.source_candidate())
-                decision, saved = judge_and_publish(plan, best, source, study.evidence, pool)
+                decision, saved, rival = judge_and_publish(plan, best, source, study.evidence, pool)
                 conclusion = Conclusion(
                     verdict="promoted" if decision.serve == "trial" else "kept-source",
                     reason=decision.reason + serve_with_new_decoder(plan, version, scored),
@@ -53,6 +53,7 @@ def sweep(plan: Plan, attempt: Attempt) -> SweepSummary:
                     source_objective=study.source.validation_f1,
                     best_trial=best.number if best else None,
                     adapted_version=saved,
+                    rival_version=rival if plan.spec.has_corrections else None,
                 )
                 job.conclude(conclusion)
     job.drop_all_weights()

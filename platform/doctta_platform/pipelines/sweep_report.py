@@ -6,6 +6,7 @@ from dataclasses import replace
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.tags import Entity
 from doctta_platform.filesystem.paths import writing
+from doctta_platform.pipelines.learnt import what_was_learnt
 from doctta_platform.pipelines.plan import Plan
 from doctta_platform.pipelines.scoring import target_score, target_values, write_time_expressions
 from doctta_platform.reports import changes
@@ -71,12 +72,13 @@ def summarise_sweep(plan: Plan, conclusion: Conclusion) -> SweepSummary:
         select=plan.spec.select,
         metric=plan.task.metric,
         version=plan.model.serving(),
-        **vars(conclusion),
+        **{key: one for key, one in vars(conclusion).items() if key != "rival_version"},
         trials=list(map(trial_summary, job.trials())),
         target=scores,
         report=str(job.report),
         anafora=str(job.anafora) if task.writes_anafora else None,
         templates=str(pile) if pile else None,
+        learnt=what_was_learnt(plan, conclusion),
     )
 
 

@@ -82,7 +82,7 @@ class Study:
             saves_model=plan.command != "compare",
             evidence=self.evidence,
             matching=self.matching if settings.learns_matches else None,
-            with_reviewed=bool(getattr(spec.data, "reviewed", None)),
+            with_reviewed=spec.has_corrections,
         )
 
 

@@ -68,6 +68,36 @@ class TargetScores(Scores):
 
 
 @dataclass(frozen=True)
+class Change:
+    """In F1, from 0 to 100."""
+
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class FieldChange:
+    field: str
+    taught: Change | None
+    """On the corrected documents that the new model learnt from, which flatters it."""
+    checked: Change | None
+    """On those that neither model learnt from."""
+    changed_documents: int
+    """Of the pile's, those on which the two give it different values."""
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """The new model beside the one that served."""
+
+    before_version: int
+    taught_documents: int
+    checked_documents: int
+    pile_documents: int
+    fields: list[FieldChange]
+
+
+@dataclass(frozen=True)
 class SweepSummary:
     job: str
     tenant: str
@@ -91,3 +121,5 @@ class SweepSummary:
     """The default is for results stored before format 5."""
     templates: str | None = None
     """What was found among the target's documents, in a sentence."""
+    learnt: Learnt | None = None
+    """Where the job had corrections."""

@@ -1,6 +1,6 @@
 """A sweep in words and cells, the same for the terminal and the HTML report."""
 
-from doctta_platform.reports.summary import Scores, SweepSummary
+from doctta_platform.reports.summary import Change, Learnt, Scores, SweepSummary
 from doctta_platform.specs.search import Value
 from doctta_platform.specs.tasks import unit_of
 from doctta_platform.tasks.fields.scoring import ValueScores
@@ -53,6 +53,26 @@ def value_table(values: ValueScores) -> tuple[list[str], list[list[str]]]:
         for name, one in values.fields.items()
     ]
     return ["field", "values", "precision", "recall", "value F1"], rows
+
+
+def learnt_table(learnt: Learnt) -> tuple[list[str], list[list[str]]]:
+    def arrow(change: Change | None) -> str:
+        return f"{change.before:.0f} -> {change.after:.0f}" if change else "-"
+
+    header = [
+        "field",
+        f"F1 on the {learnt.taught_documents} that taught",
+        f"F1 on the {learnt.checked_documents} that checked",
+        f"changed, of {learnt.pile_documents} in the pile",
+    ]
+    rows = [
+        [one.field, arrow(one.taught), arrow(one.checked), str(one.changed_documents)]
+        for one in learnt.fields
+    ]
+    if not learnt.checked_documents:
+        for row in (header, *rows):
+            del row[2]
+    return header, rows
 
 
 def findings(summary: SweepSummary) -> list[str]:

@@ -89,6 +89,30 @@ class CheckedComparison:
 
 
 @dataclass(frozen=True)
+class Mended:
+    """Mistakes on the corrected documents that the new model was taught, if there are any."""
+
+    before: float = 0
+    after: float = 0
+
+    @classmethod
+    def of(cls, new: Candidate, baseline: Candidate) -> "Mended":
+        marks = baseline.values.reviewed, new.values.reviewed
+        if not all(marks):
+            return cls()
+        return cls(*(sum(map(_mistakes, _whole_pages(one))) for one in marks))
+
+    def __bool__(self) -> bool:
+        return self.after < self.before
+
+    def __str__(self) -> str:
+        return (
+            f"on the corrected documents it has {self.after:.0f} false or missed values in place"
+            f" of {self.before:.0f}"
+        )
+
+
+@dataclass(frozen=True)
 class Comparison:
     """Of a new model with a baseline. Changes are the new one's less the baseline's."""
 
@@ -101,6 +125,7 @@ class Comparison:
     validation: float
     """0 with no such split."""
     checked: CheckedComparison
+    mended: Mended = field(default_factory=Mended)
 
     @classmethod
     def of(cls, new: Candidate, baseline: Candidate) -> "Comparison":
@@ -112,6 +137,7 @@ class Comparison:
             lost=_lost(baseline.clean, new.clean),
             validation=(new.validation or 0) - (baseline.validation or 0),
             checked=CheckedComparison.of(new.checked, baseline.checked),
+            mended=Mended.of(new, baseline),
         )
 
     @property
@@ -126,6 +152,9 @@ class Comparison:
         if self.checked.wins:
             # The labelled pages may be unlike the target, so they cannot excuse a collapse there.
             return runaway(*self.found, COLLAPSE_FACTOR, growth=False)
+        if self.mended:
+            # Corrections are meant to change what it finds, so only what is no mending counts.
+            return runaway(*self.found, COLLAPSE_FACTOR, growth=False) or self._forgetting()
         is_better = self.consistency.low > FREE_CONSISTENCY and self.lead > 0
         return self.fault() or ("" if is_better else f"it is not clearly better: {self.support()}")
 
@@ -143,6 +172,9 @@ class Comparison:
             return change
         if self.lost > MOST_LOST:
             return f"it drops or changes {self.lost:.0%} of the entities that were surest"
+        return self._forgetting()
+
+    def _forgetting(self) -> str:
         if self.validation < -MOST_VALIDATION_DROP:
             return f"it scores {-self.validation:.1f} points lower on the validation split"
         return ""
@@ -150,6 +182,11 @@ class Comparison:
     def support(self) -> str:
         if self.checked.wins:
             return str(self.checked)
+        if self.mended:
+            return f"{self.mended}, and {self._steadiness()}"
+        return self._steadiness()
+
+    def _steadiness(self) -> str:
         if self.consistency.low == self.consistency.high == 0:
             return "it reads these pages exactly as steadily"
         validation = f", and its validation score by {self.validation:+z.1f}"

@@ -1,13 +1,14 @@
 """One model's values against another's, by the matcher's chances: see docs/choosing.md."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from doctta_platform.selection.evidence import (
     COLLAPSE_FACTOR,
     MOST_VALIDATION_DROP,
     Candidate,
     CheckedComparison,
+    Mended,
     runaway,
 )
 from doctta_platform.tasks.intervals import Gain, paired_gain
@@ -36,6 +37,7 @@ class ValueComparison:
     """Of a label that the gain does not count."""
     rules: Gain | None = None
     """In the share of rules that are kept, if the model has any."""
+    mended: Mended = field(default_factory=Mended)
 
     @classmethod
     def of(cls, new: Candidate, baseline: Candidate) -> "ValueComparison":
@@ -51,8 +53,8 @@ class ValueComparison:
         if new.values.rules and baseline.values.rules:
             kept = ([_as_counts(*one.values.rules[n]) for n in names] for one in (baseline, new))
             rules = paired_gain(*kept, level=LEVEL)
-        validation = new.score - baseline.score
-        return cls(len(names), gain, validation, checked, is_enough, collapse, rules)
+        validation, mended = new.score - baseline.score, Mended.of(new, baseline)
+        return cls(len(names), gain, validation, checked, is_enough, collapse, rules, mended)
 
     @property
     def lead(self) -> float:
@@ -63,13 +65,17 @@ class ValueComparison:
         """Why the new one should not replace its baseline, or nothing. Labels outrank the rest."""
         if self.checked.harm or self.collapse or self.checked.wins:
             return self.checked.harm or self.collapse
-        if not self.is_enough:
+        if not (self.is_enough or self.mended):
             return f"the documents are too few to tell; it takes {FEWEST_DOCUMENTS}"
         if self.rules and self.rules.high < 0:
             return f"its values break the rules more often: {self.support()}"
         # The rules do not depend on the matcher, so with them a small gain is believed.
         is_borne_out = self.rules and self.rules.low > 0 and self.gain.value > 0
-        if not is_borne_out and (self.gain.value < LEAST_GAIN or self.gain.low <= 0):
+        if self.mended:
+            # A person asked for this change, so it need only do no harm elsewhere.
+            if self.documents and (self.gain.high < 0 or self.gain.value < -LEAST_GAIN):
+                return f"it does worse on other documents: {self.support()}"
+        elif not is_borne_out and (self.gain.value < LEAST_GAIN or self.gain.low <= 0):
             return f"it is not clearly better: {self.support()}"
         # With no source data to replay, learning a new template costs some of the old.
         if -self.validation > max(MOST_VALIDATION_DROP, 2 * self.gain.value):
@@ -81,10 +87,14 @@ class ValueComparison:
             return str(self.checked)
         validation = f", and its value F1 on the validation split by {self.validation:+z.1f}"
         rules = f", the share of rules that it keeps by {self.rules}" if self.rules else ""
-        return (
+        expected = (
             f"on {self.documents} documents whose matched values it was not taught, its expected"
             f" value F1 changes by {self.gain}{rules}{validation * bool(self.validation)}"
         )
+        if not self.mended:
+            return expected
+        source = f"its value F1 on the validation split changes by {self.validation:+z.1f}"
+        return f"{self.mended}; {expected if self.documents else source}"
 
 
 def _as_counts(kept: int, rules: int) -> Counts:

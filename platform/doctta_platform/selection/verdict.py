@@ -69,7 +69,7 @@ def decide(
         warning = (
             " Warning: these pages are so unlike the source's that neither model can be trusted:"
             f" the better one's expected value F1 is {max(scores):.0f}. Check their values, and"
-            " give some corrected documents as --reviewed."
+            " correct a few for `learn`."
         )
         return replace(decision, reason=decision.reason + warning)
     return decision

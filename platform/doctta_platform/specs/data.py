@@ -165,6 +165,9 @@ class OwnData(Settings):
     """Labelled documents like the target's. No label may get clearly worse on them."""
     reviewed: Name | None = None
     """Labelled documents like the target's, which join the adaptation."""
+    corrected: tuple[Name, ...] = ()
+    """Their labelled documents are divided into a reviewed and a check split. With no `target`,
+    their others join the pile that the model was last adapted to."""
     task: Annotated[TaskName, AnyCase] = "entities"
     """By default that of `from_model`, or `qa` if the source has answers."""
     questions: tuple[Annotated[str, Field(min_length=1)], ...] = ()
@@ -174,7 +177,13 @@ class OwnData(Settings):
     def _judges_by_what_it_did_not_learn(self) -> Self:
         if self.reviewed and self.reviewed in (self.check, self.validation):
             raise ValueError(f"{self.reviewed} can be learnt from or judged by, but not both")
+        if self.corrected and self.reviewed:
+            raise ValueError("name corrections in data.corrected or in data.reviewed, not in both")
         return self
+
+    @property
+    def has_corrections(self) -> bool:
+        return bool(self.reviewed or self.corrected)
 
 
 BENCHMARKS: dict[str, type[DataSettings]] = {

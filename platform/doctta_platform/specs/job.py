@@ -124,7 +124,7 @@ class JobSpec(Settings):
                 f" {self.adapt.needs_classes_for}, and an answer is a position, not a class."
                 f" Use {', '.join(able)}"
             )
-        if isinstance(self.data, OwnData) and self.data.reviewed and not self.adapt.learns_reviewed:
+        if self.has_corrections and not self.adapt.learns_reviewed:
             return f"{self.method} cannot learn from reviewed pages; use templates or steady"
         lacks_fields = isinstance(self.data, DataSettings) and not self.data.has_fields
         if self.adapt.learns_matches and lacks_fields:
@@ -134,6 +134,10 @@ class JobSpec(Settings):
         if self.method == "bn" and not self.backbone.bottleneck:
             return "bn needs a batch norm to re-estimate; train with backbone.bottleneck set to 768"
         return None
+
+    @property
+    def has_corrections(self) -> bool:
+        return isinstance(self.data, OwnData) and self.data.has_corrections
 
     @property
     def seed_of_source(self) -> int:

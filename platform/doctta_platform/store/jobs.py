@@ -40,6 +40,8 @@ class Conclusion:
     source_objective: float | None
     best_trial: int | None
     adapted_version: int | None
+    rival_version: int | None = None
+    """The one that served, where the job had corrections."""
 
     def is_about(self, best: Trial | None) -> bool:
         """It is not if a trial that was run again has since become the best."""

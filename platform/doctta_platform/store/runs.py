@@ -14,8 +14,8 @@ from doctta_platform.templates.summary import PileSummary
 OUT_OF_MEMORY = "out of GPU memory"
 OUT_OF_HOST_MEMORY = "out of memory"
 WORKER_LOST = "its worker died"
-View = Literal["predictions", "disturbed"]
-"""Of the target as it is, or as `models.augmentation` makes it."""
+View = Literal["predictions", "disturbed", "reviewed"]
+"""Of the target as it is, or as `models.augmentation` makes it; or of the reviewed split."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class RunFolder:
 
 @dataclass(frozen=True)
 class ValueMarks:
-    """Of a model that has fields."""
+    """All but the last are of a model that has fields."""
 
     validation: ValueScores | None = None
     expected: dict[str, Counts] | None = None
@@ -56,6 +56,8 @@ class ValueMarks:
     """How often the target has each label that is no single field, which `expected` misses."""
     rules: dict[str, tuple[int, int]] = field(default_factory=dict)
     """For the documents of `expected`: how many of the rules each keeps, and how many there are."""
+    reviewed: list[dict[str, Counts]] = field(default_factory=list)
+    """By field or label, for each corrected document that the job teaches."""
 
 
 @dataclass(frozen=True)

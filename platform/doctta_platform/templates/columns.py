@@ -5,12 +5,16 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.tables.habits import ColumnHabits
 from doctta_platform.documents.tables.reading import Cell, Votes
 from doctta_platform.specs.fields import Fields
 from doctta_platform.tasks.fields.tables import read_tables
 from doctta_platform.tasks.tag_scores import TagScores
 from doctta_platform.templates.grouping import NO_TEMPLATE
+
+_CORRECTION = 5.0
+"""As a vote, of which the whole pile has one. It outweighs a heading and a sure tagger."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,28 @@ class ColumnMatcher:
             for (template, name, slot), vote in part.items():
                 votes[template][name, slot] += vote / sizes[template]
         return replace(self, votes=votes)
+
+    def corrected_by(
+        self, documents: Iterable[tuple[int, LabelledDocument, TagScores]]
+    ) -> "ColumnMatcher":
+        """The column that a person gave a stack's cells outvotes the pile."""
+        seen = defaultdict[tuple[int, str], Counter[str | None]](Counter)
+        for template, labelled, scores in (one for one in documents if one[0] != NO_TEMPLATE):
+            cells = (one for one in labelled.entities if one.label in self._columns)
+            true = {word: one.label for one in cells for word in one.words}
+            for row in self.rows(template, scores) if true else ():
+                for cell in row:
+                    seen[template, cell.slot][true.get(cell.entity.words[0])] += 1
+        votes = {template: dict(own) for template, own in self.votes.items()}
+        for (template, slot), counts in seen.items():
+            ((right, _),) = counts.most_common(1)
+            own = votes.setdefault(template, {})
+            own |= {(n, slot): _CORRECTION if n == right else -_CORRECTION for n in self._columns}
+        return replace(self, votes=votes)
+
+    @property
+    def _columns(self) -> list[str]:
+        return [name for name, field in self.fields.items() if field.column]
 
     def rows(self, template: int, scores: TagScores) -> list[list[Cell]]:
         """In the file's own words."""

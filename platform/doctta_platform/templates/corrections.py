@@ -83,7 +83,10 @@ class Spots:
             [
                 *keys,
                 *np.moveaxis(self.neighbours[:, None] == true.neighbours, 2, 0),
-                *(same_page / (1 + (across / x) ** 2 + (down / y) ** 2) for x, y in (_NEAR, _AROUND)),
+                *(
+                    same_page / (1 + (across / x) ** 2 + (down / y) ** 2)
+                    for x, y in (_NEAR, _AROUND)
+                ),
                 1 / (1 + (left / _NEAR[0]) ** 2),
                 np.exp(-length),
                 1 - digits,

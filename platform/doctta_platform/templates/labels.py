@@ -1,5 +1,7 @@
 """The matcher's values as labels to train on."""
 
+from dataclasses import replace
+
 from doctta_platform.documents.document import Document, LabelledDocument
 from doctta_platform.documents.tags import tags_of_entities
 from doctta_platform.tasks.predictions import Prediction
@@ -21,3 +23,12 @@ def as_labels(document: Document, matched: Prediction, least: float) -> Labelled
         placed=tuple(placed),
         doubtful=tuple(doubtful),
     )
+
+
+def with_gaps(labelled: LabelledDocument, matched: Prediction | None) -> LabelledDocument:
+    """A field that a correction says nothing of is not taught to be absent."""
+    if not (labelled.fields and matched):
+        return labelled
+    said = {*labelled.fields, *(one.label for one in labelled.entities)}
+    likely = (one for one in (*matched.entities, *matched.alternatives) if one.label not in said)
+    return replace(labelled, doubtful=(*labelled.doubtful, *likely))

@@ -1,6 +1,5 @@
 """From a pile without labels to each document's values, and how sure each is."""
 
-from doctta_platform.templates.corrections import Corrections, true_places
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +18,7 @@ from doctta_platform.tasks.tag_scores import TagScores
 from doctta_platform.templates import weights
 from doctta_platform.templates.candidates import Sheet
 from doctta_platform.templates.columns import ColumnMatcher
+from doctta_platform.templates.corrections import Corrections, true_places
 from doctta_platform.templates.evidence import Examiner
 from doctta_platform.templates.grouping import Templates, pairs_of
 from doctta_platform.templates.shortlists import Entry, Shortlist, log_chances

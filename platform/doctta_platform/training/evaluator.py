@@ -72,6 +72,9 @@ class Evaluator:
                 rules=self._rules_kept(tagger, found, expected),
             )
             outcome = replace(outcome, values=values)
+        if evidence.on_reviewed:
+            reviewed = [one.by_label | one.values for one in self._marks(tagger, "reviewed", rule)]
+            outcome = replace(outcome, values=replace(outcome.values, reviewed=reviewed))
         return replace(outcome, tag_shares=shares_of(counts, tagger.config.tags))
 
     def on_labels(

@@ -6,6 +6,7 @@ from itertools import chain, islice
 
 from doctta_platform.documents.document import Document, LabelledDocument
 from doctta_platform.documents.field_tags.page import Page
+from doctta_platform.documents.spool import Spool
 from doctta_platform.documents.tags import OUTSIDE
 from doctta_platform.inference.forward import tag_scores
 from doctta_platform.models.distributed import DistributedContext
@@ -22,10 +23,11 @@ from doctta_platform.templates.columns import ColumnMatcher
 from doctta_platform.templates.evidence import Examiner
 from doctta_platform.templates.familiarity import fingerprints_of
 from doctta_platform.templates.grouping import Templates, pairs_of
-from doctta_platform.templates.labels import as_labels
-from doctta_platform.templates.matching import Matching, shortlists_of
+from doctta_platform.templates.labels import as_labels, with_gaps
+from doctta_platform.templates.matching import Matching, assigned, corrections_of, shortlists_of
 from doctta_platform.templates.profiling import profiles_of
 from doctta_platform.templates.referee import held_out
+from doctta_platform.templates.shortlists import Shortlist
 from doctta_platform.templates.summarising import summarise
 from doctta_platform.templates.summary import PileSummary
 from doctta_platform.training.datasets import Examples, FewerEmptyWindows, Mixed, TrainingSet
@@ -41,6 +43,15 @@ _FROM_NAMES = (
     "The model came with no profile of its fields and no labelled documents, so they were"
     " recognised by their names and its own guesses alone; --validation would help."
 )
+
+
+@dataclass(frozen=True)
+class Matched:
+    """This worker's share of each split."""
+
+    pile: Iterator[Prediction]
+    reviewed: Iterator[Prediction]
+    summary: PileSummary
 
 
 @dataclass(frozen=True)
@@ -98,9 +109,9 @@ class FieldWork:
             yield scores
 
     def match(
-        self, tagger: Tagger, scores: Iterable[TagScores]
-    ) -> tuple[Iterator[Prediction], PileSummary]:
-        """Of this worker's share of the target, which `scores` are of."""
+        self, tagger: Tagger, scores: Iterable[TagScores], with_reviewed: bool = False
+    ) -> Matched:
+        """`scores` are of this worker's share of the target."""
         note, context = "", self.context
         if not tagger.config.profiles:
             tagger = self.with_profiles(tagger)
@@ -108,7 +119,13 @@ class FieldWork:
                 note = _FROM_VALIDATION if tagger.config.profiles else _FROM_NAMES
         config, fields = tagger.config, tagger.config.single_fields
         examiner = Examiner(fields, config.profiles, config.decoder, tagger.word_vectors())
-        templates = Templates.learn(pairs_of(Page(one)) for one in self.data.pile())
+        # Every worker reads all of these, and so draws the same lessons from them.
+        labelled = Spool(enumerate(self.data.documents("reviewed") if with_reviewed else ()))
+        documents = (one.document for one in labelled)
+        reviewed = Spool(enumerate(zip(labelled, self.read(tagger, documents), strict=True)))
+        everything = chain(self.data.pile(), (one.document for one in labelled))
+        templates = Templates.learn(pairs_of(Page(one)) for one in everything)
+        corrections = corrections_of(reviewed, templates, examiner)
 
         def share() -> Iterator[Document]:
             return islice(self.data.pile(), context.rank, None, context.size)
@@ -118,12 +135,28 @@ class FieldWork:
         if tables_of(every):
             numbers = (templates.of(pairs_of(Page(one))) for one in share())
             columns = columns.after_voting(zip(numbers, scores, strict=True), context.gather)
-        shortlists = shortlists_of(zip(share(), scores, strict=True), templates, examiner, columns)
-        matching = Matching.of(shortlists, context.gather)
+            columns = columns.corrected_by(
+                (templates.of(pairs_of(Page(one.document))), one, own) for one, own in reviewed
+            )
+
+        def shortlists(documents: Iterable[tuple[Document, TagScores]]) -> Iterator[Shortlist]:
+            return shortlists_of(documents, templates, examiner, columns, corrections)
+
+        matching = Matching.of(shortlists(zip(share(), scores, strict=True)), context.gather)
         pairs = zip(share(), matching.predictions(), strict=True)
         ruled = (Rules(document, every).with_doubts(one) for document, one in pairs)
         found = map(_with_other_labels(config.matched_fields), ruled, scores)
-        return found, summarise(matching, context.gather, note)
+        own = islice(reviewed, context.rank, None, context.size)
+        guesses = shortlists((one.document, read) for one, read in own)
+        guessed = (assigned(one, one.logs) for one in guesses)
+        return Matched(found, guessed, summarise(matching, context.gather, note))
+
+    def reviewed(self, matching: RunFolder) -> Spool[LabelledDocument]:
+        guessed = PredictionsById(matching.predictions("reviewed"))
+        return Spool(
+            (one.document.id, with_gaps(one, guessed.get(one.document.id)))
+            for one in self.data.documents("reviewed")
+        )
 
     def taught(self, matching: RunFolder, least: float) -> Callable[[], Iterator[LabelledDocument]]:
         """The target with the matcher's labels, less the documents that will judge the result."""
@@ -140,15 +173,15 @@ class FieldWork:
         tagger: Tagger,
         taught: Iterable[LabelledDocument],
         settings: TemplatesSettings,
-        with_reviewed: bool,
+        reviewed: Iterable[LabelledDocument] = (),
     ) -> TrainingSet:
         """Some of the source goes with them, so that its templates are not forgotten."""
         own = Examples.of(map(tagger.processor.encode_labelled, taught))
         parts: list[tuple[TrainingSet, int]] = [(own, len(own))]
         if settings.replay_share and (source := self.data.examples(tagger, "train")):
             parts.append((source, round(settings.replay_share * len(own))))
-        if with_reviewed and (reviewed := self.data.examples(tagger, "reviewed")):
-            parts.append((reviewed, _TURNS_OF_A_REVIEWED_PAGE * len(reviewed)))
+        if true := Examples.of(map(tagger.processor.encode_labelled, reviewed)):
+            parts.append((true, _TURNS_OF_A_REVIEWED_PAGE * len(true)))
         outside = tagger.config.number_of(OUTSIDE) or 0
         share = settings.empty_window_share
         return Mixed([(FewerEmptyWindows(one, share, outside), count) for one, count in parts])

@@ -21,6 +21,7 @@ class Evidence:
     checked_on: Split | None = None
     matching: RunFolder | None = None
     """The run whose matched values a model's own are held against, in place of `augmented`."""
+    on_reviewed: bool = False
 
     @classmethod
     def of(cls, spec: JobSpec, matching: RunFolder | None = None) -> "Evidence":
@@ -29,7 +30,8 @@ class Evidence:
         checked_on: Split | None = None
         if isinstance(data, OwnData) and (data.check or (data.validation and label_free)):
             checked_on = "check" if data.check else "validation"
-        return cls(label_free and not matching, checked_on, matching if label_free else None)
+        referee = matching if label_free else None
+        return cls(label_free and not matching, checked_on, referee, spec.has_corrections)
 
     @property
     def is_label_free(self) -> bool:
@@ -75,6 +77,7 @@ class MatchTemplates:
 
     run: RunFolder
     model: Layered
+    with_reviewed: bool = False
 
 
 @dataclass(frozen=True)

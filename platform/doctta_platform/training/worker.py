@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -136,9 +136,11 @@ class Worker:
         return replace(judged, **vars(history))
 
     def _match_templates(self, item: MatchTemplates) -> RunResult:
-        found, pile = self._fields.match(*self._read_target(item.model))
-        self._evaluator.write(found, item.run)
-        return RunResult(pile=pile)
+        matched = self._fields.match(*self._read_target(item.model), item.with_reviewed)
+        self._evaluator.write(matched.pile, item.run)
+        if item.with_reviewed:
+            self._evaluator.write(matched.reviewed, item.run, "reviewed")
+        return RunResult(pile=matched.summary)
 
     def _adapt(self, item: Adapt) -> RunResult:
         tagger, settings, self._read = self._fresh(item.model), item.settings, None
@@ -186,12 +188,13 @@ class Worker:
         assert item.matching
         assert isinstance(settings, TemplatesSettings)
         taught = self._fields.taught(item.matching, settings.least_confidence)
-        tagger = tagger.reading_like(tagger.config.able_to_learn(taught()))
-        examples = self._fields.training_set(tagger, taught(), settings, item.with_reviewed)
+        reviewed = self._fields.reviewed(item.matching) if item.with_reviewed else Spool()
+        tagger = tagger.reading_like(tagger.config.able_to_learn(chain(reviewed, taught())))
+        examples = self._fields.training_set(tagger, taught(), settings, reviewed)
         if not len(examples):
             return None
         history = self._train(make_method(tagger, settings), examples, None, item)
-        return self._fields.with_decoder(tagger, taught()), history
+        return self._fields.with_decoder(tagger, chain(reviewed, taught())), history
 
     def _evaluate(self, item: Evaluate) -> RunResult:
         stored, scores = self._stored(item.model).config, None

@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from doctta_platform.errors import DamagedError, JobFailedError, NotFoundError, UserError
 from doctta_platform.serving.http import (
     keeping_routes,
+    learning_routes,
     management_routes,
     page_routes,
     predict_routes,
@@ -30,7 +31,12 @@ def build_app(gateway: Gateway) -> FastAPI:
     app = documented_app()
     app.router.lifespan_context = upkeep
     app.state.gateway = gateway
-    for router in (predict_routes.router, management_routes.router, keeping_routes.router):
+    for router in (
+        predict_routes.router,
+        management_routes.router,
+        keeping_routes.router,
+        learning_routes.router,
+    ):
         app.include_router(router, prefix="/v1/tenants/{tenant}", dependencies=_KEY)
     app.include_router(_site)
     app.include_router(page_routes.router)

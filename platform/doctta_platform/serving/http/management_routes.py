@@ -152,7 +152,11 @@ def list_jobs(own: Own, gateway: TheGateway) -> Response:
 )
 async def submit(request: Request, tenant: TheTenant, gateway: TheGateway) -> Response:
     """Train or adapt a model. It answers once the job is under way."""
-    submission, site = parsed(JobSubmission, await request.body()), gateway.site
+    return await submitted(parsed(JobSubmission, await request.body()), tenant, gateway)
+
+
+async def submitted(submission: JobSubmission, tenant: Tenant, gateway: Gateway) -> Response:
+    site = gateway.site
     await asyncio.to_thread(submission.checked, site.preset, tenant)
     work = partial(tenant_work.submit, tenant, submission, site.preset, site.jobs_address)
     return _json(
