@@ -29,15 +29,16 @@ os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 
 _REAL_DATA = os.environ.get("DOCTTA_DATA")
 _SLOW_FIXTURES = {"alone", "two_workers", "graded", "finished", "swept", "trained"}
+_SHARED_BY_FILES = {"server", "trained_on_bills"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share a Ray, a server or another slow fixture run in one process."""
     for item in items:
-        if item.get_closest_marker("ray") or _SLOW_FIXTURES.intersection(item.fixturenames):
-            group = "server" if "server" in item.fixturenames else item.path.stem
-            item.add_marker(pytest.mark.xdist_group(group))
+        shared = _SHARED_BY_FILES.intersection(item.fixturenames)
+        if shared or item.get_closest_marker("ray") or _SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(min(shared, default=item.path.stem)))
     # They go first, so that the quick ones keep both processes busy to the end.
     items.sort(key=lambda item: not item.get_closest_marker("xdist_group"))
 

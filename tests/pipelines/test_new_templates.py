@@ -7,38 +7,22 @@ from pathlib import Path
 import pytest
 
 from doctta_platform import UserError, Workspace
-from support.bills import NEW, OWN, add_bills, bill, train_on_bills
+from support.bills import FAST, MARCH, NEW, OWN, add_bills, bill
 from support.browser import chromium
-
-MARCH = range(100, 125)
-# A tiny encoder with random weights needs more than a pretrained one.
-FAST = {"adapt.learning_rate": 4e-3, "adapt.new_layer_boost": 1}
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory, tiny_encoder):
-    folder = tmp_path_factory.mktemp("trained")
-    workspace = Workspace(folder / "store")
-    summary = train_on_bills(workspace, folder, tiny_encoder)
-    add_bills(workspace, folder, "unseen", NEW, range(200, 220))
-    return folder / "store", summary
 
 
 @pytest.fixture
-def workspace(trained, tmp_path):
-    return Workspace(shutil.copytree(trained[0], tmp_path / "store"))
+def workspace(trained_on_bills, tmp_path):
+    return Workspace(shutil.copytree(trained_on_bills[0], tmp_path / "store"))
 
 
-@pytest.fixture(scope="module")
-def adapted(trained, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("adapted")
-    workspace = Workspace(shutil.copytree(trained[0], folder / "store"))
-    add_bills(workspace, folder, "march", NEW, MARCH, labels=None)
-    return workspace, workspace.adapt("bills", "march", settings=FAST)
+@pytest.fixture
+def adapted(adapted_to_bills):
+    return Workspace(adapted_to_bills[0]), adapted_to_bills[1]
 
 
-def test_training_ends_with_its_values_right(trained):
-    _, summary = trained
+def test_training_ends_with_its_values_right(trained_on_bills):
+    _, summary = trained_on_bills
     assert summary.values.f1 > 90
     assert f"scores {summary.values.f1:.1f} value F1" in summary.reason
 

@@ -7,6 +7,9 @@ from datetime import date, timedelta
 from support.typed_pages import write_typed_page
 
 FIELDS = {"number": "text", "date": "date", "total": "amount"}
+MARCH = range(100, 125)
+# A tiny encoder with random weights needs more than a pretrained one.
+FAST = {"adapt.learning_rate": 4e-3, "adapt.new_layer_boost": 1}
 OWN = """
 Harbour Supplies
 Invoice number:  {number}

@@ -46,6 +46,12 @@ def write_handed_over(
         write("reviewed", labelled(data.reviewed, [validation]))
     check = data.check or _standing_check(writer, versions, [*learnt, *written.values()])
     if data.corrected:
+        for name in data.corrected:
+            if not any(entry.labels_key for entry in tenant.datasets.existing(name).entries):
+                raise UserError(
+                    f"{name} has no corrected document yet; correct some on the review page, or"
+                    " add a CSV of their values with `data add --values`"
+                )
         # Where a document was corrected twice, the latest dataset counts.
         parts = distinct(labelled(name, [validation]) for name in reversed(data.corrected))
         writer.notes.append(f"Learning from the corrections in {', '.join(data.corrected)}")
