@@ -1,5 +1,6 @@
 """A few corrected documents mend a template that the matcher got wrong."""
 
+import json
 import shutil
 from datetime import date, timedelta
 
@@ -89,3 +90,36 @@ def test_a_correction_of_one_field_with_no_pile_leaves_the_others(trained_on_bil
 def test_a_dataset_without_corrections_is_named(adapted_to_bills):
     with pytest.raises(UserError, match="march has no corrected document"):
         Workspace(adapted_to_bills[0]).learn("bills", "march")
+
+
+def test_what_is_due_has_enough_new_documents_corrections_or_drift(learnt, tmp_path):
+    workspace = copy_of(learnt[2], tmp_path)
+
+    def due(**enough):
+        (found,) = workspace.adapt_due(dry_run=True, **enough)
+        return found.due, found.reason
+
+    assert due() == (False, "too little is new")
+    add_bills(workspace, tmp_path / "1", "march", NEW, range(800, 812), by_due_date)
+    # Nobody has handed over the labels in this pile.
+    assert due() == (False, "too little is new")
+    assert due(min_documents=12) == (True, "12 new documents")
+    add_bills(workspace, tmp_path / "2", "march", OTHER, range(820, 830), labels=None)
+    assert due() == (True, "10 documents of unknown templates")
+    add_bills(workspace, tmp_path / "3", "fixed", NEW, range(830, 833), by_due_date)
+    assert due()[1].startswith("3 new corrections, ")
+
+
+def test_due_adapts_once_and_one_damaged_tenant_stops_no_other(learnt, tmp_path, capsys):
+    workspace, store = copy_of(learnt[2], tmp_path), tmp_path / "store"
+    add_bills(workspace, tmp_path, "march", OTHER, range(820, 830), labels=None)
+    shutil.copytree(store / "tenants" / "default", store / "tenants" / "broken")
+    (store / "tenants" / "broken" / "datasets" / "march" / "contents.json").write_text("{")
+    command = ["adapt", "--due", "--json", "--store", str(store), "--set", "adapt.epochs=1"]
+    assert run(command) == 1
+    broken, adapted = json.loads(capsys.readouterr().out)
+    assert "contents.json" in broken["error"]
+    assert (adapted["due"], adapted["error"]) == (True, None)
+    assert workspace.job(adapted["job"]).result["learnt"]["pile_documents"] == 35
+    assert run([*command, "--tenant", "default"]) == 0
+    assert not json.loads(capsys.readouterr().out)[0]["due"]

@@ -1,6 +1,8 @@
 """Line items, rules and flags, from an ERP's export to the files that a user gets."""
 
 import csv
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
@@ -8,6 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from doctta_platform import Workspace, load_model
+from doctta_platform.inference.predictor import Predictor
+from doctta_platform.templates.columns import ColumnMatcher
 from support.invoices import (
     COLUMNS,
     NEW,
@@ -127,3 +131,22 @@ def test_a_job_keeps_the_models_rules_beside_the_datasets(trained, tmp_path):
     page = write_typed_page(tmp_path / "page.json", text.replace(rows[0]["total"], "9999.99"))
     (result,) = trained.model("further").predict(page, precision=0.01)
     assert result.needs_review.reasons["total"] == "it breaks the rule net + tax = total"
+
+
+def test_one_correction_moves_a_column_throughout_its_template(trained):
+    predictor = Predictor.of_version(trained._tenant.models.existing("invoices"), 1)
+    corrected, other = islice(trained._tenant.datasets.named("own").documents(), 2)
+    scores = list(predictor.tag_scores(one.document for one in (corrected, other)))
+    swap = {"items.price": "items.quantity", "items.quantity": "items.price"}
+    swapped = tuple(replace(one, label=swap.get(one.label, one.label)) for one in corrected.placed)
+    matcher = ColumnMatcher(predictor.config.value_fields, {}, {})
+    mended = matcher.corrected_by([(0, replace(corrected, placed=swapped), scores[0])])
+
+    def labels(matcher, template):
+        rows = matcher.rows(template, scores[1])
+        return {cell.entity.words: cell.entity.label for row in rows for cell in row}
+
+    before = labels(matcher, 0)
+    assert set(before.values()) >= set(swap)
+    assert labels(mended, 0) == {words: swap.get(name, name) for words, name in before.items()}
+    assert labels(mended, 1) == before

@@ -63,7 +63,8 @@ def add_bills(workspace, folder, name, template, seeds, labels=lambda values: va
             writer = csv.DictWriter(stream, rows[0])
             writer.writeheader()
             writer.writerows(rows)
-    workspace.add_data(name, folder / name, fields=FIELDS if labels else {})
+    fields = {field: kind for field, kind in FIELDS.items() if field in rows[0]}
+    workspace.add_data(name, folder / name, fields=fields)
 
 
 def train_on_bills(workspace, folder, encoder, name="bills"):

@@ -8,6 +8,7 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from random import Random
 
@@ -19,7 +20,7 @@ from doctta_platform.documents.field_tags.page import Page
 from doctta_platform.tasks.fields.decoder import as_decoded
 from doctta_platform.tasks.fields.scoring import ValueScores
 from doctta_platform.templates import weights
-from doctta_platform.templates.corrections import Corrections
+from doctta_platform.templates.corrections import LIKENESSES, Corrections
 from doctta_platform.templates.evidence import TAGGERS_CHOICE, Examiner
 from doctta_platform.templates.grouping import Templates, pairs_of
 from doctta_platform.templates.matching import Matching, corrections_of
@@ -58,16 +59,34 @@ def draws(name: str, count: int) -> Iterator[tuple[Corrections, list[tuple]]]:
         yield joined, [one for n, one in enumerate(examined(name)) if n not in numbers]
 
 
+def renamed(name: str, corrections: Corrections) -> tuple[Corrections, dict[str, str]]:
+    """As if each field meant the next of its type, so that the matcher is wrong all through."""
+    config = fitted(DEVELOPMENT[name].source).config
+    fields, means = as_decoded(config.fields, config.decoder), {}
+    for kind in ("text", "date", "amount"):
+        own = sorted(one for one in fields if fields[one].type == kind)
+        means |= dict(zip(own, own[1:] + own[:1], strict=True)) if len(own) > 1 else {}
+    changed = Corrections()
+    for template, field in ((t, f) for t, _ in corrections.lessons for f in means):
+        taken = corrections.lessons.get((template, means[field]), [])
+        changed.lessons[template, field] = [replace(one, was_right=False) for one in taken]
+    return changed, means
+
+
 @cache
 def choices_of(name: str) -> tuple[list, list[str]]:
     found, names, random = [], [], Random(0)
-    for corrections, others in (one for count in COUNTS for one in draws(name, count)):
+    cases = [(one, {}, rest) for count in COUNTS for one, rest in draws(name, count)]
+    cases += [(*renamed(name, one), rest) for one, _, rest in cases[::2]]
+    for corrections, means, others in cases:
         for page, template, evidence, truth, right in random.sample(others, FITTED_ON):
             applied = corrections.applied(page, template, evidence)
             for field in (one for one in right if corrections.lessons.get((template, one))):
+                if (meant := means.get(field, field)) not in right:
+                    continue
                 signs = {k: v for k, v in applied.signs[field].items() if k != TAGGERS_CHOICE}
                 values, names = evidence.seen.values[evidence.rows[field]], list(signs)
-                found.append(choice(signs, values, right[field], not truth.values[field]))
+                found.append(choice(signs, values, right[meant], not truth.values[meant]))
     return found, names
 
 
@@ -75,7 +94,7 @@ def fit_on(shifts: list[str]) -> None:
     choices = defaultdict(list)
     for name in shifts:
         choices[DATA_SET[DEVELOPMENT[name].source]] += choices_of(name)[0]
-    weights.CORRECTED = fit(choices, choices_of(shifts[0])[1])
+    weights.CORRECTED = fit(choices, choices_of(shifts[0])[1], LIKENESSES)
 
 
 def matcher_f1(name: str, corrections: Corrections, others: list[tuple]) -> float:

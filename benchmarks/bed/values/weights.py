@@ -7,6 +7,7 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -87,7 +88,9 @@ def choice(signs: dict, values: np.ndarray, right: set, is_absent: bool) -> Choi
     return Choice(np.array(list(signs.values()), np.float32).T, is_right)
 
 
-def fit(choices: dict[str, list[Choice]], names: list[str]) -> dict[str, float]:
+def fit(
+    choices: dict[str, list[Choice]], names: list[str], positive: Container[str] = ()
+) -> dict[str, float]:
     """A conditional logit in which any copy of the value is right. Each data set counts alike."""
     usable = {key: [one for one in own if one.right.any()] for key, own in choices.items()}
     flat = [one for own in usable.values() for one in own]
@@ -106,7 +109,8 @@ def fit(choices: dict[str, list[Choice]], names: list[str]) -> dict[str, float]:
         gradient = errors.astype(np.float32) @ signs + _DECAY * now
         return shares @ np.log(whole / good) + _DECAY * now @ now / 2, gradient
 
-    found = minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B", tol=1e-4).x
+    bounds = [(0 if name in positive else None, None) for name in names]
+    found = minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds, tol=1e-4).x
     return dict(zip(names, found.round(2).tolist(), strict=True))
 
 
@@ -154,7 +158,7 @@ def check() -> None:
 
 
 def save() -> None:
-    text = '"""What each sign is worth. Two scripts in benchmarks/bed/values/ fit and write these."""\n'
+    text = '"""What each sign is worth. Scripts in benchmarks/bed/values/ fit and write these."""\n'
     for name in ("ALONE", "WITH_VOTES", "CORRECTED"):
         lines = "".join(
             f'    "{sign}": {value},\n' for sign, value in getattr(weights, name).items()

@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Generic, TypeVar, cast
 
 from doctta_platform.admin.connecting import preset_for
@@ -15,8 +16,10 @@ from doctta_platform.api.arguments import (
     given,
     with_lists_read,
 )
-from doctta_platform.jobs.status import JobDetails
+from doctta_platform.errors import JobFailedError, UserError
+from doctta_platform.jobs.status import JobDetails, list_jobs
 from doctta_platform.pipelines import registry
+from doctta_platform.pipelines.due import ENOUGH_CORRECTIONS, ENOUGH_DOCUMENTS, Due, check_due
 from doctta_platform.pipelines.planning import plan_job
 from doctta_platform.pipelines.resolving import resolve_job
 from doctta_platform.progress import Progress
@@ -30,12 +33,12 @@ SweepResult = TypeVar("SweepResult")
 
 
 def learning_job(model: str, dataset: str) -> dict[str, Any]:
-    return {
-        "name": checked_name(model, "model"),
-        "from_model": model,
-        "data": {"corrected": [checked_name(dataset, "dataset")]},
-        "search": {"space": {}},
-    }
+    names = [checked_name(dataset, "dataset")]
+    return _going_on(checked_name(model, "model"), {"corrected": names, "joining": names})
+
+
+def _going_on(model: str, data: dict[str, Any]) -> dict[str, Any]:
+    return {"name": model, "from_model": model, "data": data, "search": {"space": {}}}
 
 
 class JobCommands(ABC, Generic[TrainResult, SweepResult]):
@@ -130,6 +133,34 @@ class JobsInStore(JobCommands[TrainResult, SweepResult]):
     def resume(self, job: str) -> JobDetails:
         """Go on with a job that failed or was cancelled, from its finished work."""
         return registry.resume(self._tenant, job, self._address, self._progress, self._detach)
+
+    def adapt_due(
+        self,
+        model: str | None = None,
+        *,
+        min_documents: int = ENOUGH_DOCUMENTS,
+        min_corrections: int = ENOUGH_CORRECTIONS,
+        dry_run: bool = False,
+        preset: str | None = None,
+        settings: Overrides = (),
+    ) -> list[Due]:
+        """Adapt each model that has enough new. A failure is its `error`, and stops no other."""
+        tenant, found = self._tenant, []
+        for one in [tenant.models.existing(model)] if model else tenant.models.own():
+            due = Due(tenant.name, one.name, False, "it could not be looked at")
+            try:
+                due, data = check_due(
+                    tenant, one, list_jobs(tenant), min_documents, min_corrections
+                )
+                if due.due and not dry_run:
+                    job = JobFile.of(_going_on(one.name, data), "adapt")
+                    result: Any = self._submit("sweep", job, preset, settings)
+                    verdict = None if self._detach else result.verdict
+                    due = replace(due, job=result.job, verdict=verdict)
+            except (UserError, JobFailedError) as error:
+                due = replace(due, error=str(error))
+            found.append(due)
+        return found
 
     def _submit(
         self, command: Command, job: JobFile, preset: str | None, settings: Overrides

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from doctta_platform.cli.display import progress_display
+from doctta_platform.cli.due import adapt_due
 from doctta_platform.cli.option_groups import JobOptions
 from doctta_platform.cli.options import (
     JobArgument,
-    ModelArgument,
     QuestionsOption,
     RulesOption,
     ValidationOption,
@@ -71,8 +71,12 @@ def sweep(
 
 def adapt(
     shared: JobOptions,
-    model: ModelArgument,
-    to: Annotated[str, typer.Option("--to", metavar="DATASET", help="The documents to adapt to.")],
+    model: Annotated[
+        str | None, typer.Argument(metavar="MODEL", help="With --due, all unless one is named.")
+    ] = None,
+    to: Annotated[
+        str | None, typer.Option("--to", metavar="DATASET", help="The documents to adapt to.")
+    ] = None,
     method: Annotated[
         str | None,
         typer.Option(help="How to adapt.", show_default="templates if it has fields, else steady"),
@@ -97,8 +101,30 @@ def adapt(
     select: SelectOption = None,
     questions: QuestionsOption = None,
     rules: RulesOption = None,
+    due: Annotated[
+        bool,
+        typer.Option(
+            "--due", help="Adapt whatever has enough new documents, corrections or drift."
+        ),
+    ] = False,
+    min_documents: Annotated[int, typer.Option(min=1, help="With --due: how many.")] = 50,
+    min_corrections: Annotated[int, typer.Option(min=1, help="With --due: how many.")] = 3,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="With --due: only list them.")] = False,
 ) -> None:
     """Adapt a model to a dataset in one run, and promote it if the evidence allows."""
+    if due:
+        if any((to, method, version, name, validation, check, reviewed, select, questions, rules)):
+            raise UserError("--due chooses each model's data and settings; leave those options out")
+        adapt_due(
+            shared, model, dry_run, min_documents=min_documents, min_corrections=min_corrections
+        )
+        return
+    if model is None or to is None:
+        raise UserError(
+            "name a model and a dataset, as in `adapt invoices --to march`, or use --due"
+        )
+    if dry_run:
+        raise UserError("--dry-run goes with --due; `sweep --dry-run` prints a job's settings")
     with progress_display() as progress:
         summary = shared.runner(progress).adapt(
             model,

@@ -106,19 +106,21 @@ def write_own_splits(
 
 
 def _pile_of(spec: JobSpec, data: OwnData, tenant: Tenant) -> list[str]:
-    if data.target or not data.corrected:
+    if not data.joining:
         return [data.target] if data.target else []
     past = PastAdaptation.of(tenant, tenant.models.named(spec.name))
-    return list(dict.fromkeys([*past.pile, *data.corrected]))
+    return list(dict.fromkeys([*past.pile, *data.joining]))
 
 
 def _write_target(writer: SplitWriter, pile: Sequence[Dataset], taken: set[str]) -> ShardSet:
     whole = [(dataset, dataset.entries) for dataset in pile]
-    if not writer.data.corrected:
+    if not (writer.data.corrected or writer.data.joining):
         return writer.write("target", *((one, writer.apart(one, own, taken)) for one, own in whole))
     parts = distinct(whole, taken)
     if any(entry.words for _, entries in parts for entry in entries):
         return writer.write("target", *parts)
+    if not writer.data.corrected:
+        raise UserError(f"every document of {pile[0].name} is blank, or is in the job's other data")
     # With nothing else to adapt to, the corrected documents are their own pile.
     return writer.write("target", *distinct(whole), labels=False)
 

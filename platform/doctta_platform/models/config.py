@@ -92,6 +92,11 @@ class ModelConfig(Settings):
         return self.task.value_fields(self.fields, self.labels)
 
     @property
+    def usual_familiarity(self) -> float:
+        """Of the documents that it was calibrated on."""
+        return self.calibration.familiarity if self.calibration else 1
+
+    @property
     def single_fields(self) -> Fields:
         """Those with one value a document, as the decoder types them. A slot holds such a one."""
         fields = as_decoded(self.value_fields, self.decoder)

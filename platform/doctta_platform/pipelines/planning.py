@@ -28,7 +28,7 @@ from doctta_platform.store.tenant import Tenant
 
 def plan_job(command: Command, spec: JobSpec, tenant: Tenant, progress: Progress) -> Plan:
     data = spec.data
-    if command == "sweep" and isinstance(data, OwnData) and not (data.target or data.corrected):
+    if command == "sweep" and isinstance(data, OwnData) and not (data.target or data.joining):
         raise UserError("name the dataset to adapt to in data.target, or only train with `train`")
     splits, kind = prepare_data(spec, tenant, progress)
     cell = cell_of(spec, splits, kind, "training" if command == "train" else None)
@@ -60,7 +60,7 @@ def prepare_data(spec: JobSpec, tenant: Tenant, progress: Progress) -> tuple[Spl
     if isinstance(data := spec.data, OwnData):
         start = find_start(spec, data, tenant)
         names = data.source, data.validation, data.target, data.check, data.reviewed
-        for name in filter(None, (*names, *data.corrected)):
+        for name in filter(None, (*names, *data.corrected, *data.joining)):
             tenant.datasets.existing(name)
         kind = start.config.kind if start else _kind_of(spec.backbone, tenant)
         splits = write_own_splits(spec, data, tenant, start, kind.needs_images)

@@ -14,16 +14,16 @@ from doctta_platform.store.tenant import Tenant
 
 def resolve_job(job: JobFile, preset: str, overrides: Sequence[Layer], tenant: Tenant) -> JobSpec:
     spec = _with_its_method(job, preset, overrides, tenant)
-    if not (isinstance(data := spec.data, OwnData) and spec.adapt.learns_reviewed):
+    if not isinstance(data := spec.data, OwnData) or not (data.target or data.joining):
         return spec
     past = PastAdaptation.of(tenant, tenant.models.named(spec.name))
-    if data.corrected and not data.target:
+    if data.joining:
         spec = _as_last_time(spec, data, past)
-    return _with_standing_corrections(spec, past, tenant)
+    return _with_standing_corrections(spec, past, tenant) if spec.adapt.learns_reviewed else spec
 
 
 def _as_last_time(spec: JobSpec, data: OwnData, past: PastAdaptation) -> JobSpec:
-    """`learn` keeps the last adaptation's settings, but for the epochs, which follow the pile."""
+    """With the last adaptation's settings, but for the epochs, which follow the pile."""
     unset = type(spec.adapt).model_fields.keys() - spec.adapt.model_fields_set - {"epochs"}
     if past.settings.get("method") != spec.method:
         unset &= {"adapter_rank"}

@@ -1,7 +1,6 @@
 """What passes between the gateway and the replicas."""
 
 import hashlib
-from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -10,6 +9,7 @@ from doctta_platform.errors import DamagedError
 from doctta_platform.inference.predictor import Input, Predictor
 from doctta_platform.models.config import CONFIG_FILE, ModelConfig
 from doctta_platform.readers.source import ReadOptions
+from doctta_platform.serving.monitoring.drift import Sighting
 from doctta_platform.serving.problems import RefusedError
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.store.files import key_of
@@ -89,7 +89,7 @@ class PredictRequest:
 class PredictResponse:
     results: list[bytes]
     """As JSON."""
-    mixes: list[Counter[str]]
+    sightings: list[Sighting]
     """For each document, what `drift` compares."""
     batch: int
     """The requests that ran together."""

@@ -166,8 +166,9 @@ class OwnData(Settings):
     reviewed: Name | None = None
     """Labelled documents like the target's, which join the adaptation."""
     corrected: tuple[Name, ...] = ()
-    """Their labelled documents are divided into a reviewed and a check split. With no `target`,
-    their others join the pile that the model was last adapted to."""
+    """Their labelled documents are divided into a reviewed and a check split."""
+    joining: tuple[Name, ...] = ()
+    """In place of `target`: these, with the pile that the model was last adapted to."""
     task: Annotated[TaskName, AnyCase] = "entities"
     """By default that of `from_model`, or `qa` if the source has answers."""
     questions: tuple[Annotated[str, Field(min_length=1)], ...] = ()
@@ -179,6 +180,8 @@ class OwnData(Settings):
             raise ValueError(f"{self.reviewed} can be learnt from or judged by, but not both")
         if self.corrected and self.reviewed:
             raise ValueError("name corrections in data.corrected or in data.reviewed, not in both")
+        if self.joining and self.target:
+            raise ValueError("name the pile in data.target or in data.joining, not in both")
         return self
 
     @property

@@ -31,6 +31,11 @@ def familiarity_of(document: Document, known: Sequence[Fingerprint]) -> float:
     return float(np.interp(share, (_UNLIKE, _ALIKE), (0, 1)))
 
 
+def is_unknown(familiarity: float, usual: float) -> bool:
+    """A model whose own documents had few templates, as receipts do, finds none strange."""
+    return familiarity <= usual - 0.5
+
+
 def _pairs(document: Document) -> frozenset[int]:
     # A model's settings name this module, and should not wait for SciPy.
     from doctta_platform.templates.grouping import pairs_of

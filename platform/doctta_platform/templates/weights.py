@@ -1,4 +1,4 @@
-"""What each sign is worth. benchmarks/bed/values/weights.py fits and writes these."""
+"""What each sign is worth. Scripts in benchmarks/bed/values/ fit and write these."""
 
 ALONE = {
     "look of text": 1.47,
@@ -46,4 +46,22 @@ WITH_VOTES = {
     "absent from a template": -0.81,
 }
 
-CORRECTED: dict[str, float] = {}
+CORRECTED = {
+    "same key before": -0.45,
+    "same key left": -0.37,
+    "same key above": 1.76,
+    "same key below": 3.08,
+    "same start of cell": 1.34,
+    "same end of cell": 0.71,
+    "same place": -1.58,
+    "nearby": 1.38,
+    "same column": 2.22,
+    "same length": 3.15,
+    "same digits": 2.72,
+    "same value": 0.85,
+    "most like one": 2.64,
+    "uncorrected chance": 1.01,
+    "uncorrected chance, where right": 2.43,
+    "absent, unlike a correction": -0.04,
+    "absent, like a correction": 5.58,
+}

@@ -1,13 +1,16 @@
-"""Whether a version's recent documents look like its first ones, judged by what it says of them."""
+"""Whether a version's recent documents are like its first ones, and of templates that it knows."""
 
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
 from doctta_platform.inference.results import Result
-from doctta_platform.tasks.predictions import total_variation
+from doctta_platform.models.config import ModelConfig
+from doctta_platform.tasks.predictions import Prediction, total_variation
+from doctta_platform.templates.familiarity import is_unknown
 
 WINDOW = 50
 _SURE = 0.9
+_FEWEST = 10
 
 
 def mix_of(result: Result) -> Counter[str]:
@@ -23,6 +26,20 @@ def mix_of(result: Result) -> Counter[str]:
 
 
 @dataclass(frozen=True)
+class Sighting:
+    """What one answer tells of drift."""
+
+    mix: Counter[str]
+    is_unknown: bool | None
+    """Whether its template is. None for a model that knows no templates."""
+
+    @classmethod
+    def of(cls, result: Result, prediction: Prediction, config: ModelConfig) -> "Sighting":
+        strange = is_unknown(prediction.familiarity, config.usual_familiarity)
+        return cls(mix_of(result), strange if config.familiar else None)
+
+
+@dataclass(frozen=True)
 class Reference:
     shares: dict[str, float]
 
@@ -34,9 +51,16 @@ class Drift:
     reference: Reference | None = None
     recent: deque[Counter[str]] = field(default_factory=lambda: deque(maxlen=WINDOW))
 
-    def add(self, mix: Counter[str]) -> None:
-        if mix.total():
-            self.recent.append(mix)
+    unknown: deque[bool] = field(default_factory=lambda: deque(maxlen=WINDOW))
+
+    def add(self, sighting: Sighting) -> None:
+        if sighting.mix.total():
+            self.recent.append(sighting.mix)
+            if sighting.is_unknown is not None:
+                self.unknown.append(sighting.is_unknown)
+
+    def unknown_share(self) -> float | None:
+        return sum(self.unknown) / len(self.unknown) if len(self.unknown) >= _FEWEST else None
 
     def shares(self) -> dict[str, float] | None:
         if len(self.recent) < WINDOW:
@@ -48,4 +72,7 @@ class Drift:
 
     def value(self) -> float | None:
         shares = self.shares()
-        return total_variation(self.reference.shares, shares) if shares and self.reference else None
+        moved = (
+            total_variation(self.reference.shares, shares) if shares and self.reference else None
+        )
+        return max((one for one in (moved, self.unknown_share()) if one is not None), default=None)

@@ -67,8 +67,8 @@ class Metrics(Collector):
         if not (watched := self._watched.get(names)) or watched.key != key:
             watched = self._watched[names] = _Watched(key, predictor.version or 0)
         watched.used, drift = time.monotonic(), watched.drift
-        for mix in response.mixes:
-            drift.add(mix)
+        for sighting in response.sightings:
+            drift.add(sighting)
         is_settling = watched.settling and not watched.settling.done()
         if drift.reference or is_settling or len(drift.recent) < WINDOW:
             return
@@ -86,6 +86,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         versions = GaugeMetricFamily("doctta_serving_version", "Last to answer", labels=_NAMES)
         drifts = GaugeMetricFamily("doctta_drift", "Change since the first pages", labels=_NAMES)
+        unknown = GaugeMetricFamily("doctta_unknown_templates", "Their share", labels=_NAMES)
         for names, watched in list(self._watched.items()):
             if time.monotonic() - watched.used > _FORGOTTEN_SECONDS:
                 del self._watched[names]
@@ -93,4 +94,6 @@ class Metrics(Collector):
             versions.add_metric(names, watched.version)
             if (value := watched.drift.value()) is not None:
                 drifts.add_metric(names, value)
-        yield from (versions, drifts)
+            if (share := watched.drift.unknown_share()) is not None:
+                unknown.add_metric(names, share)
+        yield from (versions, drifts, unknown)

@@ -19,7 +19,7 @@ from doctta_platform.models.tagger import Tagger
 from doctta_platform.reports.preview import preview_of
 from doctta_platform.reports.readout import readout_of
 from doctta_platform.serving.messages import PredictRequest, PredictResponse
-from doctta_platform.serving.monitoring.drift import mix_of
+from doctta_platform.serving.monitoring.drift import Sighting
 from doctta_platform.serving.problems import RefusedError, busy, our_fault
 from doctta_platform.serving.replica.model_cache import ModelCache
 from doctta_platform.specs.serving import ServeSettings
@@ -128,7 +128,7 @@ class Engine:
 def _response(
     request: PredictRequest, predictions: list[Prediction], batch: int
 ) -> PredictResponse:
-    model, results, mixes = request.served.predictor, [], []
+    model, results, sightings = request.served.predictor, [], []
     for (file, document), prediction in zip(request.inputs, predictions, strict=True):
         result = model.result(file, document, prediction, request.precision)
         drawn: dict[str, Any] = {}
@@ -136,5 +136,5 @@ def _response(
             drawn["sheets"] = preview_of(document, result, model.config.labels)
             drawn["readout"] = readout_of(result, model.config.value_fields, model.config.labels)
         results.append(to_json(vars(result) | drawn))
-        mixes.append(mix_of(result))
-    return PredictResponse(results, mixes, batch)
+        sightings.append(Sighting.of(result, prediction, model.config))
+    return PredictResponse(results, sightings, batch)
