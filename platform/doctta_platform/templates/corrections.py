@@ -145,7 +145,7 @@ class Corrections:
 
 def true_places(labelled: LabelledDocument, page: Page, names: Iterable[str]) -> list[Place]:
     """Where a value is ambiguous, all the places that it may have."""
-    places = []
+    places: list[Place] = []
     for name in names:
         sure = [one for one in labelled.entities if one.label == name]
         places += map(page.place_of, sure or [e for e in labelled.doubtful if e.label == name])
