@@ -1,7 +1,7 @@
 """The report's charts, each as the text of an SVG."""
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 import matplotlib
 import numpy as np
@@ -35,6 +35,7 @@ def setting_chart(
     axis: Interval | tuple[Value, ...],
     trials: Sequence[Trial],
     best: int | None,
+    passed: Container[int],
     source: float,
     unit: str,
 ) -> str:
@@ -44,7 +45,7 @@ def setting_chart(
         for trial in (one for one in trials if one.merit is not None):
             value = trial.params[name]
             across = axis.index(value) if isinstance(axis, tuple) else float(value)
-            sound = trial.status == "finished"
+            sound = trial.number in passed
             colour = _CHOSEN if trial.number == best else _OTHER if sound else _REFUSED
             axes.scatter(
                 across,

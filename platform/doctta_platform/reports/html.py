@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,10 +12,12 @@ from doctta_platform import legacy
 from doctta_platform.filesystem.paths import whole_file
 from doctta_platform.reports import charts
 from doctta_platform.reports.changes import ChangedPage, LabelCount
+from doctta_platform.reports.deciding import what_decided
 from doctta_platform.reports.sheets import colours_for
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.reports.tables import findings, trial_table
 from doctta_platform.reports.template_pages import NO_FIELD, TemplatePage
+from doctta_platform.reports.wording import glossary, headline
 from doctta_platform.specs.search import Space
 from doctta_platform.specs.tasks import unit_of
 from doctta_platform.store.trials import Trial
@@ -61,6 +64,8 @@ def write_report(report: Report, file: Path) -> None:
     templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
     summary, unit = report.summary, unit_of(report.summary.metric)
     header, rows = trial_table(summary)
+    passed = {one.number for one in summary.trials if not summary.objection_to(one)}
+    source = summary.source_objective or 0
     drawn = (
         mark.label for page in report.pages for view in page.views.values() for mark, _ in view
     )
@@ -68,13 +73,19 @@ def write_report(report: Report, file: Path) -> None:
         report=report,
         summary=summary,
         unit=unit,
+        headline=headline(summary),
         findings=findings(summary),
+        deciding=what_decided(summary, report.trials),
+        has_crosses=any(
+            one.merit is not None and one.number not in passed for one in report.trials
+        ),
+        glossary=partial(glossary, method=summary.method, settings=report.space),
         header=header,
         rows=rows,
         colours={NO_FIELD: "#888888"} | colours_for(list(dict.fromkeys([*report.labels, *drawn]))),
         setting_charts=[
             charts.setting_chart(
-                name, axis, report.trials, summary.best_trial, summary.source_objective or 0, unit
+                name, axis, report.trials, summary.best_trial, passed, source, unit
             )
             for name, axis in report.space.items()
             if len(report.trials) > 1

@@ -123,3 +123,19 @@ class SweepSummary:
     """What was found among the target's documents, in a sentence."""
     learnt: Learnt | None = None
     """Where the job had corrections."""
+
+    def objection_to(self, trial: TrialSummary) -> str:
+        """Why it may not replace the source model, or nothing."""
+        if trial.status != "finished" or self.select != "source-val":
+            return trial.note or trial.objection
+        if trial.objective is None:
+            return "there are no labelled documents to judge it by"
+        is_higher = trial.objective > (self.source_objective or 0)
+        return "" if is_higher else "it scores no higher than the source model"
+
+    def outcome_of(self, trial: TrialSummary) -> str:
+        if trial.status != "finished":
+            return trial.status
+        if trial.number == self.best_trial and self.verdict == "promoted":
+            return "promoted"
+        return "refused" if self.objection_to(trial) else "passed"

@@ -33,7 +33,7 @@ def trial_table(summary: SweepSummary) -> tuple[list[str], list[list[str]]]:
                 _score(trial.objective),
                 "-" if trial.lead is None else f"{trial.lead:+z.1f}",
                 _score(trial.target),
-                "best" if trial.number == summary.best_trial else trial.status,
+                summary.outcome_of(trial),
             ]
         )
     if values and values.source:
@@ -87,7 +87,7 @@ def findings(summary: SweepSummary) -> list[str]:
         lines.append(summary.templates)
     if (target := summary.target) and (values := target.values):
         lines.append(f"Source model on the target: {values.source}")
-        lines += [f"Best trial on the target: {values.adapted}"] * bool(values.adapted)
+        lines += [f"Adapted model on the target: {values.adapted}"] * bool(values.adapted)
     if target:
         name = {"entity_f1": "entity F1", "span_f1": "span F1"}.get(target.metric, "ANLS")
         lines.append(f"Target {name}: {_change(target)}")
@@ -104,7 +104,7 @@ def _change(scores: Scores) -> str:
     if scores.source is None or scores.adapted is None:
         return f"source {_score(scores.source)}"
     gain = scores.adapted - scores.source
-    return f"source {_score(scores.source)}, best trial {_score(scores.adapted)} ({gain:+z.1f})"
+    return f"source {_score(scores.source)}, adapted {_score(scores.adapted)} ({gain:+z.1f})"
 
 
 def _score(score: float | None) -> str:
