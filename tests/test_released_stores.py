@@ -151,6 +151,11 @@ def test_its_versions_can_be_listed_shown_rolled_back_and_promoted(command):
     own = (one for one in command("models", "list") if not one["shared"])
     listed = [(one["version"], one["kind"], one["serving"]) for one in own]
     assert listed == [(1, "source", False), (2, "adapted", True)]
+    made = [command("models", "show", "forms", number) for number in (1, 2)]
+    assert [(one["made_by"], one["dataset"]) for one in made] == [
+        ("train", "funsd"),
+        ("sweep", "funsd"),
+    ]
     assert command("models", "show", "forms")["parent"] == 1
     assert command("models", "rollback", "forms")["version"] == 1
     assert command("models", "show", "forms")["kind"] == "source"

@@ -45,7 +45,8 @@ def list_jobs(
             ["job", "tenant", "command", "status", "submitted", "trials done", "now"],
             (
                 [
-                    *(one.job, one.tenant, one.command, one.status, one.submitted, one.trials_done),
+                    *(one.job, one.tenant, one.kind or one.command, one.status),
+                    *(one.submitted, one.trials_done),
                     one.error or (one.stage and f"{one.stage} {one.progress:.0%}"),
                 ]
                 for one in views

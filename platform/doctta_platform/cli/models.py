@@ -28,7 +28,7 @@ def list_models(
     shared: WorkspaceOptions,
     name: Annotated[str | None, typer.Argument(metavar="[MODEL]", help="Only this model.")] = None,
 ) -> None:
-    """List every version, and which one serves."""
+    """List every version, what made it, and which one serves."""
     versions = shared.workspace().versions(name)
     if shared.as_json:
         print_json(versions)
@@ -36,13 +36,26 @@ def list_models(
         print(f"Tenant {shared.tenant} has no models yet. `doctta-platform sweep funsd` makes one.")
     else:
         print_table(
-            ["model", "version", "kind", "parent", "validation", "created", "serving"],
+            [
+                "model",
+                "version",
+                "made by",
+                "dataset",
+                "parent",
+                "validation",
+                "created",
+                "serving",
+            ],
             (
                 [
                     *(
                         one["model"],
                         one["version"],
-                        one["kind"] + ", shared" * one["shared"] + ", adapter" * one["adapter"],
+                        # A server of an earlier release gives only the kind.
+                        one.get("made_by", one["kind"])
+                        + ", shared" * one["shared"]
+                        + ", adapter" * one["adapter"],
+                        one.get("dataset") or "",
                         one["parent"] or "",
                     ),
                     ", ".join(f"{score:.1f}" for score in one["metrics"].values()),

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from doctta_platform import legacy
@@ -12,6 +12,7 @@ from doctta_platform.filesystem.paths import read_tagged
 from doctta_platform.progress import Progress
 from doctta_platform.store.job_state import ACTIVE, JobState, Status
 from doctta_platform.store.jobs import Job
+from doctta_platform.store.origin import Origin
 from doctta_platform.store.tenant import Tenant
 
 _POLL_SECONDS = 1
@@ -39,6 +40,8 @@ class JobView:
     """Its host and process id, while there is one."""
     is_mistake: bool = False
     """It failed for its settings or data, so resuming it would fail again."""
+    kind: str = ""
+    """`command`, but it tells an `adapt` and a `learn` from other sweeps."""
 
     @property
     def is_active(self) -> bool:
@@ -72,7 +75,8 @@ def view_of(tenant: Tenant, job: Job) -> JobView | None:
             return None
         command = legacy.command_of_stateless_job(trials := len(job.trial_numbers()))
         model = record.spec["name"]
-        return JobView(job.id, tenant.name, command, model, "finished", record.created, trials)
+        view = JobView(job.id, tenant.name, command, model, "finished", record.created, trials)
+        return replace(view, kind=_kind_of(job, command))
     return JobView(
         job=job.id,
         tenant=tenant.name,
@@ -89,7 +93,13 @@ def view_of(tenant: Tenant, job: Job) -> JobView | None:
         attempt=state.attempt,
         driver=f"{state.driver.host}:{state.driver.pid}" if state.driver else None,
         is_mistake=state.is_mistake,
+        kind=_kind_of(job, state.command),
     )
+
+
+def _kind_of(job: Job, command: str) -> str:
+    record = job.record() if command == "sweep" else None
+    return Origin.of_adapting(record.spec).command if record else command
 
 
 def list_jobs(tenant: Tenant) -> list[JobView]:

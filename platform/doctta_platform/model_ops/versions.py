@@ -1,14 +1,18 @@
 """A model's versions: as `models list` and `models show` give them, and copied."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
+from doctta_platform.errors import UserError
 from doctta_platform.filesystem.scratch import scratch_folder
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.store.catalogue import Models
 from doctta_platform.store.files import key_of
+from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Model, ModelVersion, Provenance
+from doctta_platform.store.origin import Origin
 from doctta_platform.store.shares import SharedModel
 
 
@@ -44,6 +48,7 @@ def publish_refitted(model: Model, number: int, changes: dict[str, Any], **setti
         recipe=key_of(made.recipe, config.model_dump(mode="json", include=set(changes))),
         parent=made.parent if made.kind == "adapted" else number,
         settings=made.settings | settings,
+        origin=Origin("calibrate", settings.get("calibrated_on")),
     )
     return publish_with_config(model, model, number, config, provenance)
 
@@ -52,10 +57,30 @@ def _describe(model: Model, version: ModelVersion) -> dict[str, Any]:
     details: dict[str, Any] = asdict(version)
     del details["upload"], details["pooled"]
     provenance: dict[str, Any] = details.pop("provenance")
+    del provenance["origin"]
+    origin = _origin_of(model, version)
     serving = model.serving() == version.version
     return (
         {"model": model.name, "version": version.version, "serving": serving}
         | provenance
         | details
         | {"shared": isinstance(model, SharedModel), "adapter": version.base is not None}
+        | {"made_by": origin.command, "dataset": origin.dataset}
     )
+
+
+def _origin_of(model: Model, version: ModelVersion) -> Origin:
+    """For a version that does not record it, its settings and its job's record tell."""
+    made = version.provenance
+    origin = made.origin
+    if not origin and "calibrated_on" in made.settings:
+        origin = Origin("calibrate", made.settings["calibrated_on"])
+    usual = Origin({"source": "train", "adapted": "adapt", "imported": "import"}[made.kind])
+    if version.pooled or isinstance(model, SharedModel):
+        return Origin((origin or usual).command)  # The dataset is another tenant's.
+    if not origin and made.job:
+        with suppress(UserError):
+            if record := Job(model.folder.parent.parent / "jobs" / made.job).record():
+                of = Origin.of_adapting if made.kind == "adapted" else Origin.of_training
+                return of(record.spec)
+    return origin or usual

@@ -136,6 +136,7 @@ def _publish_trial(plan: Plan, trial: Trial, parent: int) -> int:
         settings=settings_of(plan, "backbone", "method") | {"adapt": adapt} | datasets_of(plan),
         seed=plan.spec.seed,
         metrics=metrics_of(plan, trial.objective, trial.values),
+        origin=plan.origin,
     )
     with local_folder(plan.job.trial_run(trial.number).model) as files:
         return plan.model.publish(files, provenance).version

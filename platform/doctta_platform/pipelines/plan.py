@@ -16,6 +16,7 @@ from doctta_platform.store.files import find_record, key_of, write_record
 from doctta_platform.store.job_state import Command, Fence
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Model, ModelVersion
+from doctta_platform.store.origin import Origin
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.store.trials import Trial, best_trial
 from doctta_platform.tasks.task import Task
@@ -141,6 +142,15 @@ class Plan:
     @property
     def model(self) -> Model:
         return replace(self.tenant.models.named(self.spec.name), fence=self.fence)
+
+    @property
+    def source_origin(self) -> Origin:
+        return Origin.of_training(self.spec.as_job_file())
+
+    @property
+    def origin(self) -> Origin:
+        """Of an adapted version."""
+        return Origin.of_adapting(self.spec.as_job_file())
 
     def stored_source(self) -> tuple[Model, ModelVersion] | None:
         """The source model, if this tenant has trained it under any name, or another shares it."""

@@ -61,6 +61,7 @@ def source_version(plan: Plan, pool: Pool, progress: Progress) -> int:
         | ({"from": f"{start.model.name} version {start.version.version}"} if start else {}),
         seed=seed,
         metrics=metrics_of(plan, outcome.validation_f1, outcome.values),
+        origin=plan.source_origin,
     )
     with local_folder(run.model) as files:
         return plan.model.publish(files, provenance).version

@@ -33,6 +33,7 @@ from doctta_platform.store.files import (
     who,
 )
 from doctta_platform.store.job_state import Fence
+from doctta_platform.store.origin import Origin
 
 MANIFEST = "manifest.json"
 
@@ -53,6 +54,8 @@ class Provenance:
     settings: dict[str, Any]
     seed: int
     metrics: dict[str, float]
+    origin: Origin | None = None
+    """Earlier releases did not record it."""
 
 
 @dataclass(frozen=True)
