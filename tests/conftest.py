@@ -29,7 +29,7 @@ os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
 
 _REAL_DATA = os.environ.get("DOCTTA_DATA")
 _SLOW_FIXTURES = {"alone", "two_workers", "graded", "finished", "swept", "trained"}
-_SHARED_BY_FILES = {"server", "trained_on_bills"}
+_SHARED_BY_FILES = {"local", "server", "trained_on_bills"}
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -14,7 +14,9 @@ from transformers import (
 
 from doctta_platform import Workspace
 from doctta_platform.documents.tags import well_formed
-from support.browser import chromium
+from doctta_platform.reports.wording import SETTINGS
+from doctta_platform.specs.methods import METHODS
+from support.browser import chromium, screenshot
 from support.encoders import write_tiny_encoder
 from support.forms import make_form, write_form
 
@@ -98,7 +100,9 @@ def test_a_sweeps_target_scores_are_those_that_evaluate_gives(swept):
 def test_the_report_opens_with_the_verdict_and_shows_each_part(swept, report):
     (workspace, _, summary), (page, requests) = swept, report
     assert requests == [page.url]
-    assert page.inner_text("body").startswith(f"forms: {summary.verdict}\n\n{summary.reason}")
+    heading = "The adapted model was not shown to be better, so it was not promoted"
+    assert (summary.verdict, page.inner_text("h1")) == ("kept-source", heading)
+    assert page.inner_text("h1 + p") == summary.reason
     assert page.locator("#trials tr").count() == 2 + 4
     assert page.locator("#settings svg").count() == 2
     for title in (
@@ -111,11 +115,44 @@ def test_the_report_opens_with_the_verdict_and_shows_each_part(swept, report):
 
     scored = workspace.evaluate("forms", "march", version=1)
     assert f"source {scored.ece:.1f}" in page.inner_text("#scores")
-    row = page.locator("#scores tr", has_text="question").inner_text().split()
+    row = page.locator("#scores tr", has_text="question").first.inner_text().split()
     assert row[4] == f"{scored.labels['question'].f1:.1f}"
     results = workspace.model("forms", 1).predict(dataset="march")
     questions = sum(one.label == "question" for result in results for one in result.entities)
     assert page.locator("#mix tr", has_text="question").inner_text().split()[1] == str(questions)
+
+
+def test_the_report_says_what_decided_and_explains_its_terms(swept, report):
+    summary, (page, _) = swept[2], report
+    header, *rows = (row.inner_text().split("\t") for row in page.locator("#decided tr").all())
+    assert header == ["trial", "gain in steadiness", "outcome", "why"]
+    for trial, (_, gain, outcome, why) in zip(summary.trials, rows, strict=True):
+        assert (outcome, why) in [("refused", trial.objection), ("stopped", trial.note)]
+        validation = trial.objective - summary.source_objective
+        assert float(gain) + validation / 2 == pytest.approx(trial.lead, abs=0.051)
+    assert "best" not in page.inner_text("#trials")
+    # Matplotlib draws a dot with curves, and a cross with two straight lines.
+    marks = page.locator("#settings svg").first.locator("[id^=PathCollection] path").all()
+    assert ["C" in one.get_attribute("d") for one in marks] == [False] * len(marks) != []
+    assert "A cross is" in page.inner_text("#settings")
+    terms = set(page.locator("dt").all_inner_texts())
+    assert terms >= {"steadiness", "lead", "learning rate", "batch size", "F1"}
+    assert "ANLS" not in terms
+    assert {name for method in METHODS.values() for name in method.space} <= SETTINGS.keys()
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_the_report_has_contents_and_cuts_no_score_off(report, width):
+    page, _ = report
+    page.set_viewport_size({"width": width, "height": 800})
+    page.evaluate("scrollTo(0, 0)")
+    screenshot(page, f"report-{width}")
+    links = [one.get_attribute("href") for one in page.locator("nav a").all()]
+    assert links == [f"#{one.get_attribute('id')}" for one in page.locator("section").all()]
+    assert page.locator("#scores").bounding_box()["y"] < 2000
+    edges = "cells => cells.map((one) => one.getBoundingClientRect().right)"
+    assert max(page.locator("td").evaluate_all(edges)) <= width
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_the_report_draws_the_most_changed_pages_first(report):
@@ -126,20 +163,18 @@ def test_the_report_draws_the_most_changed_pages_first(report):
     ]
     assert counts == sorted(counts, reverse=True)
     assert counts[0] > 0
-    first = page.locator("article").first
+    first = page.locator("#pages details").first
     assert first.locator("figcaption").all_inner_texts() == ["Before", "After", "True"]
     assert first.locator(".differs").count() == counts[0]
     assert first.locator("figure").last.locator(".mark").count() == 7
 
 
-def test_users_text_stays_text_in_the_report_which_fits_a_phone(report):
+def test_users_text_stays_text_in_the_report(report):
     page, _ = report
     assert page.title().startswith("forms: ")
     assert page.locator("script, img, h3 i").count() == 0
-    assert set(HOSTILE) <= set(page.locator("article text").all_text_contents())
+    assert set(HOSTILE) <= set(page.locator("details text").all_text_contents())
     assert HOSTILE_LABEL in page.inner_text("#mix")
-    page.set_viewport_size({"width": 380, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
 def test_training_goes_on_with_a_new_label_and_adapting_finds_its_own_job(swept, cli):
@@ -165,6 +200,13 @@ def test_training_goes_on_with_a_new_label_and_adapting_finds_its_own_job(swept,
     )
     workspace.promote("forms", adapted["adapted_version"])
     assert run("adapt", "forms", "--to", "march", "--method", "tent")["job"] == adapted["job"]
+
+    jobs = {(one["command"], one["kind"]) for one in run("jobs", "list")}
+    assert jobs == {("sweep", "sweep"), ("train", "train"), ("sweep", "adapt")}
+    made = [(one["made_by"], one["dataset"]) for one in run("models", "list")]
+    assert made == [("train", "forms"), ("sweep", "march"), ("train", "more"), ("adapt", "march")]
+    for noun in ("jobs", "models"):
+        assert " adapt " in cli(noun, "list", "--store", folder / "store")[1]
 
 
 @pytest.mark.slow

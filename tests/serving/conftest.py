@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -11,6 +12,8 @@ from doctta_platform.models.tagger import Tagger
 from doctta_platform.store.keys import Keys
 from doctta_platform.store.models import Provenance
 from doctta_platform.store.tenant import Tenant
+from support.browser import chromium
+from support.local_server import serving_locally
 from support.server import bearer, serving
 
 
@@ -69,3 +72,33 @@ def client(server, keys):
         return httpx.Client(base_url=url, headers=bearer(keys[tenant]), timeout=120)
 
     return client
+
+
+@pytest.fixture(scope="package")
+def local(tmp_path_factory):
+    """A server without Ray. Its tenant `acme` has the model `invoices`, with fields and a table."""
+    store = tmp_path_factory.mktemp("local")
+    items = Path(__file__).parents[1] / "fixtures" / "format-6" / "store" / "tenants" / "items"
+    shutil.copytree(items, store / "tenants" / "acme")
+    with serving_locally(store, max_pages=6, max_words=400) as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def local_key(local):
+    return cache(lambda tenant: Keys(local.store, tenant).create("").key)
+
+
+@pytest.fixture
+def local_client(local, local_key):
+    def client(tenant):
+        url = f"{local.url}/v1/tenants/{tenant}/"
+        return httpx.Client(base_url=url, headers=bearer(local_key(tenant)), timeout=120)
+
+    return client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser

@@ -13,9 +13,8 @@ from doctta_platform.cluster.capacity import on_this_node
 from doctta_platform.cluster.compat import keep_replica_to_loopback
 from doctta_platform.errors import DamagedError
 from doctta_platform.filesystem.outages import be_impatient
-from doctta_platform.inference.predictor import Input
 from doctta_platform.serving.http.gateway import Gateway, Site
-from doctta_platform.serving.messages import PredictRequest, PredictResponse, Upload
+from doctta_platform.serving.messages import PredictRequest, PredictResponse, ReadRequest, T
 from doctta_platform.serving.problems import RefusedError, busy
 from doctta_platform.serving.replica.reader import UploadReader
 from doctta_platform.serving.sizing import Sizing
@@ -51,7 +50,7 @@ class Readers:
         keep_replica_to_loopback()
         self._reader, self._threads = UploadReader(settings), ThreadPoolExecutor(_READS_AT_ONCE)
 
-    async def read(self, upload: Upload) -> list[Input] | RefusedError:
+    async def read(self, upload: ReadRequest[T]) -> T | RefusedError:
         return await asyncio.wrap_future(self._threads.submit(self._reader.read, upload))
 
 
@@ -60,7 +59,7 @@ class _Handles:
     models: Any
     readers: Any
 
-    async def read(self, upload: Upload) -> list[Input] | RefusedError:
+    async def read(self, upload: ReadRequest[T]) -> T | RefusedError:
         return await _call(self.readers.read, upload)  # type: ignore[no-any-return]
 
     async def answer(

@@ -3,11 +3,12 @@
 import hashlib
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 from doctta_platform.errors import DamagedError
 from doctta_platform.inference.predictor import Input, Predictor
 from doctta_platform.models.config import CONFIG_FILE, ModelConfig
+from doctta_platform.readers.scans.scan import Scan, Wanted
 from doctta_platform.readers.source import ReadOptions
 from doctta_platform.serving.monitoring.drift import Sighting
 from doctta_platform.serving.problems import RefusedError
@@ -17,6 +18,7 @@ from doctta_platform.store.models import Model, ModelVersion
 
 Files = list[tuple[str, bytes]]
 """Each one's name and content."""
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -66,14 +68,46 @@ class Served:
         return (self.adapter or self.whole).key
 
 
+class ReadRequest(Generic[T]):
+    """What a reader is asked for. It answers with a `T`."""
+
+
 @dataclass(frozen=True)
-class Upload:
+class Upload(ReadRequest[list[Input]]):
     predictor: Predictor
     files: Files
     pictures: Files
     """Not documents: they are read only if one of the files wants its page's image."""
     options: ReadOptions
     questions: list[str]
+    scanned: list[Scan] | None = None
+    """The pages of its one file, if `NextPages` has read them already."""
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    inputs: list[Input]
+    scans: dict[str, int]
+    """The PDFs and images that are still to be read, and how many pages each has."""
+    left_out: list[str]
+    """Each file that gives no document, and why."""
+
+
+@dataclass(frozen=True)
+class Survey(ReadRequest[Surveyed]):
+    """All of an upload but its scans, which may take minutes."""
+
+    upload: Upload
+
+
+@dataclass(frozen=True)
+class NextPages(ReadRequest[list[Scan]]):
+    """As many of a scan's pages as take about a second, and at least one."""
+
+    name: str
+    content: bytes
+    start: int
+    wanted: Wanted
 
 
 @dataclass(frozen=True)
@@ -98,7 +132,7 @@ class PredictResponse:
 class Replicas(Protocol):
     """A refusal is returned rather than raised, as Ray would log its words."""
 
-    async def read(self, upload: Upload) -> list[Input] | RefusedError: ...
+    async def read(self, upload: ReadRequest[T]) -> T | RefusedError: ...
 
     async def answer(
         self, request: PredictRequest

@@ -85,7 +85,7 @@ def input_of(body: Words, predictor: Predictor, limits: RequestLimits) -> Input:
 
 
 async def answer(
-    gateway: Gateway, request: PredictRequest, is_traffic: bool, upload: Upload | None = None
+    gateway: Gateway, request: PredictRequest, is_traffic: bool
 ) -> PredictResponse | None:
     """None if the version is damaged. Traffic is whole documents, sent to whichever serves."""
     tenant, predictor = request.served.tenant, request.served.predictor
@@ -96,7 +96,6 @@ async def answer(
         gateway.versions.shun(tenant, predictor.name, predictor.version)
         return None
     gateway.metrics.count_answer(request, response)
-    gateway.keeper.offer(request, response.results, upload)
     if is_traffic:
         gateway.metrics.watch(Tenant(gateway.store, tenant), request, response)
     return response

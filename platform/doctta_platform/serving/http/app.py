@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 
 from doctta_platform.errors import DamagedError, JobFailedError, NotFoundError, UserError
 from doctta_platform.serving.http import (
+    followed_routes,
     keeping_routes,
     learning_routes,
     management_routes,
@@ -33,6 +34,7 @@ def build_app(gateway: Gateway) -> FastAPI:
     app.state.gateway = gateway
     for router in (
         predict_routes.router,
+        followed_routes.router,
         management_routes.router,
         keeping_routes.router,
         learning_routes.router,

@@ -118,7 +118,12 @@ def described(json: type[BaseModel] | None = None, **form: str) -> dict[str, Any
     """For OpenAPI. A form's part is `files`, `texts` or `text`."""
     # Without an example, the viewer fills each part with the word "string".
     kinds = {
-        "files": {"type": "array", "items": {"type": "string", "format": "binary"}, "example": []},
+        "files": {
+            "type": "array",
+            "items": {"type": "string", "format": "binary"},
+            "description": "Add an item for each file.",
+            "example": [],
+        },
         "texts": {"type": "array", "items": {"type": "string"}, "example": []},
         "text": {"type": "string", "example": ""},
     }

@@ -4,19 +4,19 @@ import asyncio
 import re
 from collections import defaultdict
 from contextvars import Context
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, Request
 
 from doctta_platform.filesystem.paths import StorePath
-from doctta_platform.inference.predictor import Input
 from doctta_platform.serving.http.admission import Admission
+from doctta_platform.serving.http.followed_predictions import FollowedPredictions
 from doctta_platform.serving.http.keeper import Keeper
 from doctta_platform.serving.http.subprocess_runner import SubprocessRunner
 from doctta_platform.serving.http.ttl_cache import TtlCache
 from doctta_platform.serving.http.versions import ServingVersions
-from doctta_platform.serving.messages import Replicas, Upload
+from doctta_platform.serving.messages import ReadRequest, Replicas, T
 from doctta_platform.serving.monitoring.metrics import Metrics
 from doctta_platform.serving.problems import RefusedError
 from doctta_platform.specs.serving import ServeSettings
@@ -50,6 +50,7 @@ class Gateway:
         self.metrics = Metrics()
         self.versions = ServingVersions(site.store, self.metrics)
         self.keeper = Keeper(site.store, replicas, self.metrics)
+        self.followed = FollowedPredictions()
         self._reads_of = defaultdict[str, asyncio.Semaphore](
             lambda: asyncio.Semaphore(_READS_OF_A_TENANT)
         )
@@ -60,10 +61,8 @@ class Gateway:
         )
         self._in_store = re.compile(re.escape(str(site.store)) + r"(/tenants/[\w-]+)?/?")
 
-    async def read(self, tenant: str, upload: Upload) -> list[Input] | RefusedError:
+    async def read(self, tenant: str, upload: ReadRequest[T]) -> T | RefusedError:
         """A reader cannot be stopped, so a caller who hangs up still holds its place."""
-        if self.keeper.is_keeping(tenant, upload.predictor.name):
-            upload = replace(upload, options=replace(upload.options, keep_ocr_images=True))
         await (capacity := self._reads_of[tenant]).acquire()
         # Outside the request's context, or Serve would cancel the call along with it.
         reading = asyncio.create_task(self.replicas.read(upload), context=Context())

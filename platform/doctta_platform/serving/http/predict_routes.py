@@ -1,6 +1,7 @@
 """The route that predicts at once."""
 
 import asyncio
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -57,7 +58,8 @@ async def predict(
                 asked = PredictRequest(
                     served, inputs, options.word_order, options.draw, options.precision
                 )
-                if response := await answer(gateway, asked, options.version is None, upload):
+                if response := await answer(gateway, asked, is_traffic=options.version is None):
+                    gateway.keeper.offer(asked, response.results, upload)
                     content = b",".join(response.results)
                     return Response(
                         b"[%s]" % content if options.all else content, media_type="application/json"
@@ -74,7 +76,10 @@ async def _inputs_of(
     predictor.check_precision(options.precision)
     if isinstance(body, Words):
         return [input_of(body, predictor, limits)], None
-    inputs = await gateway.read(tenant, upload := body.upload(predictor, options))
+    upload = body.upload(predictor, options)
+    if gateway.keeper.is_keeping(tenant, predictor.name):
+        upload = replace(upload, options=replace(upload.options, keep_ocr_images=True))
+    inputs = await gateway.read(tenant, upload)
     if isinstance(inputs, RefusedError):
         raise inputs
     if len(inputs) != 1 and not options.all:

@@ -1,129 +1,158 @@
-// A document's words only ever become text nodes, never markup. The key stays in this page's memory.
-"use strict";
+// The page at `/`: a key, a model and a document go in. The key stays in this page's memory.
 
-const field = (id) => document.getElementById(id);
-const SVG_TAGS = new Set(["svg", "image", "rect", "text", "g"]);
-let versions = [];
-let chosenFiles = [];
-let latestTurn = 0;
+import { Api } from "./api.js";
+import { counted, element, fill, sentence } from "./dom.js";
+import { Prediction } from "./prediction.js";
+import { Results } from "./results.js";
 
-function element(tag, attributes, ...children) {
-  const made = SVG_TAGS.has(tag)
-    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
-    : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children);
-  return made;
+const TYPING_MILLISECONDS = 250;
+// A calibrated version flags the values that are less likely than this to be right.
+const PRECISION = 0.95;
+
+const part = (id) => document.getElementById(id);
+/** Of the last key that the server took. */
+let api = null;
+let files = [];
+/** Whether they have yet to be read with success. */
+let areWaiting = false;
+let prediction = null;
+let results = null;
+let latestSignIn = 0;
+let typing;
+
+function say(text, kind = "") {
+  Object.assign(part("status"), { textContent: text, className: kind });
 }
 
-async function ask(path, body) {
-  const key = field("key").value.trim();
-  const tenant = key ? key.split(".")[1] || "unknown" : field("tenant").value.trim();
-  const response = await fetch(`v1/tenants/${encodeURIComponent(tenant)}/${path}`, {
-    method: body ? "POST" : "GET",
-    headers: key ? { Authorization: `Bearer ${key}` } : {},
-    body,
-  });
-  const answer = await response.json().catch(() => ({ detail: response.statusText }));
-  if (!response.ok) throw new Error(answer.detail);
-  return answer;
+/** Only the latest key counts, whichever answer comes last. */
+async function signIn() {
+  const turn = ++latestSignIn;
+  const tried = new Api(part("key").value, part("tenant").value.trim());
+  const { versions, error } = await tried.ask("models").then((versions) => ({ versions }), (error) => ({ error }));
+  if (turn !== latestSignIn) return;
+  if (!tried.key && error?.status === 401) return say("Paste your key to begin.");
+  // Without a key, an answer means that this server asks for none.
+  part("tenant-label").hidden = Boolean(tried.key);
+  if (error) return say(sentence(error.message), "error");
+  if (api && api.tenant !== tried.tenant) {
+    clear();
+    files = [];
+    part("chosen").textContent = "";
+  }
+  api = tried;
+  const hasModels = listModels(versions);
+  if (!prediction) say(hasModels ? "" : "No model serves yet.");
+  if (areWaiting && !prediction) predict();
 }
 
-// Only the latest action may change the page, whichever answer comes last.
-async function inTurn(waiting, work) {
-  const turn = ++latestTurn;
-  const say = (text, kind) => Object.assign(field("status"), { textContent: text, className: kind });
-  say(waiting, "");
-  field("results").replaceChildren();
+function listModels(versions) {
+  const names = versions.filter((one) => one.serving).map((one) => one.model);
+  const chosen = part("model").value;
+  fill(part("model"), names.map((name) => element("option", { selected: name === chosen }, name)));
+  part("model").disabled = !names.length;
+  return names.length > 0;
+}
+
+/** Asked for each time, as a version may have been promoted or rolled back meanwhile. */
+function versionsOf(name) {
+  return api.ask("models", { query: { name } });
+}
+
+/** The serving version, and the one that it was made from; or else the newest made from it. */
+function toCompare(versions) {
+  const serving = versions.find((one) => one.serving) ?? versions.at(-1);
+  const parent = versions.find((one) => one.version === serving.parent);
+  const child = versions.findLast((one) => one.parent === serving.version);
+  return [serving, serving.kind === "adapted" ? parent : child ?? parent].filter(Boolean);
+}
+
+function clear() {
+  prediction?.discard();
+  results?.root.remove();
+  prediction = results = null;
+  fill(part("left-out"));
+  part("progress").hidden = part("cancel").hidden = true;
+}
+
+async function predict() {
+  const model = part("model").value;
+  if (!model || !files.length) return;
+  clear();
+  const own = (prediction = new Prediction(api));
+  showProgress({ status: "sending" });
   try {
-    const finish = await work();
-    if (turn === latestTurn) say(finish() ?? "", "");
+    const query = toCompare(await versionsOf(model)).map((one) => ["version", one.version]);
+    const state = await own.follow(model, form(), [...query, ["draw", true], ["precision", PRECISION]], showProgress);
+    const [versions, ...answers] = await Promise.all([versionsOf(model), ...state.versions.map((one) => own.results(one))]);
+    if (own === prediction) showOutcome(state, answers, versions);
   } catch (error) {
-    if (turn === latestTurn) say(error.message, "error");
+    if (own !== prediction) return;
+    clear();
+    if (error.name === "AbortError") say("Cancelled.");
+    else say(sentence(error.message), "error");
   }
 }
 
-async function listModels() {
-  field("tenant-label").hidden = Boolean(field("key").value.trim());
-  field("model").replaceChildren();
-  versions = [];
-  await inTurn("", async () => {
-    const listed = await ask("models");
-    return () => {
-      versions = listed;
-      const names = versions.filter((one) => one.serving).map((one) => one.model);
-      field("model").append(...names.map((name) => element("option", {}, name)));
-      field("model").disabled = !names.length;
-      return names.length ? "" : "No model serves yet.";
-    };
-  });
-  predict();
+function form() {
+  const made = new FormData();
+  for (const file of files) made.append("file", file);
+  made.append("question", part("question").value.trim());
+  return made;
 }
 
-// The serving version beside its source; or, if the source serves, beside its newest adaptation.
-function pairOf(name) {
-  const own = versions.filter((one) => one.model === name);
-  const serving = own.find((one) => one.serving);
-  if (serving.kind === "adapted") return [own.find((one) => one.version === serving.parent), serving];
-  return [serving, own.findLast((one) => one.kind === "adapted" && one.parent === serving.version)];
+function showProgress({ status, pages, pages_read: read }) {
+  const isReading = status === "reading" && read < pages;
+  const others = { sending: "Sending…", reading: "Opening…", predicting: "Finding the values…" };
+  say(isReading ? `Reading page ${read + 1} of ${pages}…` : others[status]);
+  if (pages) Object.assign(part("progress"), { max: pages, value: read });
+  else part("progress").removeAttribute("value");
+  part("progress").hidden = false;
+  part("cancel").hidden = status === "predicting";
 }
 
-function predict() {
-  const name = field("model").value;
-  if (!name || !chosenFiles.length) return;
-  const form = new FormData();
-  for (const file of chosenFiles) form.append("file", file);
-  if (field("question").value.trim()) form.append("question", field("question").value);
-  inTurn("Reading…", async () => {
-    const pair = pairOf(name).filter(Boolean);
-    const path = (one) => `models/${name}/predict?all=true&draw=true&version=${one.version}`;
-    const results = await Promise.all(pair.map((one) => ask(path(one), form)));
-    return () => field("results").append(...pair.map((one, n) => column(one, results[n])));
-  });
+function showOutcome({ status, pages, pages_read: read, left_out: leftOut, error }, answers, versions) {
+  clear();
+  areWaiting = Boolean(error);
+  const amount = read < pages ? `${read} of ${counted(pages, "page")}` : counted(read, "page");
+  // A file's name keeps its case.
+  if (error) say(files.some((one) => error.message.startsWith(one.name)) ? `${error.message}.` : sentence(error.message), "error");
+  else if (status === "cancelled") say(read ? `Cancelled after ${amount}.` : "Cancelled.");
+  else say(`Read ${amount}.`);
+  fill(part("left-out"), leftOut.map((line) => element("li", {}, line)));
+  if (!answers.length) return;
+  results = new Results(answers, versions);
+  part("left-out").after(results.root);
 }
 
-function column(version, results) {
-  const kind = version.kind === "adapted" ? "Adapted" : "Source";
-  const title = `${kind}: version ${version.version}${version.serving ? ", serving" : ""}`;
-  const parts = results.flatMap((result) => [...result.sheets.map(drawing), table(result)]);
-  return element("section", {}, element("h2", {}, title), ...parts);
+function choose(chosen) {
+  if (!chosen.length) return;
+  [files, areWaiting] = [[...chosen], true];
+  // Or choosing the same file again would be no change.
+  part("file").value = "";
+  part("chosen").textContent = files.length > 3 ? counted(files.length, "file") : files.map((one) => one.name).join(", ");
+  if (part("model").value) predict();
+  else signIn();
 }
 
-function drawing({ width, height, image, words, marks }) {
-  const page = image
-    ? [element("image", { width, height, href: `data:image/jpeg;base64,${image}`, preserveAspectRatio: "none" })]
-    : words.map(({ text, box: [left, top, right, bottom] }) =>
-        element("text", { x: left, y: bottom - (bottom - top) / 5, "font-size": bottom - top,
-          textLength: right - left, lengthAdjust: "spacingAndGlyphs" }, text));
-  const drawn = marks.map(({ label, colour, boxes }) =>
-    element("g", { class: "mark", fill: colour },
-      ...boxes.map(([left, top, right, bottom]) =>
-        element("rect", { x: left - 2, y: top - 1, width: right - left + 4, height: bottom - top + 2,
-          stroke: colour, "stroke-width": 2, "fill-opacity": 0.18 })),
-      element("text", { x: boxes[0][0], y: boxes[0][1] - 3, "font-size": 15 }, label)));
-  return element("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The page" },
-    ...page, ...drawn);
+async function lookAgain() {
+  const shown = results;
+  if (shown && !document.hidden) shown.describe(await versionsOf(part("model").value).catch(() => []));
 }
 
-function table(result) {
-  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
-  const rows = [...result.entities, ...result.answers].map((one) =>
-    row("td", [one.label ?? one.question, one.text, one.confidence.toFixed(2)]));
-  return element("table", {}, row("th", ["label", "text", "confidence"]), ...rows);
-}
-
-function choose(files) {
-  chosenFiles = [...files];
-  if (field("model").value) predict();
-  else listModels();
-}
-
-field("key").addEventListener("input", listModels);
-field("tenant").addEventListener("change", listModels);
-for (const id of ["model", "question"]) field(id).addEventListener("change", predict);
-field("file").addEventListener("change", (event) => choose(event.target.files));
+part("key").addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(signIn, TYPING_MILLISECONDS);
+});
+part("tenant").addEventListener("change", signIn);
+for (const id of ["model", "question"]) part(id).addEventListener("change", predict);
+part("file").addEventListener("change", (event) => choose(event.target.files));
+part("cancel").addEventListener("click", () => prediction.cancel().catch((error) => say(sentence(error.message), "error")));
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => {
   event.preventDefault();
   choose(event.dataTransfer.files);
 });
+document.addEventListener("visibilitychange", lookAgain);
+window.addEventListener("focus", lookAgain);
+window.addEventListener("pagehide", () => prediction?.discard());
+signIn();
