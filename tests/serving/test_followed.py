@@ -149,7 +149,7 @@ def test_only_a_scan_that_was_read_whole_is_kept(local, local_client, furnish):
     http = local_client("keeper")
     assert http.put("keeping", json={"dataset": "served", "days": 30}).is_success
     with local.gateway.replicas.holding(2):
-        path = start(http, ("a.pdf", typed_pdf(2)), PDF, version=[1, 2])
+        path = start(http, ("a.pdf", typed_pdf(2)), ("b.pdf", typed_pdf(4)), version=[1, 2])
         until(http, path, lambda state: state["pages_read"] == 4)
         http.post(f"{path}/cancel")
         until(http, path)
