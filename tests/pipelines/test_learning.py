@@ -48,7 +48,10 @@ def test_each_field_is_shown_before_and_after(learnt, capsys):
     assert fields["date"].changed_documents > 22 > 3 > fields["total"].changed_documents
     assert run(["learn", "bills", "--from", "fixed", "--store", str(store)]) == 0
     assert "0 -> 100" in capsys.readouterr().out
-    assert len(Workspace(store).versions("bills")) == 3
+    made = [(one["made_by"], one["dataset"]) for one in Workspace(store).versions("bills")]
+    assert made[1:] == [("adapt", "march"), ("learn", "fixed")]
+    assert Workspace(store).job(summary.job).kind == "learn"
+    assert "0\u00a0→\u00a0100" in Workspace(store).report(summary.job).decode()
 
 
 def test_corrections_stand_until_they_are_rolled_back(learnt, tmp_path, plan_of):

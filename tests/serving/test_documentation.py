@@ -8,8 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from doctta_platform.api.workspace import Workspace
-from doctta_platform.serving.http.tenant_work import JobSubmission
-from doctta_platform.store.tenant import Tenant
+from doctta_platform.jobs.status import JobView
 from support.browser import screenshot
 from support.invoices import NEW, write_invoices
 from support.server import bearer
@@ -30,11 +29,20 @@ def example_of(schema):
     """As the viewer makes it: the whole body's, or else each of its keys'."""
     if "examples" in schema:
         return schema["examples"][0]
-    return {name: one["examples"][0] for name, one in schema["properties"].items()}
+    parts = schema["properties"].items()
+    return {
+        name: one["examples"][0] if "examples" in one else one["default"] for name, one in parts
+    }
 
 
-def test_each_example_runs(local, local_key, operations, tmp_path):
+def test_each_example_runs(local, local_key, operations, tmp_path, monkeypatch):
     """But for those that delete, or that need an id or a file from the reader."""
+
+    async def unstarted(tenant, work):
+        """A job is checked, but starting it would take a Ray."""
+        return JobView("job", tenant, "sweep", "invoices", "queued", "now", 0)
+
+    monkeypatch.setattr(local.gateway.submissions, "run_in_turn", unstarted)
     march = write_invoices(tmp_path, NEW, range(2), labelled=False)
     Workspace(local.store, "acme").add_data("march", march)
     ran = {}
@@ -46,13 +54,9 @@ def test_each_example_runs(local, local_key, operations, tmp_path):
             if not is_complete or (method != "get" and "application/json" not in content):
                 continue
             body = example_of(content["application/json"]["schema"]) if content else None
-            if (method, path) == ("post", "/v1/tenants/{tenant}/jobs"):
-                # It would start a Ray.
-                spec = JobSubmission(**body).checked("laptop", Tenant(local.store, "acme"))
-                assert (spec.from_model, spec.data.target) == ("invoices", "march")
-            elif path != "/metrics":
-                url = path.format_map({one["name"]: one["example"] for one in needed})
-                ran[method, path] = http.request(method, url, json=body)
+            url = path.format_map({one["name"]: one["example"] for one in needed})
+            ran[method, path] = http.request(method, url, json=body)
+    del ran["get", "/metrics"]  # It takes an operator's key.
     assert len(ran) >= 12
     assert {key: one.text for key, one in ran.items() if not one.is_success} == {}
 

@@ -54,6 +54,11 @@ def what_decided(summary: SweepSummary, trials: Sequence[Trial]) -> Deciding:
             f" A trial must clearly gain {FREE_CONSISTENCY:g} points in that, and show no sign of"
             " harm."
         )
+    if summary.learnt:
+        rule = (
+            "This job had corrected documents. A trial that makes fewer mistakes on them need only"
+            f" do no harm elsewhere. Any other is judged as usual. {rule}"
+        )
     if any(one.checked for one in trials):
         rule += " A clear gain or loss on the check set outranks this."
     rows = [

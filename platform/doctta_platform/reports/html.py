@@ -15,7 +15,7 @@ from doctta_platform.reports.changes import ChangedPage, LabelCount
 from doctta_platform.reports.deciding import what_decided
 from doctta_platform.reports.sheets import colours_for
 from doctta_platform.reports.summary import SweepSummary
-from doctta_platform.reports.tables import findings, trial_table
+from doctta_platform.reports.tables import findings, learnt_table, trial_table
 from doctta_platform.reports.template_pages import NO_FIELD, TemplatePage
 from doctta_platform.reports.wording import glossary, headline
 from doctta_platform.specs.search import Space
@@ -80,6 +80,7 @@ def write_report(report: Report, file: Path) -> None:
             one.merit is not None and one.number not in passed for one in report.trials
         ),
         glossary=partial(glossary, method=summary.method, settings=report.space),
+        learnt=summary.learnt and learnt_table(summary.learnt),
         header=header,
         rows=rows,
         colours={NO_FIELD: "#888888"} | colours_for(list(dict.fromkeys([*report.labels, *drawn]))),

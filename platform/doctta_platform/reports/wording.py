@@ -31,6 +31,7 @@ _TERMS = {
         "The words taken by their place on the page, as OCR gives them. A benchmark's own order"
         " can give its answers away, so this is the fairer score."
     ),
+    "pile": "The documents without corrections that the model was adapted to.",
     "template": "A layout that several documents share, such as one vendor's invoices.",
     "pseudo-label": "A model's own guess at a label, which it is then trained on.",
     "labels kept": "The share of the model's own guesses that were sure enough to train on.",
