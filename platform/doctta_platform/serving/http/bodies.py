@@ -73,7 +73,7 @@ class Words(Settings):
 def parsed(kind: type[M], content: bytes | str) -> M:
     """It stops at the first mistake: listing a million would hold up every tenant."""
     if isinstance(value := parse_json(content, "the body"), dict):
-        _refuse_unknown("key", value, kind.model_fields)
+        _refuse_unknown("key", value, [one.alias or key for key, one in kind.model_fields.items()])
     try:
         return kind.model_validate(value)
     except ValidationError as error:
