@@ -2,11 +2,16 @@
 
 import json
 import os
+import signal
+import subprocess
+import sys
 import time
 from collections import Counter
 from contextlib import closing
+from subprocess import PIPE
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
@@ -132,7 +137,7 @@ def test_blank_pages_have_no_words_and_label_studios_bare_regions_get_theirs_by_
 
 
 def test_without_the_ocr_extra_the_remedy_is_named(monkeypatch):
-    monkeypatch.setattr(ocr, "find_spec", lambda name: None)
+    monkeypatch.setattr(ocr.networks, "find_spec", lambda name: None)
     with pytest.raises(UserError, match=r"pip install '.\[ocr\]'"):
         ocr.recognise(scan_of(), Page(1, 1), keep_image=False)
 
@@ -146,6 +151,22 @@ def test_a_crash_or_a_hang_costs_only_that_file(fault, message):
         with pytest.raises(UserError, match=f"a.pdf: .*{message}"):
             sandbox.run("a.pdf", *fault)
         assert sandbox.run("b.pdf", abs, -1) == 1
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+def test_a_killed_command_leaves_no_process_to_hold_its_pipes(ending):
+    script = (
+        "import os, time; from doctta_platform.readers.scans.sandbox import Sandbox;"
+        " box = Sandbox(); print(box.run('a', os.getpid), flush=True); box.run('a', time.sleep, 99)"
+    )
+    command = subprocess.Popen([sys.executable, "-c", script], stdout=PIPE, stderr=PIPE)
+    worker = psutil.Process(int(command.stdout.readline()))
+    children = psutil.Process(command.pid).children()
+    assert worker in children
+    command.send_signal(ending)
+    command.communicate(timeout=60)
+    _, left = psutil.wait_procs(children, timeout=3)
+    assert all(one.status() == psutil.STATUS_ZOMBIE for one in left)
 
 
 @pytest.mark.slow

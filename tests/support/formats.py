@@ -232,14 +232,18 @@ WITH_SIZE = [*TURNING, tesseract_tsv, huggingface, funsd]
 WITHOUT_SIZE = [paddle_2, paddle_3, paddle_labels]
 
 
-def pdf(content, entries="/MediaBox [0 0 600 800]", catalog="", more=()):
+def stream(content, entries=""):
+    return f"<< {entries} /Length {len(content)} >>\nstream\n{content}\nendstream"
+
+
+def pdf(content, entries="/MediaBox [0 0 600 800]", catalog="", more=(), resources="", fonts=""):
     """A page with Helvetica as /F. PDFium builds the missing table of objects for itself."""
     objects = [
         f"<< /Type /Catalog /Pages 2 0 R {catalog} >>",
         "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
         f"<< /Type /Page /Parent 2 0 R /Contents 4 0 R {entries}"
-        " /Resources << /Font << /F 5 0 R >> >> >>",
-        f"<< /Length {len(content)} >>\nstream\n{content}\nendstream",
+        f" /Resources << /Font << /F 5 0 R {fonts} >> {resources} >> >>",
+        stream(content),
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
         *more,
     ]

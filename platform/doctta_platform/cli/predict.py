@@ -53,9 +53,9 @@ def predict(
     questions: QuestionsOption = None,
     version: VersionOption = None,
     word_order: Annotated[
-        Literal["given", "geometric"] | None,
+        Literal["given", "geometric", "layout"] | None,
         typer.Option(
-            help="geometric sorts the words into lines first, for files in no useful order.",
+            help="layout and geometric sort the words by their boxes first.",
             show_default="the model's own",
         ),
     ] = None,

@@ -17,6 +17,7 @@ from doctta_platform.readers.files import (
     refuse_too_many_pages,
 )
 from doctta_platform.readers.images import SCAN_SUFFIXES, image_named, image_of, page_around
+from doctta_platform.readers.parts import name_of_whole
 from doctta_platform.readers.pieces import Piece, turned, turns_of
 from doctta_platform.readers.scans.scan import Scan, turned_preview
 from doctta_platform.readers.source import Source
@@ -36,12 +37,14 @@ class DocumentBuilder:
         self._tags: list[str] = []
         self._pages: list[Page] = []
         self._images: list[bytes | None] = []
+        self._numbers: Sequence[int | None] = ()
 
     @classmethod
     def for_file(cls, source: Source) -> "DocumentBuilder":
         """For a file that is one document."""
-        picture = image_of(source.file, SCAN_SUFFIXES)
-        return cls(source, source.file.stem, str(source.file), picture)
+        name = name_of_whole(source)
+        named = source.file.with_name(f"{name}.json") if source.parts else source.file
+        return cls(source, name, str(source.file), image_of(named, SCAN_SUFFIXES))
 
     @classmethod
     def for_image(cls, source: Source, image: str, name: str, where: str) -> "DocumentBuilder":
@@ -49,6 +52,18 @@ class DocumentBuilder:
         file = PureWindowsPath(image).name
         named = file.lower().endswith(SCAN_SUFFIXES)
         return cls(source, name, where, image_named([file], source.file) if named else None)
+
+    def expect_pages(self, numbers: Sequence[int | None]) -> None:
+        """Which of the picture's pages will be added, from 1. A result may be of only some."""
+        self._numbers = numbers
+
+    def size_in(self, units_an_inch: float) -> Page | None:
+        """Of the next page, if its picture says how large it is."""
+        scan = self._next_scan()
+        if not (scan and scan.units_an_inch):
+            return None
+        scale = units_an_inch / scan.units_an_inch
+        return Page(scan.page.width * scale, scan.page.height * scale)
 
     def add_page(
         self,
@@ -66,8 +81,8 @@ class DocumentBuilder:
         turns = turns_of(pieces) if source.options.upright else 0
         # A PDF is measured in points, which says nothing of the pixels that an engine saw.
         fits = size or units or not (self._picture and self._picture.suffix.lower() == ".pdf")
-        if fits and (size is None or source.options.keep_images) and number < len(self._scans):
-            size, image = size or self._scans[number].page, image or self._scans[number].image
+        if fits and (size is None or source.options.keep_images) and (scan := self._next_scan()):
+            size, image = size or scan.page, image or scan.image
         if size is None and units:
             size = _turned_page(ASSUMED_PAGE, turns)
         size = size or page_around([piece.box for piece in pieces])
@@ -118,9 +133,17 @@ class DocumentBuilder:
             self._tags.append(tag)
             tag = tag if tag == OUTSIDE else f"I-{tag[2:]}"
 
+    def _next_scan(self) -> Scan | None:
+        return next(iter(self._scans[len(self._pages) : len(self._pages) + 1]), None)
+
     @cached_property
     def _scans(self) -> list[Scan]:
-        return list(self._source.scans(self._picture)) if self._picture else []
+        scans = list(self._source.scans(self._picture)) if self._picture else []
+        numbers = [number for number in self._numbers if number and 0 < number <= len(scans)]
+        # Otherwise the picture is of just those pages, or they are numbered from 1 again and again.
+        if len(set(numbers)) == len(self._numbers) > 0:
+            return [scans[number - 1] for number in numbers]
+        return scans
 
 
 def with_own_picture(labelled: LabelledDocument, source: Source) -> LabelledDocument:

@@ -12,6 +12,7 @@ from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.errors import UserError
 from doctta_platform.readers.images import SCAN_SUFFIXES
+from doctta_platform.readers.parts import first_part_of
 from doctta_platform.readers.registry import FORMATS, format_named, format_of, unknown_format
 from doctta_platform.readers.request_limits import RequestLimits
 from doctta_platform.readers.scans.sandbox import Sandbox
@@ -141,7 +142,7 @@ def list_files(paths: Sequence[Path]) -> list[Listed]:
         if not found:
             raise UserError(f"{path}: the folder has no files to read")
         listed += found
-    return listed
+    return _without_later_parts(listed)
 
 
 def is_table(listed: Listed, options: ReadOptions) -> bool:
@@ -177,6 +178,15 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 def _with_valid_name(labelled: LabelledDocument) -> LabelledDocument:
     return replace(labelled, document=replace(labelled.document, id=as_text(labelled.document.id)))
+
+
+def _without_later_parts(listed: list[Listed]) -> list[Listed]:
+    """A result in several files is read with the first of them."""
+    firsts = {one.file: first for one in listed if (first := first_part_of(one.file))}
+    if not firsts:
+        return listed
+    read = set(firsts.values()).intersection(one.file for one in listed)
+    return [one for one in listed if firsts.get(one.file) not in read]
 
 
 def _may_be_data(file: Path) -> bool:

@@ -14,7 +14,7 @@ from doctta_platform.errors import UserError
 from doctta_platform.readers.files import read_bytes
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
-SCAN_SUFFIXES = (*IMAGE_SUFFIXES, ".tif", ".tiff", ".webp", ".pdf")
+SCAN_SUFFIXES = (*IMAGE_SUFFIXES, ".tif", ".tiff", ".webp", ".heic", ".heif", ".avif", ".pdf")
 _IMAGE_FOLDERS = ("images", "img", "documents", "scans")
 # Transkribus and OCR tools put their output in such a folder beneath the images.
 _OUTPUT_FOLDERS = ("page", "alto", "ocr")
@@ -31,11 +31,15 @@ def image_of(file: Path, suffixes: Sequence[str] = IMAGE_SUFFIXES) -> Path | Non
 
 def image_named(names: Sequence[str], file: Path) -> Path | None:
     """Beside the file, or in a folder of images within or beside its folder."""
+    # Unlike Path.is_file, this is not upset by a name that no file could have.
+    paths = (folder / name for folder in image_folders(file) for name in names)
+    return next(filter(os.path.isfile, paths), None)
+
+
+def image_folders(file: Path) -> list[Path]:
     around = (file.absolute().parent.parent, file.parent)
     folders = [file.parent, *(folder / name for folder in around for name in _IMAGE_FOLDERS)]
-    folders += around[:1] * (file.absolute().parent.name.lower() in _OUTPUT_FOLDERS)
-    # Unlike Path.is_file, this is not upset by a name that no file could have.
-    return next(filter(os.path.isfile, (f / name for f in folders for name in names)), None)
+    return [*folders, *around[:1] * (file.absolute().parent.name.lower() in _OUTPUT_FOLDERS)]
 
 
 @contextmanager

@@ -34,6 +34,10 @@ class Piece:
         angle = math.atan2(points[3] - points[1], points[2] - points[0]) if len(points) == 8 else 0
         return cls(text, box_around(points), quarter_turns(math.degrees(angle)), is_line, tag)
 
+    def moved(self, across: float, down: float) -> "Piece":
+        left, top, right, bottom = self.box
+        return replace(self, box=(left + across, top + down, right + across, bottom + down))
+
     def scaled(self, across: float, down: float) -> "Piece":
         left, top, right, bottom = self.box
         return replace(self, box=(left * across, top * down, right * across, bottom * down))

@@ -16,6 +16,7 @@ from doctta_platform.readers.formats import (
     hocr,
     huggingface,
     label_studio,
+    mail,
     paddleocr,
     page_xml,
     plain_text,
@@ -39,6 +40,7 @@ class Format(Protocol):
 # The first that recognises a file reads it, so the least particular come last.
 FORMATS: dict[str, Format] = {
     "scan": scanned,
+    "email": mail,
     "alto": alto,
     "page-xml": page_xml,
     "hocr": hocr,
@@ -57,7 +59,8 @@ FORMATS: dict[str, Format] = {
     "text": plain_text,
 }
 _OTHER_NAMES = {
-    **dict.fromkeys(("pdf", "image", "png", "jpeg", "jpg", "tiff"), "scan"),
+    **dict.fromkeys(("pdf", "image", "png", "jpeg", "jpg", "tiff", "heic"), "scan"),
+    "eml": "email",
     **dict.fromkeys(("hf", "jsonl", "parquet"), "huggingface"),
     **dict.fromkeys(("tesseract", "tsv"), "tesseract-tsv"),
     "page": "page-xml",
@@ -89,8 +92,14 @@ def format_of(source: Source) -> str | None:
         raise UserError(
             f"{source.file}: an archive or an Office file; unpack it, or save it as a PDF"
         )
-    if "\x00" in source.opening:
-        raise UserError(f"{source.file}: a binary file, but not a PDF, PNG, JPEG, TIFF or Parquet")
+    if source.content.startswith(b"\xd0\xcf\x11\xe0") and source.file.suffix.lower() == ".msg":
+        raise UserError(
+            f"{source.file}: an Outlook email; save it as .eml, or save its attachments"
+        )
+    if "\x00" in source.opening and not mail.recognises(source):
+        raise UserError(
+            f"{source.file}: a binary file, but not a PDF, PNG, JPEG, TIFF, WebP, HEIC or Parquet"
+        )
     return next((name for name, one in FORMATS.items() if one.recognises(source)), None)
 
 

@@ -16,7 +16,7 @@ from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.errors import UserError
 from doctta_platform.readers.files import MAX_NESTING, read_bytes
 from doctta_platform.readers.request_limits import RequestLimits
-from doctta_platform.readers.scans.sandbox import Sandbox
+from doctta_platform.readers.scans.sandbox import Library, Sandbox
 from doctta_platform.readers.scans.scan import OcrMode, Scan, Wanted
 
 BoxUnits = Literal["page", "1000"]
@@ -55,6 +55,8 @@ class Source:
     notes: list[str] = field(default_factory=list)
     pictures: dict[str, Path] = field(default_factory=dict)
     """For each of its documents that has one, the image or PDF that shows it."""
+    parts: list[Path] = field(default_factory=list)
+    """The further files of a result that came in several."""
     pages_by_ocr: int = 0
     limits: RequestLimits | None = None
     on_page: Callable[[int, int], None] = lambda done, total: None
@@ -115,14 +117,22 @@ class Source:
             raise UserError(f"{self.file}: not readable as XML: {error}") from None
         return cast(Element, element)
 
-    def scans(self, file: Path | bytes, words: bool = False) -> Iterator[Scan]:
+    def scans(
+        self, file: Path | bytes, words: bool = False, name: str = "its page's image"
+    ) -> Iterator[Scan]:
         """The pages of a PDF or an image: this file, or one that it names or holds."""
         options = self.options
         wanted = Wanted(words, options.keep_images, options.ocr, options.keep_ocr_images)
         if isinstance(file, bytes):
-            return self.sandbox.scans("pictures", file, wanted, f"{self.file}: its page's image")
-        is_pdf = is_a_pdf(self.content if file == self.file else read_bytes(file))
-        return self.sandbox.scans("pdf" if is_pdf else "pictures", file, wanted, file, self.on_page)
+            content, where = file, f"{self.file}: {name}"
+        else:
+            content, where = self.content if file == self.file else read_bytes(file), str(file)
+        library: Library = "pdf" if is_a_pdf(content) else "pictures"
+        is_slow = words or isinstance(file, Path)
+        on_page = self.on_page if is_slow else lambda done, total: None
+        for scan in self.sandbox.scans(library, file, wanted, where, on_page):
+            self.notes += [note for note in scan.notes if note not in self.notes]
+            yield scan
 
 
 def is_a_pdf(content: bytes) -> bool:

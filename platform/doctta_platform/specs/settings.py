@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-WordOrder = Literal["given", "geometric"]
+WordOrder = Literal["given", "geometric", "layout"]
 
 
 def _refuse_boolean(value: Any) -> Any:

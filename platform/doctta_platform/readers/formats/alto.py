@@ -7,10 +7,12 @@ from doctta_platform.documents.document import Box, LabelledDocument
 from doctta_platform.errors import UserError
 from doctta_platform.readers.builder import DocumentBuilder, page_if_known
 from doctta_platform.readers.formats.shapes import numbers, xml_root
+from doctta_platform.readers.images import page_around
 from doctta_platform.readers.pieces import Piece, quarter_turns
 from doctta_platform.readers.source import Source
 
 _POSITION = ("HPOS", "VPOS", "WIDTH", "HEIGHT")
+_UNITS_AN_INCH = {"mm10": 254, "inch1200": 1200}
 
 
 def recognises(source: Source) -> bool:
@@ -19,11 +21,14 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[LabelledDocument]:
     builder = DocumentBuilder.for_file(source)
+    unit = (source.xml.findtext("Description/MeasurementUnit") or "").strip().lower()
     for number, page in enumerate(source.xml.iterfind("Layout/Page"), start=1):
         where = f"{source.file}: page {number}"
-        size = numbers((page.get(side) or "0" for side in _POSITION[2:]), where)
+        size = page_if_known(*numbers((page.get(side) or "0" for side in _POSITION[2:]), where))
         pieces = [piece for block in page.iter("TextBlock") for piece in _pieces(block, where)]
-        builder.add_page(page_if_known(*size), pieces)
+        if size is None and unit in _UNITS_AN_INCH:
+            size = builder.size_in(_UNITS_AN_INCH[unit]) or page_around([p.box for p in pieces])
+        builder.add_page(size, pieces)
     yield builder.finish()
 
 

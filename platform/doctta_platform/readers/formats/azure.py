@@ -31,6 +31,9 @@ class _Line(Record):
 
 
 class _Page(Record):
+    number: int | None = Field(
+        default=None, validation_alias=AliasChoices("pageNumber", "page_number", "page")
+    )
     width: Side | None = None
     height: Side | None = None
     words: list[_Word] | None = None
@@ -52,7 +55,7 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[LabelledDocument]:
-    builder = DocumentBuilder.for_file(source)
+    pages = []
     for where, record in source.records:
         if str(status := member(record, "status")).lower() in ("failed", "running", "notstarted"):
             raise UserError(f"{where}: the analysis has no result: its status is {status}")
@@ -61,7 +64,11 @@ def read(source: Source) -> Iterator[LabelledDocument]:
             if page.lines and not words:
                 raise UserError(f"{where}: its lines have no words; analyse with the text details")
             pieces = [Piece.within(word.text, word.points) for word in words]
-            builder.add_page(page_if_known(page.width, page.height), pieces)
+            pages.append((page, pieces))
+    builder = DocumentBuilder.for_file(source)
+    builder.expect_pages([page.number for page, _ in pages])
+    for page, pieces in pages:
+        builder.add_page(page_if_known(page.width, page.height), pieces)
     yield builder.finish()
 
 

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import dropwhile, product
+from itertools import product, takewhile
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.tags import OUTSIDE, is_marked, well_formed
@@ -18,6 +18,7 @@ _DOCUMENT_START = "-DOCSTART-"
 _BARE_LABEL = re.compile(r"[A-Z][A-Z_]+")
 _LABEL_STUDIOS_COLUMNS = ["-X-", "_"]
 _LINES_TO_JUDGE = 200
+_HEADINGS = ("TAG", "LABEL", "NER")
 
 _Sentence = list[list[str]]
 
@@ -31,7 +32,7 @@ class _Dialect:
     def cells(self, line: str) -> list[str]:
         """Up to the tag."""
         if len(line) > MAX_WORD_CHARACTERS:
-            return [line]
+            return []
         quotes = self.separator in ",;"
         split = (
             next(csv.reader([line], delimiter=self.separator), [])
@@ -59,7 +60,8 @@ _DIALECTS = [_Dialect(*pair) for pair in product(range(3), "\t ,;")]
 
 
 def recognises(source: Source) -> bool:
-    return any(dialect.fit(source) > 0.7 for dialect in _DIALECTS)
+    is_named_so = source.file.suffix.lower() == ".conll"
+    return is_named_so or any(dialect.fit(source) > 0.7 for dialect in _DIALECTS)
 
 
 def read(source: Source) -> Iterator[LabelledDocument]:
@@ -86,9 +88,13 @@ def _sentences_by_document(source: Source) -> list[list[_Sentence]]:
     fits = {dialect: dialect.fit(source) for dialect in _DIALECTS}
     fallback = _Dialect(0, "\t" if "\t" in source.opening else " ")
     dialect = max(fits, key=fits.__getitem__) if any(fits.values()) else fallback
-    rows = enumerate(map(dialect.cells, source.text.split("\n")), start=1)
+    lines = source.text.split("\n")
+    if long := next((n for n, line in enumerate(lines, 1) if len(line) > MAX_WORD_CHARACTERS), 0):
+        raise UserError(f"{source.file}: line {long}: over {MAX_WORD_CHARACTERS:,} characters")
+    above = list(takewhile(lambda c: not _is_tagged(c) or _is_header(c), map(dialect.cells, lines)))
+    _tell_of_lost_lines(above, source)
     documents: list[list[_Sentence]] = [[[]]]
-    for number, cells in dropwhile(lambda row: not _is_tagged(row[1]) or _is_header(row[1]), rows):
+    for number, cells in enumerate(map(dialect.cells, lines[len(above) :]), len(above) + 1):
         if cells[:1] == [_DOCUMENT_START]:
             documents.append([[]])
         elif _is_tagged(cells):
@@ -103,6 +109,21 @@ def _sentences_by_document(source: Source) -> list[list[_Sentence]]:
     return [document for document in written if document]
 
 
+def _tell_of_lost_lines(above: list[list[str]], source: Source) -> None:
+    """They may be a title, or words whose tags are mistyped."""
+    lost = [
+        (number, " ".join(cells)[:40])
+        for number, cells in enumerate(above, start=1)
+        if cells and not cells[0].startswith("#") and cells[-1].upper() not in _HEADINGS
+    ]
+    if lost:
+        count = f"{len(lost)} lines" if lost[1:] else "1 line"
+        source.notes.append(
+            f"passed over {count} before the first tag such as B-PER or O,"
+            f" from line {lost[0][0]}: {lost[0][1]!r}"
+        )
+
+
 def _is_tagged(cells: list[str]) -> bool:
     if len(cells) < 2 or cells[0] == _DOCUMENT_START:
         return cells[:1] == [_DOCUMENT_START]
@@ -111,4 +132,4 @@ def _is_tagged(cells: list[str]) -> bool:
 
 
 def _is_header(cells: list[str]) -> bool:
-    return cells[-1] in ("TAG", "LABEL", "NER")
+    return cells[-1] in _HEADINGS

@@ -11,6 +11,7 @@ from doctta_platform.readers.builder import DocumentBuilder, page_if_known
 from doctta_platform.readers.files import LongText, Record, checked
 from doctta_platform.readers.formats.google_vision import Polygon
 from doctta_platform.readers.formats.shapes import first_record, member, unwrapped
+from doctta_platform.readers.parts import with_later_parts
 from doctta_platform.readers.pieces import Piece
 from doctta_platform.readers.source import Source
 
@@ -47,12 +48,19 @@ class _Image(Record):
 
 
 class _Page(Record):
+    page_number: int | None = None
     dimension: _Dimension = _Dimension()
     tokens: tuple[_Token, ...] = ()
     image: _Image = _Image()
 
 
+class _ShardInfo(Record):
+    shard_index: _Index = 0
+    shard_count: _Index = 0
+
+
 class _Document(Record):
+    shard_info: _ShardInfo = _ShardInfo()
     text: LongText = ""
     pages: list[_Page]
 
@@ -64,10 +72,22 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[LabelledDocument]:
+    shards = [
+        (where, checked(_Document, unwrapped(record, "document"), where))
+        for part in with_later_parts(source)
+        for where, record in part.records
+    ]
+    shards.sort(key=lambda pair: pair[1].shard_info.shard_index)
+    expected = max((shard.shard_info.shard_count for _, shard in shards), default=0)
+    if len(shards) < expected:
+        raise UserError(
+            f"{source.file}: only {len(shards)} of a document's {expected} shards; put them all in"
+            " one folder under their own names, NAME-0.json, NAME-1.json and so on"
+        )
     builder = DocumentBuilder.for_file(source)
-    for where, record in source.records:
+    builder.expect_pages([page.page_number for _, shard in shards for page in shard.pages])
+    for where, shard in shards:
         # A shard's offsets count within its own text.
-        shard = checked(_Document, unwrapped(record, "document"), where)
         for page in shard.pages:
             size = page_if_known(page.dimension.width, page.dimension.height)
             pieces = [_piece(token.layout, shard.text, size, where) for token in page.tokens]

@@ -65,7 +65,12 @@ class _Status(Record):
     message: str = ""
 
 
+class _Context(Record):
+    page_number: int | None = None
+
+
 class _Response(Record):
+    context: _Context = _Context()
     full_text_annotation: _FullText = _FullText()
     text_annotations: tuple[_Annotation, ...] = ()
     error: _Status = _Status()
@@ -77,19 +82,24 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[LabelledDocument]:
+    responses = [
+        (where, checked(_Response, one, where))
+        for where, record in source.records
+        for one in _responses(record)
+    ]
     builder = DocumentBuilder.for_file(source)
-    for where, record in source.records:
-        for response in (checked(_Response, one, where) for one in _responses(record)):
-            if response.error.message:
-                raise UserError(f"{where}: holds an error, not a result: {response.error.message}")
-            for page in response.full_text_annotation.pages:
-                size = page_if_known(page.width, page.height)
-                builder.add_page(size, list(_words(page, size, where)))
-            if not response.full_text_annotation.pages:
-                # The first annotation is the whole text.
-                words = response.text_annotations[1:]
-                pieces = [one.bounding_poly.piece(one.description, None, where) for one in words]
-                builder.add_page(None, pieces)
+    builder.expect_pages([response.context.page_number for _, response in responses])
+    for where, response in responses:
+        if response.error.message:
+            raise UserError(f"{where}: holds an error, not a result: {response.error.message}")
+        for page in response.full_text_annotation.pages:
+            size = page_if_known(page.width, page.height)
+            builder.add_page(size, list(_words(page, size, where)))
+        if not response.full_text_annotation.pages:
+            # The first annotation is the whole text.
+            words = response.text_annotations[1:]
+            pieces = [one.bounding_poly.piece(one.description, None, where) for one in words]
+            builder.add_page(None, pieces)
     yield builder.finish()
 
 

@@ -10,13 +10,11 @@ import pyarrow.parquet as pq
 
 from doctta_platform.errors import UserError
 from doctta_platform.readers.files import read_json
+from doctta_platform.readers.formats.parquet_size import refuse_too_large
 from doctta_platform.readers.formats.shapes import member
 from doctta_platform.readers.source import Source, parse_json
 
 TAG_COLUMNS = ("ner_tags", "tags", "labels", "word_labels")
-
-_MOST_PARQUET_BYTES = 2_000_000_000
-_MOST_PARQUET_VALUES = 100_000_000
 
 
 def is_parquet(source: Source) -> bool:
@@ -33,16 +31,10 @@ def _parquet(source: Source) -> tuple[Iterator[tuple[str, Any]], Any]:
     damaged = (pa.ArrowException, OSError, ValueError, OverflowError)
     try:
         parquet = pq.ParquetFile(io.BytesIO(source.content))
-        groups = list(map(parquet.metadata.row_group, range(parquet.num_row_groups)))
-        values = sum(one.column(n).num_values for one in groups for n in range(one.num_columns))
+        refuse_too_large(source.content, parquet.metadata, source.file)
         info = (parquet.schema_arrow.metadata or {}).get(b"huggingface", b"{}").decode()
     except damaged as error:
         raise UserError(f"{source.file}: not readable as Parquet: {error}") from None
-    if (
-        values > _MOST_PARQUET_VALUES
-        or sum(g.total_byte_size for g in groups) > _MOST_PARQUET_BYTES
-    ):
-        raise UserError(f"{source.file}: unpacks to over 2 GB or 100 million values; split it")
 
     def rows() -> Iterator[Any]:
         try:

@@ -6,7 +6,7 @@ Only annotations are labels. A task that has just predictions gives its words.
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -18,15 +18,17 @@ from doctta_platform.readers.files import MAX_WORDS, Points, Record, Side, check
 from doctta_platform.readers.formats.label_studio_tasks import Region, Task, is_task, task_of
 from doctta_platform.readers.formats.plain_text import bounded_text, with_spans
 from doctta_platform.readers.formats.shapes import first_record
-from doctta_platform.readers.images import SCAN_SUFFIXES, image_named
+from doctta_platform.readers.images import SCAN_SUFFIXES, image_folders, image_named
 from doctta_platform.readers.pieces import Piece
 from doctta_platform.readers.source import Source
 
 PERCENT = 100
-BETWEEN_LINES = "~"
+BETWEEN_LINES = "-line-"
 """Regions whose ids agree up to this are the lines of one entity."""
 
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
+# Earlier releases wrote ~, which Label Studio's ids should not have.
+_LINE_OF_AN_ENTITY = re.compile(f"(~|{BETWEEN_LINES}).*")
+_UPLOADED = re.compile(r"(?:^|/)upload/(?:\d+/)?[0-9a-f]{8}-([^/]+)$")
 _MOST_LABELLED_REGIONS = 2_000
 
 
@@ -61,7 +63,7 @@ def read(source: Source) -> Iterator[LabelledDocument]:
         task = task_of(record, where)
         is_ours = "boxes" in task.data or "document" in task.data
         own, image = checked(_OwnWords, task.data if is_ours else {}, where), _image_of(task)
-        name = own.document or _UPLOAD_PREFIX.sub("", PureWindowsPath(image).stem)
+        name = own.document or PureWindowsPath(_names_of(image)[-1]).stem
         name = name or f"{source.file.stem}-{number}"
         has_text = "text" in task.data or any(one.characters for one in task.regions)
         if own.words is not None:
@@ -99,13 +101,28 @@ def _added_back(pages: Sequence[_OwnPage], name: str, source: Source) -> Labelle
 
 
 def _image_of(task: Task) -> str:
-    """The file's name, from a URL such as /data/local-files/?d=scans/a.png or s3://b/a.png?sig=1."""
+    """The file's path, from a URL such as /data/local-files/?d=scans/a.png or s3://b/a.png?sig=1."""
     for value in task.data.values():
         if isinstance(value, str) and not value.startswith("data:"):
             for part in re.split(r"[?&=]", unquote(value[:2000])):
                 if part.lower().endswith(SCAN_SUFFIXES) and "\n" not in part:
-                    return PureWindowsPath(part).name
+                    return part
     return ""
+
+
+def _names_of(image: str) -> list[str]:
+    """As Label Studio has it and, if it was uploaded, without the prefix that it was given."""
+    return [PureWindowsPath(image).name, *_UPLOADED.findall(image)]
+
+
+def _picture_of(image: str, source: Source) -> Path | None:
+    names = _names_of(image)
+    if (picture := image_named(names, source.file)) or len(names) == 1:
+        return picture
+    # An upload's name has lost its spaces, and all signs but - and the full stop.
+    files = (file for folder in image_folders(source.file) for file in sorted(folder.glob("*")))
+    spelt = ((re.sub(r"[^-\w.]", "", file.name.strip().replace(" ", "_")), file) for file in files)
+    return next((file for name, file in spelt if name == names[-1]), None)
 
 
 def _text(task: Task, name: str, where: str) -> LabelledDocument:
@@ -121,12 +138,13 @@ def _text(task: Task, name: str, where: str) -> LabelledDocument:
 
 
 def _pages(task: Task, image: str, name: str, source: Source, where: str) -> LabelledDocument:
-    names = [image, _UPLOAD_PREFIX.sub("", image)] if image else []
-    picture = image_named(names, source.file)
+    picture = _picture_of(image, source) if image else None
     builder = DocumentBuilder(source, name, where, picture)
     regions = [region for region in task.regions if region.outline]
     if any(region.text for region in regions):
-        for page in sorted({region.page for region in regions}):
+        pages = sorted({region.page for region in regions})
+        builder.expect_pages([page + 1 for page in pages])
+        for page in pages:
             here = [region for region in regions if region.page == page]
             pieces = [Piece.within(one.text, one.outline, True, one.label) for one in here]
             wordless = [region for region in here if not region.text]
@@ -140,8 +158,8 @@ def _pages(task: Task, image: str, name: str, source: Source, where: str) -> Lab
             builder.add_page(scan.page, _labelled(pieces, here, where), PERCENT, scan.image)
     else:
         raise UserError(
-            f"{where}: its regions have no transcription; put the image {image} beside the export,"
-            " and its words will be read by OCR"
+            f"{where}: its regions have no transcription; put the image {_names_of(image)[-1]}"
+            " beside the export, and its words will be read by OCR"
         )
     return builder.finish(task.annotated)
 
@@ -164,7 +182,7 @@ def _labelled(pieces: Sequence[Piece], regions: Sequence[Region], where: str) ->
             if b[0] <= x <= b[2] and b[1] <= y <= b[3]
         )
         region = None if piece.tag else next(holding, None)
-        entity = region and (region.id.partition(BETWEEN_LINES)[0], region.label)
+        entity = region and (_LINE_OF_AN_ENTITY.sub("", region.id), region.label)
         if region:
             piece = replace(
                 piece, tag=f"{'I' if entity == previous else 'B'}-{first_tag(region.label)[2:]}"

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, Field, RootModel
 
+from doctta_platform.documents.boxes import box_around
 from doctta_platform.documents.document import Characters, Page
 from doctta_platform.errors import UserError
 from doctta_platform.readers.builder import page_if_known
@@ -144,7 +145,8 @@ def _region(name: str, value: _Value, size: Page | None, where: str) -> Region:
         raise UserError(f"{where}: spans in HTML or in dialogue are not supported")
     return Region(
         id=name,
-        outline=tuple(value.points or _corners(value, size or Page(1, 1))),
+        # A polygon's points are in the order of the clicks, which says nothing of its text's way.
+        outline=box_around(value.points) if value.points else _corners(value, size or Page(1, 1)),
         characters=None if value.start is None or value.end is None else (value.start, value.end),
         text=" ".join(value.text) if isinstance(value.text, list) else value.text or "",
         label=value.labels[0] if value.labels else "",
@@ -152,10 +154,10 @@ def _region(name: str, value: _Value, size: Page | None, where: str) -> Region:
     )
 
 
-def _corners(value: _Value, size: Page) -> list[float]:
+def _corners(value: _Value, size: Page) -> tuple[float, ...]:
     """A rectangle is turned clockwise about its top left corner, in pixels."""
     if value.x is None:
-        return []
+        return ()
     aspect, angle = size.width / size.height, math.radians(value.rotation)
     cos, sin = math.cos(angle), math.sin(angle)
     corners = []
@@ -164,7 +166,7 @@ def _corners(value: _Value, size: Page) -> list[float]:
             value.x + across * cos - down * sin / aspect,
             value.y + across * sin * aspect + down * cos,
         ]
-    return corners
+    return tuple(corners)
 
 
 def _joined(earlier: Region | None, later: Region) -> Region:

@@ -9,7 +9,7 @@ from doctta_platform.documents.text import annotated, tags_of_spans, text_docume
 from doctta_platform.errors import UserError
 from doctta_platform.readers.anafora import read_source_text
 from doctta_platform.readers.builder import refuse_too_long
-from doctta_platform.readers.files import MAX_DOCUMENT_WORDS
+from doctta_platform.readers.files import MAX_DOCUMENT_WORDS, MAX_WORD_CHARACTERS
 from doctta_platform.readers.formats.shapes import is_json
 from doctta_platform.readers.images import SCAN_SUFFIXES
 from doctta_platform.readers.source import Source
@@ -26,7 +26,7 @@ _NOT_TEXT = (
     ".alto",
     ".csv",
     ".tsv",
-    ".conll",
+    ".eml",
     ".parquet",
     ".rtf",
     ".yaml",
@@ -55,6 +55,9 @@ def bounded_text(name: str, text: str, where: Path | str) -> Document:
         raise UserError(f"{where}: over the limit of {_MOST_CHARACTERS:,} characters a text")
     document = text_document(name, text)
     refuse_too_long(len(document.words), where)
+    if long := next(((a, b) for a, b in document.offsets if b - a > MAX_WORD_CHARACTERS), None):
+        line = text.count("\n", 0, long[0]) + 1
+        raise UserError(f"{where}: line {line}: a word of over {MAX_WORD_CHARACTERS:,} characters")
     return document
 
 

@@ -58,6 +58,7 @@ def read(source: Source) -> Iterator[LabelledDocument]:
         elif level == _WORD_LEVEL and (text := row.get("text", "").strip()):
             on_page.append(Piece(text, (left, top, left + width, top + height)))
     builder = DocumentBuilder.for_file(source)
+    builder.expect_pages([int(n) if n.is_integer() else None for _, n in sorted(pieces)])
     for page in sorted(pieces):
         builder.add_page(sizes.get(page), pieces[page])
     yield builder.finish()

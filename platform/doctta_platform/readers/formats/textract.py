@@ -1,5 +1,6 @@
-"""AWS Textract: one response, or a list of an asynchronous job's responses."""
+"""AWS Textract: one response, or an asynchronous job's, in a list or in numbered files."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from doctta_platform.errors import UserError
 from doctta_platform.readers.builder import DocumentBuilder
 from doctta_platform.readers.files import Points, Record, checked
 from doctta_platform.readers.formats.shapes import first_record, member
+from doctta_platform.readers.parts import with_later_parts
 from doctta_platform.readers.pieces import Piece
 from doctta_platform.readers.source import Source
 
@@ -44,7 +46,12 @@ class _Part(Record):
     blocks: tuple[_Block, ...] = ()
 
 
+class _Metadata(Record):
+    pages: int = 0
+
+
 class _Response(_Part):
+    document_metadata: _Metadata = _Metadata()
     job_status: str | None = None
     next_token: str | None = None
     expense_documents: tuple[_Part, ...] = ()
@@ -58,18 +65,19 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[LabelledDocument]:
     blocks: list[_Block] = []
-    goes_on = False
-    for where, record in source.records:
+    goes_on, expected = False, 0
+    for where, record in (one for part in with_later_parts(source) for one in part.records):
         response = checked(_Response, record, where)
         if response.job_status in ("FAILED", "IN_PROGRESS"):
             raise UserError(f"{where}: the Textract job has no result: it is {response.job_status}")
         for part in (response, *response.expense_documents, *response.identity_documents):
             blocks += part.blocks
         goes_on = bool(response.next_token)
-    if goes_on and _lacks_children(blocks):
+        expected = max(expected, response.document_metadata.pages)
+    if _is_partial(blocks, expected, goes_on):
         raise UserError(
-            f"{source.file}: only a part of a Textract result; follow its NextToken, and save"
-            " all the responses as one JSON list"
+            f"{source.file}: only a part of a Textract result; put the job's files 1, 2 and so on"
+            " in one folder, or follow its NextToken and save all the responses as one JSON list"
         )
 
     pages: list[list[Piece]] = []
@@ -97,7 +105,17 @@ def _points(geometry: _Geometry | None, where: str) -> list[float]:
     raise UserError(f"{where} has no Geometry")
 
 
-def _lacks_children(blocks: list[_Block]) -> bool:
-    known = {block.id for block in blocks}
-    related = (one for block in blocks for one in block.relationships or ())
-    return any(not known.issuperset(one.ids) for one in related if one.type == "CHILD")
+def _is_partial(blocks: list[_Block], pages: int, goes_on: bool) -> bool:
+    """The last response has no token, nor have the files of a job. Tools may drop whole types."""
+
+    def children(*types: str) -> set[str]:
+        related = (one for b in blocks if b.block_type in types for one in b.relationships or ())
+        return {child for one in related if one.type == "CHILD" for child in one.ids}
+
+    known, kinds = {block.id for block in blocks}, Counter(block.block_type for block in blocks)
+    if goes_on and not known >= children(*kinds):
+        return True
+    if (kinds["PAGE"] or len({block.page for block in blocks})) < pages:
+        return True
+    words, in_lines = {one.id for one in blocks if one.block_type == "WORD"}, children("LINE")
+    return bool(words and in_lines and not words <= in_lines <= known)

@@ -1,9 +1,10 @@
-"""PNG, JPEG, TIFF and WebP."""
+"""PNG, JPEG, TIFF, WebP, HEIC and AVIF."""
 
 import io
 from pathlib import Path
 
 import numpy as np
+import pi_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from doctta_platform.documents.document import Page
@@ -12,7 +13,7 @@ from doctta_platform.readers.files import MAX_PIXELS
 from doctta_platform.readers.scans import ocr
 from doctta_platform.readers.scans.scan import Scan, Wanted, as_preview
 
-_FORMATS = ("PNG", "JPEG", "TIFF", "WEBP")
+_FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "AVIF", "HEIF")
 
 
 def count_pages(file: Path | bytes) -> int:
@@ -37,16 +38,20 @@ def read_page(file: Path | bytes, index: int, wanted: Wanted) -> Scan:
     page = Page(*map(float, image.size))
     if wanted.words and wanted.ocr != "never":
         return ocr.recognise(image, page, wanted.image or wanted.image_if_by_ocr)
-    return Scan(page, image=as_preview(image) if wanted.image else None)
+    preview = as_preview(image) if wanted.image else None
+    return Scan(page, image=preview, units_an_inch=across if across > 1 else None)
 
 
 def _open(file: Path | bytes) -> Image.Image:
     # Our own limit is checked for each page, and names the size.
     Image.MAX_IMAGE_PIXELS = None
+    pi_heif.register_heif_opener()
+    Image.init()
+    known = [name for name in _FORMATS if name in Image.OPEN]
     try:
-        return Image.open(io.BytesIO(file) if isinstance(file, bytes) else file, formats=_FORMATS)
+        return Image.open(io.BytesIO(file) if isinstance(file, bytes) else file, formats=known)
     except UnidentifiedImageError:
-        raise UserError("damaged, or not a PNG, JPEG, TIFF or WebP image") from None
+        raise UserError("damaged, or not a PNG, JPEG, TIFF, WebP or HEIC image") from None
 
 
 def _on_white(image: Image.Image) -> Image.Image:

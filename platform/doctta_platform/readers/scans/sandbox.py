@@ -1,6 +1,8 @@
 """A second process for native libraries, so that their crash or hang costs one file."""
 
 import os
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from importlib import import_module
@@ -53,9 +55,14 @@ class Sandbox:
         from loky import BrokenProcessPool, ProcessPoolExecutor
 
         if not self._executor:
-            # loky renews a process whose memory has grown, as OCR's does, and that is welcome.
+            # loky renews a process whose memory has grown. OCR's networks alone should not count.
             warnings.filterwarnings("ignore", "A worker (was restarted|stopped)", module="loky")
-            self._executor = ProcessPoolExecutor(1, initializer=_confine)
+            self._executor = ProcessPoolExecutor(
+                1,
+                initializer=_confine,
+                initargs=(os.getpid(),),
+                env={"LOKY_MAX_MEMORY_LEAK_SIZE": "7e8"},
+            )
         try:
             result: T = self._executor.submit(function, *arguments).result(self._seconds)
         except TimeoutError:
@@ -82,7 +89,15 @@ def _call(library: Library, function: str, *arguments: Any) -> Any:
     return getattr(import_module(f"{__package__}.{library}"), function)(*arguments)
 
 
-def _confine() -> None:
+def _end_with(parent: int) -> None:
+    """A command that is killed cannot close this process, which would keep its pipes open."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+def _confine(parent: int) -> None:
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
     # The libraries print warnings of their own, and a crash prints its stack.
     nowhere = os.open(os.devnull, os.O_WRONLY)
     for stream in (1, 2):

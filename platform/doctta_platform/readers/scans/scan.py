@@ -29,6 +29,10 @@ class Scan:
     image: bytes | None = None
     """A JPEG of about a megapixel."""
     by_ocr: bool = False
+    notes: tuple[str, ...] = ()
+    """What could not be read."""
+    units_an_inch: float | None = None
+    """Of `page`, where the file says."""
 
 
 def shrunk(image: Image.Image, pixels: int) -> Image.Image:

@@ -31,7 +31,7 @@ DOCUMENT_BODY: dict[str, Any] = described(Words, file="files", picture="files", 
 
 
 class DocumentOptions(BaseModel):
-    word_order: Literal["given", "geometric"] | None = Field(
+    word_order: Literal["given", "geometric", "layout"] | None = Field(
         None, description="As the file has them, or by place on the page. By default the model's."
     )
     format: str | None = Field(None, description="Of a file. By default, by its content.")

@@ -1,0 +1,69 @@
+"""Results that a service writes as several numbered files, which are one document together."""
+
+import re
+from collections.abc import Iterator
+from itertools import count, takewhile
+from pathlib import Path
+
+from doctta_platform.errors import UserError
+from doctta_platform.readers.files import MAX_FILE_BYTES
+from doctta_platform.readers.formats.shapes import first_record, member, unwrapped
+from doctta_platform.readers.source import Source
+
+# Textract writes JOB/1, JOB/2 and so on; Document AI writes NAME-0.json, NAME-1.json.
+_TEXTRACT_PART = re.compile(r"(?P<before>)(?P<number>[1-9]\d{0,5})(?P<after>(\.json)?)")
+_SHARD = re.compile(r"(?P<before>.*-)(?P<number>0|[1-9]\d{0,5})(?P<after>\.json)")
+
+
+def first_part_of(file: Path) -> Path | None:
+    """None unless it goes on from a file beside it."""
+    for pattern, start, goes_on in ((_TEXTRACT_PART, 1, _goes_on), (_SHARD, 0, _is_later_shard)):
+        if (named := pattern.fullmatch(file.name)) and int(named["number"]) > start:
+            first = _numbered(file, named, start)
+            try:
+                return first if first.is_file() and goes_on(Source(file)) else None
+            except UserError:
+                return None  # It is named as a bad file when its turn comes.
+    return None
+
+
+def with_later_parts(source: Source) -> Iterator[Source]:
+    yield source
+    named = _TEXTRACT_PART.fullmatch(source.file.name) or _SHARD.fullmatch(source.file.name)
+    if not named:
+        return
+    files = (_numbered(source.file, named, n) for n in count(int(named["number"]) + 1))
+    size = len(source.content)
+    for file in takewhile(lambda one: first_part_of(one) == source.file, files):
+        part = Source(file, source.options)
+        if (size := size + len(part.content)) > 5 * MAX_FILE_BYTES:
+            raise UserError(f"{source.file}: its parts are over {MAX_FILE_BYTES // 200_000:,} MB")
+        source.parts.append(file)
+        yield part
+
+
+def name_of_whole(source: Source) -> str:
+    """Of a document whose parts have been read."""
+    if not source.parts:
+        return source.file.stem
+    shard = _SHARD.fullmatch(source.file.name)
+    return (shard["before"][:-1] if shard else source.file.absolute().parent.name) or "document"
+
+
+def _numbered(file: Path, named: re.Match[str], number: int) -> Path:
+    return file.with_name(f"{named['before']}{number}{named['after']}")
+
+
+def _goes_on(source: Source) -> bool:
+    """Only the first part of a job's result has the block of its first page."""
+    record = first_record(source)
+    blocks = member(record, "blocks")
+    if not isinstance(blocks, list) or member(record, "jobstatus", "documentmetadata") is None:
+        return False
+    pages = [member(one, "page") or 1 for one in blocks if member(one, "blocktype") == "PAGE"]
+    return 1 not in pages and all(member(one, "page") for one in blocks[:1])
+
+
+def _is_later_shard(source: Source) -> bool:
+    shard = member(unwrapped(first_record(source), "document"), "shardinfo")
+    return str(member(shard, "shardindex") or 0) != "0"
