@@ -1,4 +1,5 @@
 import shutil
+import uuid
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from doctta_platform.store.models import Provenance
 from doctta_platform.store.tenant import Tenant
 from support.browser import chromium
 from support.local_server import serving_locally
+from support.reviewing import Office
 from support.server import bearer, serving
 
 
@@ -102,3 +104,9 @@ def local_client(local, local_key):
 def browser():
     with chromium() as browser:
         yield browser
+
+
+@pytest.fixture
+def office(local, tmp_path):
+    """A tenant of the test's own, with three documents in its dataset `inbox`."""
+    return Office.open(local.store, f"office-{uuid.uuid4().hex[:8]}", tmp_path, range(1, 4))

@@ -7,6 +7,7 @@ import typer
 
 from doctta_platform.cli.option_groups import TenantOptions
 from doctta_platform.cli.output import print_json, print_table
+from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
     from doctta_platform.store.keys import Keys
@@ -23,16 +24,21 @@ def create(
     shared: TenantOptions,
     name: Annotated[str, typer.Option(help="What it is for.")] = "",
     operator: OperatorOption = False,
+    clerk: Annotated[
+        bool, typer.Option("--clerk", help="It may only review documents, and start `learn`.")
+    ] = False,
 ) -> None:
     """Make a key, and show it this once. A tenant that has no quotas yet gets the usual ones."""
     from doctta_platform.admin.tenants import create_tenant
     from doctta_platform.specs.names import as_text
     from doctta_platform.store.tenant import Tenant
 
+    if operator and clerk:
+        raise UserError("a key is either the operator's or a clerk's; give one of the two options")
     keys = _keys(shared, operator)
     if not operator and not Tenant(keys.store, shared.tenant).record():
         create_tenant(keys.store, shared.tenant, {})
-    made = keys.create(as_text(name))
+    made = keys.create(as_text(name), clerk)
     if shared.as_json:
         print_json(made)
     else:
@@ -47,7 +53,8 @@ def list_keys(shared: TenantOptions, operator: OperatorOption = False) -> None:
     if shared.as_json:
         print_json(views)
     else:
-        print_table(["id", "name", "created", "by"], (list(vars(one).values()) for one in views))
+        rows = ([one.id, one.name, one.created, one.by, "yes" * one.clerk] for one in views)
+        print_table(["id", "name", "created", "by", "clerk"], rows)
 
 
 @app.command()

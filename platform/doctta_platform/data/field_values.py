@@ -1,7 +1,7 @@
 """The rows of a team's tables, handed to the documents that they name."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from doctta_platform.readers.images import SCAN_SUFFIXES
 from doctta_platform.readers.source import Source
 from doctta_platform.readers.tables.columns import ColumnChoices
 from doctta_platform.readers.tables.field_table import FieldTable, read_field_tables
-from doctta_platform.readers.tables.file_names import name_key, names_for
+from doctta_platform.readers.tables.file_names import id_key, name_key, names_for
 from doctta_platform.specs.fields import (
     Fields,
     FieldSettings,
@@ -49,14 +49,19 @@ class FieldValues:
 
     @classmethod
     def read(
-        cls, files: Sequence[Listed], known: Sequence[str], reading: Reading, choices: ColumnChoices
+        cls,
+        files: Sequence[Listed],
+        known: Sequence[str],
+        reading: Reading,
+        choices: ColumnChoices,
+        stored: Container[tuple[str, str]],
     ) -> "FieldValues":
         values = cls()
         for done, listed in enumerate(files):
             reading.on_file(done, len(files))
             source = Source(listed.file, reading.options)
             try:
-                values.tables += read_field_tables(source, known, choices)
+                values.tables += read_field_tables(source, known, choices, stored)
             except UserError as error:
                 reading.refuse(listed.file, error)
                 continue
@@ -181,7 +186,7 @@ class FieldValues:
         own = sorted(
             (key for path in paths for key in names_for(path)), key=lambda key: -key.count("/")
         )
-        keys = [*own, name_key(name), *as_an_image]
+        keys = [id_key(name), *own, name_key(name), *as_an_image]
         return next((key for key in keys if key in self.rows), None)
 
     def _gather(self, spellings: Sequence[str]) -> None:

@@ -98,7 +98,8 @@ def add_data(
         stored = before.contents.fields
         items = {name: list(map(heading_of, own)) for name, own in tables_of(stored).items()}
         choices = replace(columns, tables={**items, **columns.tables})
-        values = FieldValues.read(all_tables, known, reading, choices)
+        documents = () if files else {(entry.id, entry.file) for entry in before.entries}
+        values = FieldValues.read(all_tables, known, reading, choices, documents)
         values.check_has(columns.tables)
         declared = values.declarations(before, fields or {}, locale, infer_types, rules)
 

@@ -177,7 +177,7 @@ def _fetch_those_that_may_change(
     for name, own in wanted.items():
         part = ShardSet.salvaged(dataset.folder / name) if name in damaged else dataset.part(name)
         results = {one: result for one, result in part.results() if one in own} if part else {}
-        for labelled in part.labelled_documents() if part else ():
+        for labelled in part.labelled_documents(ids=own) if part else ():
             if entry := own.get(labelled.document.id):
                 into.hold(entry.content_key, Arrival(labelled, "", None, results.get(entry.id)))
     return {earlier.content_key for earlier, _ in again if earlier.part in damaged}
@@ -186,13 +186,13 @@ def _fetch_those_that_may_change(
 def _combined(
     earlier: LabelledDocument, later: LabelledDocument, placer: Placer
 ) -> LabelledDocument:
-    """Annotations replace all earlier labels. A CSV replaces only those of its own columns."""
+    """Annotations and corrections replace all earlier labels; a CSV, those of its own columns."""
     chosen = later if later.has_labels else earlier
-    if later.fields:
+    if later.fields and not later.marked:
         is_annotated = not later.fields.keys() >= set(labels_of(later.tags))
-        chosen = replace(
-            later if is_annotated else earlier, fields={**earlier.fields, **later.fields}
-        )
+        chosen, values = later if is_annotated else earlier, {**earlier.fields, **later.fields}
+        marked = tuple(name for name in chosen.marked if values[name] == earlier.fields[name])
+        chosen = replace(chosen, fields=values, marked=marked)
         chosen, _ = with_field_tags(chosen, placer)
     images = earlier.document.images or later.document.images
     return replace(chosen, document=replace(chosen.document, images=images))

@@ -15,7 +15,7 @@ from doctta_platform.tasks.task import Task
 def with_field_tags(
     labelled: LabelledDocument, placer: Placer
 ) -> tuple[LabelledDocument, Unplaced]:
-    if not labelled.fields:
+    if labelled.fields.keys() <= set(labelled.marked):
         return labelled, Unplaced()
     tagged, unplaced = placer.place(labelled)
     document = tagged.document
@@ -80,4 +80,8 @@ class View:
             fields={names[name]: value for name, value in labelled.fields.items()},
             placed=labelled.placed
             and tuple(replace(one, label=names[one.label]) for one in labelled.placed),
+            doubtful=tuple(
+                replace(one, label=names.get(one.label, one.label)) for one in labelled.doubtful
+            ),
+            marked=tuple(names[name] for name in labelled.marked),
         )

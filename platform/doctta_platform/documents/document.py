@@ -122,6 +122,8 @@ class LabelledDocument:
     """Where `fields` were looked for: the entities of `tags`, which cannot say a part of a word."""
     doubtful: tuple[Entity, ...] = ()
     """Where a field's value may stand, for all we know. They are neither taught nor scored."""
+    marked: tuple[str, ...] = ()
+    """Those of `fields` whose words a person settled, so that they are never placed anew."""
 
     @classmethod
     def without_labels(cls, document: Document) -> "LabelledDocument":

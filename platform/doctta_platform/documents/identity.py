@@ -49,7 +49,8 @@ def labels_key(labelled: LabelledDocument) -> str | None:
     """None if it has no labels."""
     if not labelled.has_labels:
         return None
-    return _key(labelled.tags, sorted(labelled.fields.items()), labelled.answers)
+    marked = [labelled.marked] if labelled.marked else []
+    return _key(labelled.tags, sorted(labelled.fields.items()), labelled.answers, *marked)
 
 
 def _key_of_words(words: Iterable[str]) -> str:

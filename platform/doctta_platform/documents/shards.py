@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -50,6 +50,7 @@ _OPTIONAL_LABELS = {
     "spans": pa.list_(pa.struct([("label", pa.string()), ("pieces", _RANGES)])),
     "placed": ENTITIES,
     "doubtful": ENTITIES,
+    "marked": pa.list_(pa.string()),
 }
 SCHEMA = pa.schema(
     _CONTENT | _OPTIONAL_CONTENT | {"tags": pa.list_(pa.string())} | _OPTIONAL_LABELS
@@ -123,6 +124,20 @@ def read_rows(files: Iterable[StorePath], columns: Sequence[str] | None = None) 
             yield from batch.to_pylist()
 
 
+def read_rows_of(
+    ids: Container[str], files: Iterable[StorePath], columns: Sequence[str] | None = None
+) -> Iterator[Row]:
+    """Unpacks only the row groups that have them, so one document of many is quick to get."""
+    for file in files:
+        with opened_parquet(file) as parquet:
+            names = iter(parquet.read(["id"], use_threads=False)["id"].to_pylist())
+            for group in range(parquet.num_row_groups):
+                size = parquet.metadata.row_group(group).num_rows
+                if any(wanted := [name in ids for name in islice(names, size)]):
+                    rows = parquet.read_row_group(group, columns, use_threads=False)
+                    yield from rows.filter(wanted).to_pylist()
+
+
 def document_from(row: Row) -> Document:
     return Document(
         id=row["id"],
@@ -149,6 +164,7 @@ def labelled_from(row: Row) -> LabelledDocument:
         spans=spans,
         placed=None if row.get("placed") is None else entities_from(row["placed"]),
         doubtful=entities_from(row.get("doubtful") or ()),
+        marked=tuple(row.get("marked") or ()),
     )
 
 
@@ -179,6 +195,7 @@ def _row(labelled: LabelledDocument) -> Row:
         "spans": None if labelled.spans is None else [vars(span) for span in labelled.spans],
         "placed": None if labelled.placed is None else list(map(vars, labelled.placed)),
         "doubtful": list(map(vars, labelled.doubtful)) or None,
+        "marked": labelled.marked or None,
     }
 
 

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.documents.tags import Entity
 from doctta_platform.inference.results import Alternative, FieldValue, Result
-from doctta_platform.specs.fields import Fields, FieldType, heading_of, tables_of
+from doctta_platform.specs.fields import Fields, FieldSettings, FieldType, heading_of, tables_of
+from doctta_platform.tasks.fields.scoring import Truth
 from doctta_platform.tasks.findings import Answer, FoundEntity
 
 
@@ -88,6 +91,48 @@ def readout_of(result: Result, fields: Fields, labels: Sequence[str]) -> Readout
         ],
         [of_table(name, columns) for name, columns in tables_of(fields).items()],
     )
+
+
+def blank_readout(fields: Fields, labels: Sequence[str]) -> Readout:
+    return readout_of(Result("", "", None, "", [], [], []), fields, labels)
+
+
+def with_labels(readout: Readout, labelled: LabelledDocument, fields: Fields) -> Readout:
+    """What the document's labels say, wherever they say anything, instead of what was read."""
+    labels = {one.name: FieldSettings(repeated=True) for one in readout.fields}
+    truth, document = Truth(labelled, labels | fields), labelled.document
+
+    def values(name: str, texts: Sequence[str]) -> list[Value]:
+        """Each text takes the first entity that says it; else one that no other text has taken."""
+        left = [one for one in labelled.entities if one.label == name]
+        found: list[Entity | None] = []
+        for text in texts:
+            same = (one for one in left if truth.is_same(name, document.text_of_entity(one), text))
+            found.append(entity := next(same, None))
+            if entity:
+                left.remove(entity)
+        lacking = [n for n, text in enumerate(texts) if text and not found[n]]
+        for number, entity in zip(lacking, left, strict=True) if len(lacking) == len(left) else ():
+            found[number] = entity
+        pairs = zip(texts, found, strict=True)
+        return [Value(text, list(entity.words) if entity else []) for text, entity in pairs]
+
+    def of_field(read: FieldReadout) -> FieldReadout:
+        if read.name not in truth.values and (read.name in fields or not labelled.marked):
+            return read
+        own = values(read.name, truth.values.get(read.name, []))
+        others = [*read.values, *read.alternatives] * (not read.repeated)
+        return FieldReadout(read.name, read.repeated, own if read.repeated else own[:1], others)
+
+    def of_table(read: TableReadout) -> TableReadout:
+        if (rows := truth.tables.get(read.name)) is None:
+            return read
+        names = (f"{read.name}.{column}" for column in read.columns)
+        columns = (values(name, [row.get(name, "") for row in rows]) for name in names)
+        own = [RowReadout(list(cells)) for cells in zip(*columns, strict=True)]
+        return TableReadout(read.name, read.columns, own)
+
+    return Readout(list(map(of_field, readout.fields)), list(map(of_table, readout.tables)))
 
 
 def _read(one: FieldValue | Alternative, words: list[int]) -> Value:

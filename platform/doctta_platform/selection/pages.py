@@ -33,13 +33,16 @@ def doubts_of(document: Document, clean: Prediction, augmented: Prediction) -> I
         yield Doubt(document.id, page, amounts[page] + changes[page] / 2, frozenset(vocabulary))
 
 
-def most_worth_checking(doubts: Sequence[Doubt], count: int) -> list[Doubt]:
+def most_worth_checking(
+    doubts: Sequence[Doubt], count: int, checked: Sequence[Doubt] = ()
+) -> list[Doubt]:
     """Greedily. A checked page settles each page's doubt as far as the two are alike.
 
     The most doubtful pages alone are often one of a kind, and teach little about the rest.
     """
-    alike, amounts = _likeness(doubts), np.array([one.amount for one in doubts], np.float32)
-    settled, chosen = np.zeros(len(doubts), np.float32), list[int]()
+    alike, to_checked = np.split(_likeness([*doubts, *checked])[:, : len(doubts)], [len(doubts)])
+    amounts = np.array([one.amount for one in doubts], np.float32)
+    settled, chosen = to_checked.max(axis=0, initial=0), list[int]()
     for _ in range(min(count, len(doubts))):
         worth = np.maximum(alike - settled, 0) @ amounts
         # A page without doubt, such as one that has its labels, comes last.

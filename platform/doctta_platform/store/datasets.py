@@ -99,7 +99,7 @@ class Dataset:
     ) -> Iterator[LabelledDocument]:
         for part, wanted in self._by_part(ids).items():
             try:
-                for one in self.part(part).labelled_documents(images):
+                for one in self.part(part).labelled_documents(images, wanted):
                     if one.document.id in wanted:
                         wanted.remove(one.document.id)
                         yield one

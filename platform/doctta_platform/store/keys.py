@@ -22,6 +22,8 @@ class KeyView:
     name: str
     created: str
     by: str
+    clerk: bool = field(default=False, kw_only=True)
+    """It may only review documents, and have a model learn from them."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,8 @@ class Keys:
     def ring(self) -> Keyring:
         return find_record(self._file, Keyring) or Keyring()
 
-    def create(self, name: str) -> NewKey:
-        view = KeyView(secrets.token_hex(4), name, now(), who())
+    def create(self, name: str, clerk: bool = False) -> NewKey:
+        view = KeyView(secrets.token_hex(4), name, now(), who(), clerk=clerk)
         key = f"doctta.{self.owner}.{view.id}.{secrets.token_urlsafe(32)}"
 
         def added(before: Keyring | None) -> Keyring:

@@ -1,7 +1,7 @@
 """A tenant's datasets: immutable folders of Parquet shards, named by what is in them."""
 
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -16,6 +16,7 @@ from doctta_platform.documents.shards import (
     labelled_from,
     opened_parquet,
     read_rows,
+    read_rows_of,
     row_groups,
     write_shards,
 )
@@ -97,8 +98,12 @@ class ShardSet:
     def ids(self) -> set[str]:
         return {row["id"] for row in read_rows(self.shards, ["id"])}
 
-    def labelled_documents(self, images: bool = True) -> Iterator[LabelledDocument]:
+    def labelled_documents(
+        self, images: bool = True, ids: Collection[str] | None = None
+    ) -> Iterator[LabelledDocument]:
         columns = None if images else [name for name in SCHEMA.names if name != "images"]
+        if ids is not None and len(ids) < self.summary.documents:
+            return map(labelled_from, read_rows_of(ids, self.shards, columns))
         return map(labelled_from, read_rows(self.shards, columns))
 
 

@@ -2,9 +2,10 @@
 
 `sheet` says what a CSV's cell may stand for, and `page` what stands beside what. `spelling` and
 `meaning` find a value's candidate places, `evidence` scores them, and `choosing` settles them.
-`rows` places a table's cells before those.
+`rows` places a table's cells before those. `marking` takes the places that a person chose.
 """
 
+from doctta_platform.documents.field_tags.marking import Given, with_given_values
 from doctta_platform.documents.field_tags.placer import Missing, Placer, Unplaced, tag_fields
 from doctta_platform.documents.field_tags.sheet import (
     BETWEEN_VALUES,
@@ -17,6 +18,7 @@ from doctta_platform.documents.field_tags.sheet import (
 
 __all__ = [
     "BETWEEN_VALUES",
+    "Given",
     "Missing",
     "Placer",
     "Unplaced",
@@ -26,4 +28,5 @@ __all__ = [
     "rows_in",
     "tag_fields",
     "values_in",
+    "with_given_values",
 ]

@@ -85,9 +85,11 @@ class Placer:
         return tagged, unplaced
 
     def _with_rows(self, labelled: LabelledDocument) -> tuple[LabelledDocument, list[Missing]]:
-        """With its tables' cells as if they were annotated, and without their columns' values."""
-        document, values = labelled.document, dict(labelled.fields)
-        placed, doubtful, not_found = _annotated(labelled), list[Entity](), list[Missing]()
+        """With marked values and its tables' cells as if annotated, and only the other values."""
+        document, marked = labelled.document, set(labelled.marked)
+        values = {name: value for name, value in labelled.fields.items() if name not in marked}
+        placed, not_found = _annotated(replace(labelled, fields=values)), list[Missing]()
+        doubtful = [one for one in labelled.doubtful if one.label in marked]
         for columns in tables_of(self._fields).values():
             own = {name: one for name, one in columns.items() if name in values}
             found = place_rows(document, rows_in(values, own), own)

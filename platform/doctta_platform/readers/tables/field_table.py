@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 
 from doctta_platform.documents.field_tags import joined_cells, values_in
@@ -12,11 +12,12 @@ from doctta_platform.errors import UserError
 from doctta_platform.readers.files import MAX_WORD_CHARACTERS
 from doctta_platform.readers.source import Source
 from doctta_platform.readers.tables import delimited
-from doctta_platform.readers.tables.columns import ColumnChoices, one_line
-from doctta_platform.readers.tables.file_names import KnownFiles, name_key
+from doctta_platform.readers.tables.columns import ColumnChoices, folded, one_line
+from doctta_platform.readers.tables.file_names import KnownFiles, id_key, name_key
 from doctta_platform.readers.tables.grid import Row
 from doctta_platform.readers.tables.layout import NAME_HEADING, ROWS_TO_JUDGE, Layout, layout_of
 from doctta_platform.readers.tables.line_items import ItemsSoFar
+from doctta_platform.readers.tables.raw_columns import RawColumns
 from doctta_platform.readers.tables.workbook import is_workbook, read_sheets
 from doctta_platform.specs.fields import table_of
 
@@ -37,17 +38,23 @@ class FieldTable:
     """Of all its columns, as the file has them."""
     fields: list[str]
     rows: dict[str, dict[str, str]]
-    """By `name_key`. Several values of one field are joined by BETWEEN_VALUES."""
+    """By `name_key` or `id_key`. Several values of one field are joined by BETWEEN_VALUES."""
     written_names: dict[str, str]
     item_columns: frozenset[str] = frozenset()
     """Those of `fields` that are a table's. Each has a cell for every line item."""
 
 
 def read_field_tables(
-    source: Source, known_paths: Iterable[str], choices: ColumnChoices
+    source: Source,
+    known_paths: Iterable[str],
+    choices: ColumnChoices,
+    stored: Container[tuple[str, str]] = (),
 ) -> list[FieldTable]:
-    """A CSV's one table, or one for each of a workbook's sheets that names documents."""
-    known = KnownFiles(known_paths)
+    """A CSV's one table, or one for each of a workbook's sheets that names documents.
+
+    `stored` has the id and the file of each document that the dataset has already.
+    """
+    known = KnownFiles(known_paths, stored)
     find = _sheets if is_workbook(source.content) else _delimited
     return [_table(source, one, known, choices) for one in find(source, known, choices)]
 
@@ -92,7 +99,9 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
         )
     values: dict[str, dict[str, list[str]]] = {}
     written = {}
-    errors, so_far = [], ItemsSoFar()
+    errors, so_far, raw = [], ItemsSoFar(), RawColumns(header, columns)
+    places = {folded(heading): column for column, heading in enumerate(header.cells)}
+    naming = [places[name] for name in ("document", "file") if name in places]
     for row in rows:
         where, cell = f"{source.file}: {grid.place(row)}", row.at(layout.key)
         if row.cells == header.cells:
@@ -114,14 +123,17 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
             raise UserError(f"{where}: a cell has over {MAX_WORD_CHARACTERS:,} characters")
         so_far.add(cell, own)
         name = name_key(cell)
-        if meant := known.meant_by(cell):
+        # Our own CSV gives both, and so tells apart documents that share a file or its name.
+        if (own_names := tuple(_unguarded(row.at(n)) for n in naming)) in known.stored:
+            name = id_key(own_names[0])
+        elif meant := known.meant_by(cell):
             # Two folders may each have a CSV, and files of the same names.
             beside = name_key(str(source.file.parent / cell))
             name = beside if beside in known.by_key else meant
         written[name] = cell
         found = values.setdefault(name, {field: [] for field in columns.values()})
         for column, field in columns.items():
-            text = _FORMULA_GUARD.sub("", row.at(column))
+            text = _unguarded(raw.cell(row, column, f"{field!r}, {grid.place(row)}"))
             if column not in items:
                 found[field] += values_in(text)
             elif any(row.at(n) for n in items if table_of(items[n]) == table_of(field)):
@@ -133,6 +145,7 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
     if errors:
         more = f", and {len(errors) - 1} more" * (len(errors) > 1)
         source.notes.append(f"a formula's error is read as an empty cell: {errors[0]}{more}")
+    source.notes += raw.notes()
     item_columns = frozenset(items.values())
     joined = {
         name: {
@@ -143,6 +156,10 @@ def _table(source: Source, layout: Layout, known: KnownFiles, choices: ColumnCho
     }
     headings = [one_line(heading) for heading in header.cells if heading]
     return FieldTable(headings, list(columns.values()), joined, written, item_columns)
+
+
+def _unguarded(cell: str) -> str:
+    return _FORMULA_GUARD.sub("", cell)
 
 
 def _own_tables(header: Row, names: Iterable[str]) -> dict[str, str]:

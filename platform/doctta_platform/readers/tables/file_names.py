@@ -1,7 +1,7 @@
 """The ways in which a table's cell may name a file."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import PureWindowsPath
 
 _LONGEST_NAME = 1000
@@ -11,6 +11,11 @@ def name_key(name: str) -> str:
     """A file's name or path as people type it, on any system."""
     path = PureWindowsPath(unicodedata.normalize("NFC", name.strip()).casefold())
     return "/".join(path.parts[1:] if path.anchor else path.parts)
+
+
+def id_key(document: str) -> str:
+    """Of exactly that stored document. No `name_key` begins so."""
+    return f"/{document}"
 
 
 def names_for(path: str) -> Iterator[str]:
@@ -25,7 +30,8 @@ def names_for(path: str) -> Iterator[str]:
 
 
 class KnownFiles:
-    def __init__(self, paths: Iterable[str]) -> None:
+    def __init__(self, paths: Iterable[str], stored: Container[tuple[str, str]] = ()) -> None:
+        self.stored = stored
         self.by_key = {key: path for path in paths for key in names_for(path)}
 
     def meant_by(self, cell: str) -> str | None:

@@ -15,6 +15,7 @@ from doctta_platform.serving.http import (
     management_routes,
     page_routes,
     predict_routes,
+    review_routes,
 )
 from doctta_platform.serving.http.documentation import documented_app
 from doctta_platform.serving.http.gateway import Gateway, TheGateway
@@ -38,6 +39,7 @@ def build_app(gateway: Gateway) -> FastAPI:
         management_routes.router,
         keeping_routes.router,
         learning_routes.router,
+        review_routes.router,
     ):
         app.include_router(router, prefix="/v1/tenants/{tenant}", dependencies=_KEY)
     app.include_router(_site)

@@ -21,7 +21,7 @@ _PROBLEM = {
     "content": {MEDIA_TYPE: {"schema": TypeAdapter(Problem).json_schema()}},
 }
 # By the part of the path that comes before the name.
-_EXAMPLE_NAMES = {"tenants": "acme", "models": "invoices", "datasets": "march"}
+_EXAMPLE_NAMES = {"tenants": "acme", "models": "invoices", "datasets": "march", "review": "march"}
 
 
 def documented_app() -> FastAPI:

@@ -13,6 +13,7 @@ from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.serving.http.admission import Admission
 from doctta_platform.serving.http.followed_predictions import FollowedPredictions
 from doctta_platform.serving.http.keeper import Keeper
+from doctta_platform.serving.http.review_queue import ReviewQueues
 from doctta_platform.serving.http.subprocess_runner import SubprocessRunner
 from doctta_platform.serving.http.ttl_cache import TtlCache
 from doctta_platform.serving.http.versions import ServingVersions
@@ -51,6 +52,7 @@ class Gateway:
         self.versions = ServingVersions(site.store, self.metrics)
         self.keeper = Keeper(site.store, replicas, self.metrics)
         self.followed = FollowedPredictions()
+        self.review = ReviewQueues()
         self._reads_of = defaultdict[str, asyncio.Semaphore](
             lambda: asyncio.Semaphore(_READS_OF_A_TENANT)
         )

@@ -17,6 +17,7 @@ from doctta_platform.store.files import ACTING_AS
 from doctta_platform.store.keys import OPERATOR, Keys, owner_of
 
 _JSON_BYTES_A_WORD = 250
+_CORRECTION_BYTES = 10**6
 _SAFE_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
 
 
@@ -85,6 +86,8 @@ class Guard:
             raise RefusedError(401, "send a valid key as `Authorization: Bearer KEY`")
         if owner != wanted:
             raise RefusedError(403, "this key is not for this route")
+        if found.clerk and not _is_for_clerks(request):
+            raise RefusedError(403, "a clerk's key may only review documents, and start `learn`")
         ACTING_AS.set(f"key {found.id}")
 
     def _limited(self, request: Request, receive: Receive) -> Receive:
@@ -95,9 +98,21 @@ class Guard:
                 if not is_form(request):
                     # Parsed in this process, which every tenant shares.
                     most = min(most, max(settings.max_words * _JSON_BYTES_A_WORD, 10**6))
+            case ["models", _, "review", *_]:
+                most = _CORRECTION_BYTES
             case ["datasets", _]:
                 most = MAX_FILE_BYTES
         return LimitedBody(request, receive, most)
+
+
+def _is_for_clerks(request: Request) -> bool:
+    """Any route that is not listed here is closed to them."""
+    match request.method, request.scope["path"].split("/")[4:]:
+        case "GET", ["review"] | ["jobs", _] | ["models", _, "review", _, *_]:
+            return True
+        case ("PUT", ["models", _, "review", _, _, *_]) | ("POST", ["models", _, "learn"]):
+            return True
+    return False
 
 
 def is_form(request: Request) -> bool:

@@ -16,6 +16,11 @@ def try_it() -> Response:
     return _file("page.html")
 
 
+@router.get("/review")
+def review() -> Response:
+    return _file("review.html")
+
+
 @router.get("/page/{name}")
 def script_or_style(name: str) -> Response:
     if name not in _names() or not name.endswith((".js", ".css")):

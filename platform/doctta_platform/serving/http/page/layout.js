@@ -2,13 +2,13 @@
 
 export class Layout {
   constructor(sheets) {
-    /** Each is {index, text, box, page, line}, by its index in the document. */
+    /** Each is {index, text, box, page, line, place}, by its index in the document. */
     this.words = new Map();
     /** Of all the pages, from the top. Each is a list of words, from the left. */
     this.lines = [];
     sheets.forEach((sheet, page) => {
       for (const line of linesOf(sheet.words)) {
-        const placed = line.map((word) => ({ ...word, page, line: this.lines.length }));
+        const placed = line.map((word, place) => ({ ...word, page, line: this.lines.length, place }));
         for (const word of placed) this.words.set(word.index, word);
         this.lines.push(placed);
       }
@@ -19,10 +19,15 @@ export class Layout {
     return this.#at(indices).map((word) => word.text).join(" ");
   }
 
-  /** One {page, box} for each line that the words are on. */
+  /** One {page, box} for each run of them that stand side by side. */
   boxesOf(indices) {
-    const lines = Map.groupBy(this.#at(indices), (word) => word.line).values();
-    return Array.from(lines, (words) => ({ page: words[0].page, box: around(words.map((one) => one.box)) }));
+    const runs = [];
+    for (const word of this.#at(indices)) {
+      const last = runs.at(-1)?.at(-1);
+      if (last?.line === word.line && Math.abs(last.place - word.place) === 1) runs.at(-1).push(word);
+      else runs.push([word]);
+    }
+    return runs.map((words) => ({ page: words[0].page, box: around(words.map((one) => one.box)) }));
   }
 
   /** The nearest word within `reach` of a point, if there is one. */
@@ -47,8 +52,7 @@ export class Layout {
       const offset = (other) => Math.abs(centreOf(other.box)[0] - centreOf(word.box)[0]);
       return least(this.lines[word.line + down] ?? [word], offset);
     }
-    const line = this.lines[word.line];
-    return line[line.indexOf(word) + across] ?? this.lines[word.line + across]?.at(across > 0 ? 0 : -1) ?? word;
+    return this.lines[word.line][word.place + across] ?? this.lines[word.line + across]?.at(across > 0 ? 0 : -1) ?? word;
   }
 
   #at(indices) {

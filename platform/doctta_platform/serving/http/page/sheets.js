@@ -36,9 +36,9 @@ export class Sheets {
   mark(layer, marks) {
     const drawn = this.#pages.map(() => []);
     for (const { words, colour, classes = "", label, onclick } of marks) {
-      this.layout.boxesOf(words).forEach(({ page, box }, line) => {
+      this.layout.boxesOf(words).forEach(({ page, box }, run) => {
         const mark = element("g", { class: `mark ${classes}`, color: colour, onclick }, rectangle(box));
-        if (label && !line) mark.append(element("text", { x: box[0] - 3, y: Math.max(box[1] - 8, 16) }, label));
+        if (label && !run) mark.append(element("text", { x: box[0] - 3, y: box[1] > 24 ? box[1] - 8 : box[3] + 20 }, label));
         drawn[page].push(mark);
       });
     }

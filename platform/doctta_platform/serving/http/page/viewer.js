@@ -17,7 +17,7 @@ export class Viewer {
   /** It only reads, unless `makeList` gives a list that edits. */
   constructor(makeList = (onSelect) => new ValueList(onSelect)) {
     this.sheets = new Sheets();
-    this.list = makeList((slot) => this.select(slot));
+    this.list = makeList((slot) => this.select(slot), this);
     this.root = element("div", { class: "viewer" }, element("div", { class: "panes" }, this.sheets.root, this.list.root));
   }
 
