@@ -172,3 +172,26 @@ def test_an_encoding_that_is_declared_or_named_is_the_one_used(write):
     assert read(letter, encoding="cp1251")[0].document.words == ("Москва",)
     with pytest.raises(UserError, match=r"a.txt: not utf-8"):
         read(letter, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "ending"), [("utf-8", "\n"), ("utf-8-sig", "\r\n\r\n"), ("windows-1252", "\n")]
+)
+def test_long_json_lines_are_streamed_and_read_as_short_ones_are(
+    write, monkeypatch, encoding, ending
+):
+    # Only the last row shows the boxes' units, and the file's encoding.
+    rows = [{"tokens": [f"w{n}"], "bboxes": [[0, 0, 1, 1]]} for n in range(70)]
+    rows.append({"tokens": ["é"], "bboxes": [[0, 0, 500, 500]]})
+    text = "".join(json.dumps(row, ensure_ascii=False) + ending for row in rows)
+    file = write("rows.jsonl", text.encode(encoding))
+    whole = [one for _, one in Reading(ReadOptions()).documents(list_files([file]))]
+
+    monkeypatch.setattr("doctta_platform.readers.json_lines._SAMPLE_BYTES", 500)
+    sources, streamed = zip(*Reading(ReadOptions()).documents(list_files([file])), strict=True)
+    assert list(streamed) == whole
+    assert (len(sources[0].content) < 500) == encoding.startswith("utf-8")
+
+    file.write_bytes(file.read_bytes() + b'{"tokens": [')
+    with pytest.raises(UserError, match=f"line {text.count(chr(10)) + 1}: not valid JSON"):
+        next(Reading(ReadOptions()).documents(list_files([file])))

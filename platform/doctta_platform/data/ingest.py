@@ -1,6 +1,5 @@
 """`data add`: everything is read and checked first, and then stored in one step."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,7 +16,6 @@ from doctta_platform.filesystem.fetching import fetching
 from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.progress import Progress
 from doctta_platform.readers.folders import BadFile, Listed, Reading, is_table, list_files
-from doctta_platform.readers.formats import scanned
 from doctta_platform.readers.source import ReadOptions, Source
 from doctta_platform.readers.tables.columns import ColumnChoices
 from doctta_platform.specs.fields import Fields, heading_of, tables_of
@@ -156,7 +154,7 @@ class _Intake:
         rows: dict[str, list[tuple[Entry, Row]]] = {}
 
         def is_known(source: Source) -> bool:
-            entry = self.before.with_scan(_scan_checksum(source))
+            entry = self.before.with_scan(source.scan_checksum)
             if entry is None or source.options.ocr != "auto":
                 return False
             if row := self.values.take(source.file.stem, str(source.file), entry.content_key):
@@ -170,7 +168,7 @@ class _Intake:
             row = self.values.take(
                 document.id, file, content_key(document), source.pictures.get(document.id)
             )
-            yield Arrival(self._with_row(labelled, row), file, _scan_checksum(source))
+            yield Arrival(self._with_row(labelled, row), file, source.scan_checksum)
         # A CSV that comes alone is for documents that were added earlier.
         for entry in () if files else self.before.entries:
             if row := self.values.take(entry.id, entry.file, entry.content_key):
@@ -185,11 +183,6 @@ class _Intake:
             return labelled
         self.value_count += sum(len(values_in(cell)) for cell in row.values())
         return replace(labelled, fields=row)
-
-
-def _scan_checksum(source: Source) -> str | None:
-    read_whole = scanned.recognises(source) and source.options.ocr != "never"
-    return hashlib.sha256(source.content).hexdigest() if read_whole else None
 
 
 def _why_nothing(values: FieldValues, reading: Reading) -> str:

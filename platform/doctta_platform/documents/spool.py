@@ -4,10 +4,14 @@ import os
 import pickle
 import tempfile
 import weakref
+from array import array
 from collections.abc import Iterable, Iterator
-from typing import Generic, TypeVar
+from itertools import chain, islice, pairwise
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
+
+_MOST_IN_MEMORY = 64
 
 
 class Spool(Generic[T]):
@@ -20,11 +24,15 @@ class Spool(Generic[T]):
     def __init__(self, items_by_id: Iterable[tuple[str | int, T]] = ()) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the spool
         weakref.finalize(self, self._file.close)
-        places = []
+        self._offsets = array("q")
+        ids: list[Any] = []
         for item_id, item in items_by_id:
-            places.append((item_id, self._file.tell()))
+            ids.append(item_id)
+            self._offsets.append(self._file.tell())
             pickle.dump(item, self._file, pickle.HIGHEST_PROTOCOL)
-        self._offsets = [offset for _, offset in sorted(places)]
+        if any(later < earlier for earlier, later in pairwise(ids)):
+            order = sorted(range(len(ids)), key=ids.__getitem__)
+            self._offsets = array("q", (self._offsets[index] for index in order))
 
     def append(self, item: T) -> int:
         """Gives its index."""
@@ -46,3 +54,10 @@ class Spool(Generic[T]):
     def share(self, rank: int, size: int) -> Iterator[T]:
         """One worker's part. Parts may be uneven: nothing is dropped."""
         return (self[index] for index in range(rank, len(self), size))
+
+
+def held(items: Iterable[T]) -> list[T] | Spool[T]:
+    """All of them, to be gone through again: a few in memory, and more on disk."""
+    remaining = iter(items)
+    first = list(islice(remaining, _MOST_IN_MEMORY))
+    return first if len(first) < _MOST_IN_MEMORY else Spool(enumerate(chain(first, remaining)))

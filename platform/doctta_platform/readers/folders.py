@@ -1,17 +1,20 @@
 """Reading files and folders: which files are documents, and what becomes of a bad one."""
 
 import codecs
+import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, nullcontext
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from doctta_platform.documents.boxes import BoxRepairs
 from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.documents.spool import held
 from doctta_platform.errors import UserError
 from doctta_platform.readers.images import SCAN_SUFFIXES
+from doctta_platform.readers.json_lines import JsonLines
 from doctta_platform.readers.parts import first_part_of
 from doctta_platform.readers.registry import FORMATS, format_named, format_of, unknown_format
 from doctta_platform.readers.request_limits import RequestLimits
@@ -33,11 +36,42 @@ class BadFile:
     error: str
 
 
-@dataclass(frozen=True)
 class Listed:
-    file: Path
-    in_folder: bool
-    """It was found in a folder, and not named by itself."""
+    """It keeps a string, which takes a quarter of a Path's memory."""
+
+    __slots__ = ("in_folder", "name")
+
+    def __init__(self, file: Path | str, in_folder: bool) -> None:
+        self.name = str(file)
+        self.in_folder = in_folder
+        """It was found in a folder, and not named by itself."""
+
+    @property
+    def file(self) -> Path:
+        return Path(self.name)
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A file whose format is known. Its documents are read only if they are asked for."""
+
+    source: Source
+    format: str
+    documents: Callable[[], Iterable[LabelledDocument]]
+
+
+Opener = Callable[[Listed, Source], Opened]
+
+
+def open_file(source: Source) -> Opened:
+    with suppress(UserError):
+        if (lines := JsonLines.of(source)) and format_of(lines) == "huggingface":
+            return Opened(lines, "huggingface", partial(_read, lines, "huggingface"))
+    if (name := format_of(source)) is None:
+        raise unknown_format(source)
+    if name == "scan" and source.options.ocr != "never":
+        source.scan_checksum = hashlib.sha256(source.content).hexdigest()
+    return Opened(source, name, partial(_read, source, name))
 
 
 @dataclass
@@ -51,7 +85,7 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     repairs: BoxRepairs = field(default_factory=BoxRepairs)
     pages_by_ocr: int = 0
-    pictures: set[Path] = field(default_factory=set)
+    pictures: set[str] = field(default_factory=set)
     sandbox: Sandbox | None = None
     """One that outlives the pass."""
     limits: RequestLimits | None = None
@@ -78,37 +112,51 @@ class Reading:
         plain text beside pages is taken for notes. So those two kinds are read last.
         """
         has_pages = False
-        with nullcontext(self.sandbox) if self.sandbox else closing(Sandbox()) as sandbox:
-            for done, listed in enumerate(sorted(files, key=_turn_of)):
+        with (
+            nullcontext(self.sandbox) if self.sandbox else closing(Sandbox()) as sandbox,
+            closing(self._in_turn(files)) as in_turn,
+        ):
+            for done, (listed, opener) in enumerate(in_turn):
                 self.on_file(done, len(files))
-                if listed.in_folder and listed.file.resolve() in self.pictures:
+                if self.is_a_picture(listed):
                     continue
-                within = partial(self._tell_part, done, len(files))
-                source = Source(
-                    listed.file, self.options, sandbox, limits=self.limits, on_page=within
-                )
+                file, within = listed.file, partial(self._tell_part, done, len(files))
+                source = Source(file, self.options, sandbox, limits=self.limits, on_page=within)
                 try:
-                    name = format_of(source)
-                    if name == "text" and has_pages and listed.in_folder:
-                        self.notes.append(f"{listed.file}: left out, as plain text among pages")
+                    source = (opened := opener(listed, source)).source
+                    if opened.format == "text" and has_pages and listed.in_folder:
+                        self.notes.append(f"{file}: left out, as plain text among pages")
                         continue
-                    if name == "scan" and is_known(source):
+                    if opened.format == "scan" and is_known(source):
                         has_pages = True
                         continue
-                    if name is None:
-                        raise unknown_format(source)
-                    found = []
-                    for one in map(_with_valid_name, FORMATS[name].read(source)):
-                        check(listed.file, one)
-                        found.append(one)
+                    found = held(_checked(opened.documents(), partial(check, file)))
                     if not found:
-                        raise UserError(f"{listed.file}: holds no document")
+                        raise UserError(f"{file}: holds no document")
                 except UserError as error:
-                    self.refuse(listed.file, error, many=len(files) > 1)
+                    self.refuse(file, error, many=len(files) > 1)
                     continue
                 self.count(source)
-                has_pages = has_pages or any(one.document.pages for one in found)
-                yield from ((source, one) for one in found)
+                for one in found:
+                    has_pages = has_pages or bool(one.document.pages)
+                    yield source, one
+
+    def opening(self, files: Sequence[Listed]) -> AbstractContextManager[Opener]:
+        """For one turn's files, which are then opened in this order."""
+        return nullcontext(lambda listed, source: open_file(source))
+
+    def is_a_picture(self, listed: Listed) -> bool:
+        if not (listed.in_folder and self.pictures):
+            return False
+        return str(listed.file.resolve()) in self.pictures
+
+    def _in_turn(self, files: Sequence[Listed]) -> Generator[tuple[Listed, Opener], None, None]:
+        turns: list[list[Listed]] = [[], [], []]
+        for listed in files:
+            turns[turn_of(listed)].append(listed)
+        for turn in filter(None, turns):
+            with self.opening(turn) as opener:
+                yield from ((listed, opener) for listed in turn)
 
     def _tell_part(self, done: int, files: int, page: int, pages: int) -> None:
         self.on_part((done + page / pages) / files, f"{done}/{files} files, {page}/{pages} pages")
@@ -119,7 +167,7 @@ class Reading:
         self.bad.append(BadFile(str(file), str(error)))
 
     def count(self, source: Source) -> None:
-        self.pictures |= {picture.resolve() for picture in source.pictures.values()}
+        self.pictures |= {str(picture.resolve()) for picture in source.pictures.values()}
         self.pages_by_ocr += source.pages_by_ocr
         self.repairs.clipped += source.repairs.clipped
         self.repairs.reordered += source.repairs.reordered
@@ -176,6 +224,18 @@ def files_under(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
 
+def _read(source: Source, name: str) -> Iterator[LabelledDocument]:
+    return map(_with_valid_name, FORMATS[name].read(source))
+
+
+def _checked(
+    documents: Iterable[LabelledDocument], check: Callable[[LabelledDocument], None]
+) -> Iterator[LabelledDocument]:
+    for one in documents:
+        check(one)
+        yield one
+
+
 def _with_valid_name(labelled: LabelledDocument) -> LabelledDocument:
     return replace(labelled, document=replace(labelled.document, id=as_text(labelled.document.id)))
 
@@ -196,7 +256,8 @@ def _may_be_data(file: Path) -> bool:
     return not (litter or special or file.suffix.lower() in _SETTINGS_SUFFIXES)
 
 
-def _turn_of(listed: Listed) -> int:
+def turn_of(listed: Listed) -> int:
+    """Files of words come first, then scans, and then plain text."""
     suffix = listed.file.suffix.lower()
     if not listed.in_folder:
         return 0

@@ -60,6 +60,8 @@ class Source:
     pages_by_ocr: int = 0
     limits: RequestLimits | None = None
     on_page: Callable[[int, int], None] = lambda done, total: None
+    scan_checksum: str | None = None
+    """Of a PDF or an image that is read whole, so that it can be known when it comes again."""
 
     @cached_property
     def content(self) -> bytes:

@@ -1,6 +1,6 @@
 """Rows of a Hugging Face dataset, as JSON, JSON lines or Parquet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import PureWindowsPath
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import AliasChoices, BaseModel, Field
 
 from doctta_platform.documents.document import BOX_SCALE, LabelledDocument, Question
+from doctta_platform.documents.spool import held
 from doctta_platform.documents.tags import OUTSIDE, as_bio, well_formed
 from doctta_platform.documents.text import annotated, sentences_document
 from doctta_platform.errors import UserError
@@ -67,8 +68,8 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Iterator[LabelledDocument]:
     records, own_names = rows_and_tag_names(source)
     names = source.options.labels or own_names
-    rows = [(where, _row_of(record, where)) for where, record in records]
-    units = _units_of([row for _, row in rows], source)
+    rows = held((where, _row_of(record, where)) for where, record in records)
+    units = _units_of((row for _, row in rows), source)
     for number, (where, row) in enumerate(rows, start=1):
         for column, values in (("boxes", row.boxes), ("tags", row.tags)):
             if values is not None and len(values) != len(row.words or ()):
@@ -97,17 +98,20 @@ def _are_spans(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(one, list | dict) for one in value)
 
 
-def _units_of(rows: Sequence[_Row], source: Source) -> float | None:
+def _units_of(rows: Iterable[_Row], source: Source) -> float | None:
     """What the boxes run to along a side, for the whole file. None for the page's own size."""
-    reach = max((side for row in rows for box in row.boxes or () for side in box), default=0)
-    sides = [max(row.width, row.height) for row in rows if row.width and row.height]
+    reach = longest = 0.0
+    for row in rows:
+        reach = max([reach, *map(max, row.boxes or ())])
+        if row.width and row.height:
+            longest = max(longest, row.width, row.height)
     if source.options.box_units:
         return None if source.options.box_units == "page" else BOX_SCALE
     if reach <= 1:
         return 1
-    if reach > _LARGEST_SCALED or (sides and max(sides) <= _LARGEST_SMALL_PAGE):
+    if reach > _LARGEST_SCALED or 0 < longest <= _LARGEST_SMALL_PAGE:
         return None
-    if sides:
+    if longest:
         source.notes.append(
             "its boxes end at 1000 on larger pages, so are taken as scaled; see --box-units"
         )

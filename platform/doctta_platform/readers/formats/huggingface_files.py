@@ -12,6 +12,7 @@ from doctta_platform.errors import UserError
 from doctta_platform.readers.files import read_json
 from doctta_platform.readers.formats.parquet_size import refuse_too_large
 from doctta_platform.readers.formats.shapes import member
+from doctta_platform.readers.json_lines import JsonLines
 from doctta_platform.readers.source import Source, parse_json
 
 TAG_COLUMNS = ("ner_tags", "tags", "labels", "word_labels")
@@ -22,6 +23,8 @@ def is_parquet(source: Source) -> bool:
 
 
 def rows_and_tag_names(source: Source) -> tuple[Iterable[tuple[str, Any]], list[str]]:
+    if isinstance(source, JsonLines):
+        return source.every_record(), _class_names(_info_beside(source))
     rows, info = _parquet(source) if is_parquet(source) else (source.records, None)
     return rows, _class_names(info or _info_beside(source))
 
