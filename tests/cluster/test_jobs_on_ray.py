@@ -8,6 +8,7 @@ import pytest
 
 from doctta_platform import Workspace
 from doctta_platform.cluster.streaming import ShardStream
+from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.pipelines import sweep
 from doctta_platform.pipelines.trial import Study
 from doctta_platform.store.tenant import Tenant
@@ -109,7 +110,7 @@ def test_ray_data_streams_every_row_of_several_shards_and_no_label_of_the_target
     ray_address, tmp_path
 ):
     written = Tenant.open(str(tmp_path), "default").shard_sets.write("pages", pages(270))
-    rows = list(ShardStream({"target": written.shards}).rows("target"))
+    rows = list(ShardStream({"target": written.shards}).rows(DistributedContext(), "target"))
 
     assert len(written.shards) > 1
     assert sorted(row["id"] for row in rows) == [f"{number:05d}" for number in range(270)]

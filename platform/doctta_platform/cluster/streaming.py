@@ -1,4 +1,4 @@
-"""Each worker streams the shards from the store, with Ray Data reading a little ahead.
+"""Each worker streams its share of the shards from the store, with Ray Data reading ahead.
 
 Ray Train's own `datasets=` is not used. Its split drops remainder rows and has no fixed order,
 and beside running workers its readers can be left with no CPU and wait for ever.
@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -18,6 +18,9 @@ from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.specs.data import Split
 from doctta_platform.training.pool import Shards, columns_of
 
+if TYPE_CHECKING:
+    from doctta_platform.models.distributed import DistributedContext
+
 _READERS = 2
 _READ_AHEAD_BYTES = 128 * 2**20
 
@@ -26,10 +29,17 @@ _READ_AHEAD_BYTES = 128 * 2**20
 class ShardStream:
     shards: Shards
 
-    def rows(self, split: Split) -> Iterator[Row]:
-        shards, columns = self.shards[split], columns_of(split)
-        # Ray Data takes seconds to start, and with one shard there is nothing to read ahead.
-        return _streamed(shards, columns) if len(shards) > 1 else read_rows(shards, columns)
+    def rows(self, context: "DistributedContext", split: Split) -> Iterator[Row]:
+        """All of them, but this worker reads only its share and has the rest from the others."""
+        from doctta_platform.training.worker_data import exchanged
+
+        own = self.shards[split][context.rank :: context.size]
+        return exchanged(_rows(own, columns_of(split)), context)
+
+
+def _rows(shards: Sequence[StorePath], columns: Sequence[str] | None) -> Iterator[Row]:
+    # Ray Data takes seconds to start, and with one shard there is nothing to read ahead.
+    return _streamed(shards, columns) if len(shards) > 1 else read_rows(shards, columns)
 
 
 def _streamed(shards: Sequence[StorePath], columns: Sequence[str] | None) -> Iterator[Row]:

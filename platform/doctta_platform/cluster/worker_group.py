@@ -70,7 +70,7 @@ def _work_loop(config: WorkerGroupConfig, stream: ShardStream, name: str, dispat
     context = DistributedContext(
         train.get_world_rank(), train.get_world_size(), ray.train.torch.get_device()
     )
-    worker = Worker(stream.rows, context, config.token_budget)
+    worker = Worker(partial(stream.rows, context), context, config.token_budget)
     reported_at = 0.0
 
     def report(progress: RunProgress) -> None:

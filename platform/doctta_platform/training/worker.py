@@ -81,7 +81,7 @@ class Worker:
         token_budget: int,
         checkpoint_seconds: float = 20.0,
     ) -> None:
-        self._data, self._context = WorkerData(rows, self._advance), context
+        self._data, self._context = WorkerData(rows, self._advance, context), context
         self._evaluator = Evaluator(self._data, context, self._advance)
         self._fields = FieldWork(self._data, context, self._advance)
         self._read: tuple[Layered, Tagger, Spool[TagScores]] | None = None
