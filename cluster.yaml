@@ -72,6 +72,7 @@ cluster_synced_files: [/home/ubuntu/.doctta-node]
 
 # Left out, this would be Ray's default, which installs a nightly Ray.
 setup_commands: []
+# For LayoutLMv2, begin the head's command with DETECTRON2=1. The workers follow it.
 head_setup_commands:
   - ~/doctta-platform/scripts/setup-node head
 worker_setup_commands:

@@ -114,6 +114,18 @@ Resources:
             Condition:
               StringEquals: {iam:PassedToService: ec2.amazonaws.com}
 
+  # To find the head of a cluster that someone else started. No node has it.
+  ConnectPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      ManagedPolicyName: {Fn::Sub: "${AWS::StackName}-connect"}
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [ec2:DescribeInstances]
+            Resource: "*"
+
   # What `ray up` calls besides. No node has it.
   LaunchPolicy:
     Type: AWS::IAM::ManagedPolicy

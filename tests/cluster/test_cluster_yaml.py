@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -121,7 +122,45 @@ def test_a_workers_shell_gets_the_heads_settings(tmp_path, provider, variables):
 
     show = "echo $(command -v python) $AWS_EC2_METADATA_DISABLED $AWS_DEFAULT_REGION"
     assert on(worker, "bash", "-lc", show).split() == [f"{programs}/python", *variables.split()]
-    assert f"python=={sys.version.split()[0]} " in (worker / shared / "conda-pins").read_text()
+    assert (worker / shared / "conda-pins").read_text() == f"python=={sys.version.split()[0]}\n"
+
+
+STAND_IN_CONDA = f"""#!/bin/sh
+echo "$@" >>"$HOME/asked"
+case "$*" in *--dry-run*) exit 1 ;; esac
+mkdir -p .conda/bin
+printf '#!/bin/sh\\nexec {sys.executable} "$@"' >.conda/bin/python
+printf '#!/bin/sh\\n' >.conda/bin/pip
+chmod +x .conda/bin/*
+"""
+
+
+def test_nodes_get_detectron2_only_if_asked_and_if_the_workers_can_have_it(tmp_path, write):
+    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
+    write("ray_bootstrap_config.yaml", {"provider": {"type": "local"}})
+    write("bin/micromamba", STAND_IN_CONDA).chmod(0o755)
+
+    def set_up(role, **more):
+        asked = write("asked", "")
+        variables = {"HOME": str(tmp_path), "PATH": f"{tmp_path}/bin:{os.defpath}", **more}
+        command = [tmp_path / "scripts" / "setup-node", role]
+        done = subprocess.run(command, env=variables, capture_output=True, text=True)
+        return done.returncode, asked.read_text(), done.stderr
+
+    status, asked, _ = set_up("head")
+    assert (status, "python>=" in asked, "=*=" in asked) == (0, True, False)
+    shutil.rmtree(tmp_path / ".conda")
+    status, asked, _ = set_up("worker")
+    assert (status, asked.split()[-1]) == (0, f"python=={sys.version.split()[0]}")
+
+    status, asked, err = set_up("head", DETECTRON2="1")
+    assert (status, "detectron2=*=cuda* python==" in asked) == (2, True)
+    assert "no CUDA detectron2 for python==" in err
+
+
+def test_a_colleague_may_find_the_head_and_nothing_else():
+    (rule,) = RESOURCES["ConnectPolicy"]["PolicyDocument"]["Statement"]
+    assert rule["Action"] == ["ec2:DescribeInstances"]
 
 
 def statements_of(node):
