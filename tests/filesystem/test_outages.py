@@ -130,7 +130,7 @@ def test_a_job_and_a_server_ride_out_a_minute(
         assert process.returncode == 0
         return json.loads(output)
 
-    train = ["train", job_file, "--set=source.epochs=60"]
+    train = ["sweep", job_file, "--set=source.epochs=60", "--set=search.trials=1"]
     with (
         serving(folder, tmp_path / "serve.log", "--max-replicas=1") as server,
         httpx.Client(base_url=f"{server.url}/v1/tenants/acme/", headers=bearer(key)) as http,
@@ -138,7 +138,7 @@ def test_a_job_and_a_server_ride_out_a_minute(
         http.timeout = 120
         answer = http.post("models/served/predict", json=page).json()
         training = start(*train)
-        while not [job for job in list_jobs(tenant) if job.progress > 0]:
+        while not [job for job in list_jobs(tenant) if job.progress > 0 and "source" in job.stage]:
             assert training.poll() is None
             time.sleep(0.2)
         (job,) = list_jobs(tenant)
@@ -165,7 +165,7 @@ def test_a_job_and_a_server_ride_out_a_minute(
         http.timeout = 120
         assert http.post("datasets/march", files={"file": form.read_bytes()}).json()["added"] == 1
         assert http.post("models/served/predict", json=page).json() == answer
-    version = result_of(training)["version"]
+    result_of(training)
     (job,) = list_jobs(tenant)
     assert (job.status, job.attempt) == ("finished", 1)
 
@@ -173,6 +173,6 @@ def test_a_job_and_a_server_ride_out_a_minute(
     result_of(start(*train, store=undisturbed.store))
     weights = []
     for one in (tenant, undisturbed):
-        with one.models.named("forms").local_copy(version) as copy:
+        with one.models.named("forms").local_copy(1) as copy:
             weights.append((copy / "model.safetensors").read_bytes())
     assert weights[0] == weights[1]

@@ -13,8 +13,12 @@ from pathlib import Path
 
 import psutil
 
+import doctta_platform
 from support.s3 import free_ports
 
+_IMPORTED_FROM = os.pathsep.join(
+    str(Path(file).parents[1]) for file in (__file__, doctta_platform.__file__)
+)
 _SETTINGS = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     "RAY_AUTH_MODE": "token",
@@ -80,7 +84,7 @@ def cluster(environment, worker_cpus):
             inherited = {k: v for k, v in os.environ.items() if not k.startswith("DOCTTA_")}
             process = subprocess.Popen(
                 [sys.executable, "-m", __name__, *map(str, (cpus, gcs_port, jobs_port))],
-                env=inherited | environment | own | {"PYTHONPATH": str(Path(__file__).parents[1])},
+                env=inherited | environment | own | {"PYTHONPATH": _IMPORTED_FROM},
                 cwd=folder,
                 stdout=subprocess.PIPE,
                 stderr=stack.enter_context((folder / "node.log").open("w")),

@@ -21,6 +21,9 @@ class FaultyProxy(ThreadingHTTPServer):
         self.url, self.real = f"http://127.0.0.1:{self.server_address[1]}", urlsplit(real).netloc
         self.faults, self.dealt, self.requests = iter(()), Counter(), []
 
+    def handle_error(self, request, client_address):
+        """A client may hang up too."""
+
     def fail(self, faults):
         """One for each of the next requests. None lets a request through."""
         self.faults = iter(faults)

@@ -21,7 +21,7 @@ from doctta_platform.store.models import pool_of
 from doctta_platform.store.tenant import Tenant, TenantRecord, tenants_in
 
 Kind = Literal[
-    "partial", "unpublished", "weights", "dataset", "index", "job", "multipart", "shared"
+    "partial", "unpublished", "weights", "dataset", "index", "work", "job", "multipart", "shared"
 ]
 
 # What each kind of leftover would be called, from the tenant's folder. The first match counts.
@@ -29,6 +29,7 @@ _SHAPES: dict[Kind, re.Pattern[str]] = {
     "partial": re.compile(rf"((?:[^/]+/)*?\.[^/]+{re.escape(PARTIAL)})(?:/|$)"),
     "unpublished": re.compile(r"(models/[^/]+/files/[^/]+)/"),
     "weights": re.compile(r"(jobs/[^/]+/runs/[^/]+/(?:model|checkpoint[^/]*))(?:/|$)"),
+    "work": re.compile(r"(work/[^/]+)/"),
     "index": re.compile(rf"(datasets/[^/]+/{INDEX_FOLDER}/[^/]+)$"),
     "dataset": re.compile(r"(datasets/[^/]+/[0-9a-f]+)/"),
 }

@@ -1,15 +1,19 @@
 """The forms in which the Python interface takes paths, settings and fields."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from pydantic import ValidationError
 
 from doctta_platform.errors import UserError
 from doctta_platform.filesystem.paths import StorePath, parse_path
+from doctta_platform.pipelines.bulk import Addition
+from doctta_platform.readers.scans.scan import OcrMode
+from doctta_platform.readers.source import BoxUnits, ReadOptions
+from doctta_platform.readers.tables.columns import ColumnChoices
 from doctta_platform.readers.tables.value_list import read_value_list
 from doctta_platform.specs.fields import Fields, LocaleName
 from doctta_platform.specs.layers import Layer, layer_of, parse_override
@@ -30,6 +34,25 @@ Tables = Mapping[str, str | Iterable[str]]
 _LIST = re.compile(r"(?:^|,)\s*list:(.*)", re.IGNORECASE | re.DOTALL)
 
 
+class AddOptions(TypedDict, total=False):
+    """Each is the `data add` command's option of the same name."""
+
+    values: Paths
+    fields: FieldDeclarations | None
+    locale: str | None
+    ignore: str | Iterable[str]
+    rename: Mapping[str, str] | None
+    infer_types: bool
+    tables: Tables | None
+    rules: str | Iterable[str]
+    format: str | None
+    labels: str | Sequence[str]
+    box_units: BoxUnits | None
+    ocr: OcrMode
+    encoding: str | None
+    skip_bad: bool
+
+
 class Declared(Settings):
     fields: Fields
     locale: LocaleName | None
@@ -37,10 +60,6 @@ class Declared(Settings):
 
 def as_path(path: AnyPath) -> Path:
     return user_path(fspath(path))
-
-
-def as_paths(paths: Paths) -> list[Path]:
-    return list(map(as_path, _each(paths)))
 
 
 def as_sources(paths: Paths) -> list[StorePath]:
@@ -72,6 +91,34 @@ def as_declared(fields: FieldDeclarations | None, locale: str | None) -> Declare
         return Declared.model_validate({"fields": fields or {}, "locale": locale})
     except ValidationError as error:
         raise UserError(describe_mistake(error)) from None
+
+
+def as_addition(dataset: str, paths: Paths, options: AddOptions) -> Addition:
+    if unknown := options.keys() - AddOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    declared = as_declared(with_lists_read(options.get("fields")), options.get("locale"))
+    return Addition(
+        dataset,
+        paths=list(map(fspath, _each(paths))),
+        tables=list(map(fspath, _each(options.get("values", ())))),
+        reading=ReadOptions(
+            options.get("format"),
+            options.get("ocr", "auto"),
+            options.get("encoding"),
+            as_labels(options.get("labels", ())),
+            options.get("box_units"),
+        ),
+        columns=ColumnChoices(
+            as_list(options.get("ignore", ())),
+            options.get("rename") or {},
+            as_tables(options.get("tables")),
+        ),
+        fields={name: one.model_dump(exclude_unset=True) for name, one in declared.fields.items()},
+        locale=declared.locale,
+        infer_types=options.get("infer_types", False),
+        rules=as_list(options.get("rules", ())),
+        skip_bad=options.get("skip_bad", False),
+    )
 
 
 def as_tables(tables: Tables | None) -> dict[str, tuple[str, ...]]:

@@ -1,27 +1,24 @@
 """One tenant's datasets and models, with a method for each command."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from doctta_platform.api.arguments import (
+    AddOptions,
     AnyPath,
-    FieldDeclarations,
     Paths,
-    Tables,
-    as_declared,
-    as_labels,
+    as_addition,
     as_list,
     as_path,
-    as_sources,
-    as_tables,
-    with_lists_read,
 )
+from doctta_platform.api.bulk_jobs import BulkJobs
 from doctta_platform.api.commands import JobsInStore
 from doctta_platform.api.loaded_model import LoadedModel
+from doctta_platform.cluster.bulk import Bulk
 from doctta_platform.data.drawing import draw_labels
-from doctta_platform.data.ingest import Added, add_data
+from doctta_platform.data.ingest import Added
 from doctta_platform.data.summary import DatasetSummary, Item, items_of, summarise
 from doctta_platform.errors import NotFoundError
 from doctta_platform.inference.predictor import Predictor
@@ -39,13 +36,11 @@ from doctta_platform.model_ops.calibrate import Calibrated, calibrate
 from doctta_platform.model_ops.diff import VersionDiff, diff_versions
 from doctta_platform.model_ops.evaluate import Evaluation, evaluate
 from doctta_platform.model_ops.exchange import Exported, Imported, export_model, import_model
+from doctta_platform.model_ops.predicting import Written
 from doctta_platform.model_ops.review import Review, review
 from doctta_platform.model_ops.versions import list_versions, show_version
 from doctta_platform.pipelines.train import Trained
 from doctta_platform.progress import Progress
-from doctta_platform.readers.scans.scan import OcrMode
-from doctta_platform.readers.source import BoxUnits, ReadOptions
-from doctta_platform.readers.tables.columns import ColumnChoices
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.specs.connection import chosen_address
 from doctta_platform.store.keeping import Keeping, Retention
@@ -80,41 +75,20 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
         address = chosen_address(address or os.environ.get("RAY_ADDRESS"))
         super().__init__(Tenant.open(store, name), address, progress or Progress(), detach=False)
 
-    def add_data(
-        self,
-        name: str,
-        paths: Paths = (),
-        *,
-        values: Paths = (),
-        fields: FieldDeclarations | None = None,
-        locale: str | None = None,
-        ignore: str | Iterable[str] = (),
-        rename: Mapping[str, str] | None = None,
-        infer_types: bool = False,
-        tables: Tables | None = None,
-        rules: str | Iterable[str] = (),
-        format: str | None = None,
-        labels: str | Sequence[str] = (),
-        box_units: BoxUnits | None = None,
-        ocr: OcrMode = "auto",
-        encoding: str | None = None,
-        skip_bad: bool = False,
-    ) -> Added:
-        declared = as_declared(with_lists_read(fields), locale)
-        return add_data(
-            self._tenant,
-            name,
-            as_sources(paths),
-            ReadOptions(format, ocr, encoding, as_labels(labels), box_units),
-            self._progress,
-            tables=as_sources(values),
-            fields=declared.fields,
-            locale=declared.locale,
-            columns=ColumnChoices(as_list(ignore), rename or {}, as_tables(tables)),
-            rules=as_list(rules),
-            infer_types=infer_types,
-            skip_bad=skip_bad,
-        )
+    def add_data(self, name: str, paths: Paths = (), **options: Unpack[AddOptions]) -> Added:
+        """On every core of this machine. `as_job.add_data` uses every node."""
+        addition = as_addition(name, paths, options)
+        with Bulk(self._tenant, ["add", name, *addition.paths], self._progress) as bulk:
+            return addition.carry_out(self._tenant, bulk)
+
+    @property
+    def as_job(self) -> BulkJobs[Added, Written]:
+        """`workspace.as_job.predict("invoices", "s3://inbox/", output="s3://out/all.jsonl")`"""
+        return BulkJobs(self._tenant, self._address, self._progress, detach=False)
+
+    @property
+    def as_detached_job(self) -> BulkJobs[JobView, JobView]:
+        return BulkJobs(self._tenant, self._address, self._progress, detach=True)
 
     def datasets(self) -> list[DatasetSummary]:
         return list(map(self.dataset, self._tenant.datasets.names()))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from doctta_platform.cli.display import progress_display
-from doctta_platform.cli.option_groups import WorkspaceOptions
+from doctta_platform.cli.option_groups import BulkOptions, WorkspaceOptions
 from doctta_platform.cli.options import (
     EncodingOption,
     FieldsOption,
@@ -19,6 +19,7 @@ from doctta_platform.cli.options import (
     named_values,
 )
 from doctta_platform.cli.output import print_json, print_json_with_list, print_table, printable
+from doctta_platform.cli.results import print_result
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ _EXAMPLES = 10
 
 @app.command()
 def add(
-    shared: WorkspaceOptions,
+    shared: BulkOptions,
     name: NameArgument,
     paths: Annotated[
         list[str] | None,
@@ -90,7 +91,7 @@ def add(
 ) -> None:
     """Add documents to a dataset, which is made if need be. One that it has is not added again."""
     with progress_display("Looking at the files") as progress:
-        added = shared.workspace(progress).add_data(
+        added = (shared.jobs(progress) or shared.workspace(progress)).add_data(
             name,
             paths or [],
             values=values or [],
@@ -108,12 +109,14 @@ def add(
             encoding=encoding,
             skip_bad=skip_bad,
         )
-    if shared.as_json:
-        print_json(added)
+    if shared.as_json or shared.detach:
+        print_result(added, shared.as_json)
     else:
-        print(
-            *map(printable, [*_describe(added), *_describe_columns(added, infer_types)]), sep="\n"
-        )
+        print_added(added, infer_types)
+
+
+def print_added(added: "Added", inferred: bool = False) -> None:
+    print(*map(printable, [*_describe(added), *_describe_columns(added, inferred)]), sep="\n")
 
 
 @app.command("list")

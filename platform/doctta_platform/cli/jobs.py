@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from doctta_platform.cli.data import print_added
 from doctta_platform.cli.display import progress_display
 from doctta_platform.cli.option_groups import RunOptions, WorkspaceOptions
 from doctta_platform.cli.options import DEFAULT_TENANT, AddressOption, StoreOption, TenantOption
@@ -159,4 +160,7 @@ def drive(
 def _print_its_result(details: "JobDetails") -> None:
     from doctta_platform.pipelines.registry import result_of
 
-    print_result(result_of(details), as_json=False)
+    if details.command == "add":
+        print_added(result_of(details))
+    else:
+        print_result(result_of(details), as_json=False)

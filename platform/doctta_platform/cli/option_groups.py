@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 from typer.main import get_current_context  # type: ignore[attr-defined]
 
 from doctta_platform.cli import options
+from doctta_platform.errors import UserError
 from doctta_platform.progress import Progress
 
 if TYPE_CHECKING:
+    from doctta_platform.api.bulk_jobs import BulkJobs
     from doctta_platform.api.commands import JobsInStore
     from doctta_platform.api.remote import RemoteWorkspace
     from doctta_platform.api.workspace import Workspace
@@ -61,6 +63,22 @@ class RunOptions(WorkspaceOptions):
     def runner(self, progress: Progress) -> "JobsInStore[Any, Any] | RemoteWorkspace":
         workspace = self.workspace(progress, self.address)
         return workspace.detached if self.detach else workspace
+
+
+@dataclass(frozen=True)
+class BulkOptions(WorkspaceOptions):
+    """Only these two make it a job: RAY_ADDRESS and `connect` must not, for a few files' sake."""
+
+    detach: options.DetachOption = False
+    address: options.BulkAddressOption = None
+
+    def jobs(self, progress: Progress) -> "BulkJobs[Any, Any] | None":
+        if not (self.detach or self.address):
+            return None
+        if self.url is not None:
+            raise UserError("--url sends the files to a server; leave out --address and --detach")
+        workspace = self.local(progress, self.address)
+        return workspace.as_detached_job if self.detach else workspace.as_job
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,14 @@ AddressOption = Annotated[
         show_default="the connected cluster, else a private local Ray",
     ),
 ]
+BulkAddressOption = Annotated[
+    str | None,
+    typer.Option(
+        "--address",
+        help="Run as a job on every node of this Ray cluster. --detach uses the connected one.",
+        show_default="every core of this machine",
+    ),
+]
 DetachOption = Annotated[
     bool, typer.Option("--detach", help="Return once the job is under way, and print its id.")
 ]

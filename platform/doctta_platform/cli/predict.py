@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from doctta_platform.cli.display import progress_display
-from doctta_platform.cli.option_groups import WorkspaceOptions
+from doctta_platform.cli.option_groups import BulkOptions
 from doctta_platform.cli.options import (
     EncodingOption,
     OcrOption,
@@ -16,6 +16,7 @@ from doctta_platform.cli.options import (
     VersionOption,
 )
 from doctta_platform.cli.output import print_json, print_table, printable
+from doctta_platform.cli.results import print_result
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
@@ -23,19 +24,23 @@ if TYPE_CHECKING:
 
 
 def predict(
-    shared: WorkspaceOptions,
+    shared: BulkOptions,
     name: Annotated[
         str, typer.Argument(metavar="MODEL", help="A model's name, or a path to an exported one.")
     ],
     paths: Annotated[
-        list[Path] | None, typer.Argument(help="Files and folders, or a dataset's name.")
+        list[str] | None,
+        typer.Argument(help="Files, folders or s3:// prefixes, or a dataset's name."),
     ] = None,
     dataset: Annotated[
         str | None,
         typer.Option("--on", metavar="DATASET", help="A dataset, even if a folder has its name."),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the results to this file.")
+        str | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Write the results to this file or s3:// object."
+        ),
     ] = None,
     output_format: Annotated[
         str | None,
@@ -71,10 +76,14 @@ def predict(
     """Find entities and fields, or answer questions, with a model's serving version."""
     with progress_display(bar=bool(output)) as progress:
         from doctta_platform.api.loaded_model import PredictOptions, load_model
+        from doctta_platform.model_ops.predicting import Written
         from doctta_platform.readers.registry import FORMATS
         from doctta_platform.reports.result_files import WRITERS
 
-        paths = paths or []
+        paths, jobs = paths or [], shared.jobs(progress)
+        is_exported = "/" in name or name == "."
+        if jobs and (is_exported or not output):
+            raise UserError("a job needs a model of the store, and --output for its results")
         if shared.url is not None:
             if dataset or output or output_format or draw or skip_bad or not paths:
                 raise UserError(
@@ -82,7 +91,7 @@ def predict(
                 )
             results = shared.remote(progress).predict(
                 name,
-                paths,
+                list(map(Path, paths)),
                 questions or [],
                 version=version,
                 word_order=word_order,
@@ -97,18 +106,14 @@ def predict(
                 _print_result(result)
             return
         workspace = shared.local(progress)
-        model = (
-            load_model(name, progress)
-            if "/" in name or name == "."
-            else workspace.model(name, version)
-        )
+        model = load_model(name, progress) if is_exported else workspace.model(name, version)
         names = (
             {one.name for one in workspace.datasets()}
-            if len(paths) == 1 and not os.path.lexists(paths[0])
+            if len(paths) == 1 and not os.path.lexists(paths[0]) and "://" not in paths[0]
             else set()
         )
-        if names and str(paths[0]) in names and not dataset:
-            dataset, paths = str(paths[0]), []
+        if names and paths[0].rstrip("/") in names and not dataset:
+            dataset, paths = paths[0].rstrip("/"), []
         if not input_format and str(output_format).lower() in FORMATS.keys() - WRITERS.keys():
             # As for `data add`, where --format is the input's.
             input_format, output_format = output_format, None
@@ -123,12 +128,16 @@ def predict(
             skip_bad=skip_bad,
             precision=precision,
         )
-        if output:
+        if jobs and output:
+            given = jobs.predict(
+                name, paths, output=output, format=output_format, version=version, **options
+            )
+            print_result(given, shared.as_json)
+        elif output:
             count = model.write(paths, output, output_format, **options)
-            if shared.as_json:
-                print_json({"output": str(output), "documents": count})
-            else:
-                print(printable(f"Wrote the results of {count} documents to {output}"))
+            print_result(
+                Written(output if "://" in output else str(Path(output)), count), shared.as_json
+            )
         elif shared.as_json and output_format not in (None, "json"):
             raise UserError(f"both --json and --format {output_format} were given; give one")
         elif shared.as_json or output_format:

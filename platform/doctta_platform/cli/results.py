@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from doctta_platform.cli.output import print_json, print_table
+from doctta_platform.cli.output import print_json, print_table, printable
 
 
 def print_result(result: Any, as_json: bool) -> None:
-    """Of `train`, `sweep` or `compare`, or the job itself where it was detached."""
+    """Of `train`, `sweep`, `compare` or `predict`, or the job itself where it was detached."""
     from doctta_platform.jobs.status import JobView
+    from doctta_platform.model_ops.predicting import Written
     from doctta_platform.pipelines.compare import ComparisonTable
     from doctta_platform.pipelines.train import Trained
     from doctta_platform.reports.comparison import as_markdown
@@ -20,6 +21,8 @@ def print_result(result: Any, as_json: bool) -> None:
         print(
             f"Follow it: doctta-platform jobs logs --follow {result.job} --tenant {result.tenant}"
         )
+    elif isinstance(result, Written):
+        print(printable(f"Wrote the results of {result.documents} documents to {result.output}"))
     elif isinstance(result, ComparisonTable):
         print(as_markdown(result.rows), end="")
     elif isinstance(result, Trained):

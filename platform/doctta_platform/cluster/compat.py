@@ -7,6 +7,7 @@ from typing import Any
 
 import ray
 
+from doctta_platform.cluster.scaling import Scaling
 from doctta_platform.specs.serving import is_loopback
 
 
@@ -17,6 +18,26 @@ def free_resources_by_node() -> dict[str, dict[str, float]]:
 def autoscaler_node_groups() -> list[Any]:
     config = ray._private.state.state.get_cluster_config()
     return list(config.node_group_configs) if config else []
+
+
+def scaling() -> Scaling:
+    """Empty where there is no autoscaler."""
+    from ray.autoscaler.v2.sdk import get_cluster_status
+
+    try:
+        status = get_cluster_status(ray.get_runtime_context().gcs_address)
+    except ray.exceptions.RayError as error:
+        raise ConnectionError(error) from None
+    refusals = (
+        (one.failed_ts_s or 0, f"{one.instance_type_name}: {' '.join((one.details or '').split())}")
+        for one in status.failed_launches
+    )
+    nodes = [*status.active_nodes, *status.idle_nodes]
+    return Scaling(
+        joined=frozenset(one.node_id or "" for one in nodes),
+        starting=frozenset(one.instance_id for one in status.pending_nodes),
+        refusal=max(refusals, default=None),
+    )
 
 
 def own_placement_groups() -> set[str]:

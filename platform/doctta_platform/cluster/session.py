@@ -16,6 +16,7 @@ import psutil
 from huggingface_hub.constants import HF_HOME
 
 from doctta_platform.cluster.capacity import Node
+from doctta_platform.cluster.scaling import Scaling
 from doctta_platform.errors import JobFailedError, UserError
 from doctta_platform.filesystem.scratch import scratch_folder
 from doctta_platform.hardware import local_gpus
@@ -51,6 +52,22 @@ class Session:
     scratch: Path
     """For Tune's and Train's own state, which is never read back."""
     jobs_api: str | None
+
+    def could_fit(self, workers: int, cpus: float, gpus: float) -> bool:
+        """On the nodes that are up, were they not busy."""
+        import ray
+
+        nodes = (one["Resources"] for one in ray.nodes() if one["Alive"])
+        room = (
+            min(one.get("CPU", 0) // cpus, one.get("GPU", 0) // gpus if gpus else workers)
+            for one in nodes
+        )
+        return bool(sum(room) >= workers)
+
+    def scaling(self) -> Scaling:
+        from doctta_platform.cluster import compat
+
+        return compat.scaling()
 
     def nodes(self) -> list[Node]:
         """Those that are up, and those that the autoscaler may add."""

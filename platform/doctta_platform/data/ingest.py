@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from doctta_platform.cluster.bulk import Bulk
+from doctta_platform.data.bulk_reading import BulkReading, is_a_scan
 from doctta_platform.data.field_values import Column, FieldValues, Row
 from doctta_platform.data.merging import Arrival, merge
 from doctta_platform.data.placing import place_values
@@ -72,23 +74,30 @@ def add_data(
     rules: Sequence[str] = (),
     skip_bad: bool = False,
     under: Path | None = None,
+    bulk: Bulk | None = None,
 ) -> Added:
     before = tenant.datasets.named(name)
-    reading = Reading(
-        replace(options, keep_images=True), skip_bad, progress.count_files, on_part=progress.advance
-    )
     with fetching(progress.count_files, under) as fetched:
-        paths_here, tables_here = fetched.local(paths), fetched.local(tables)
+        reading = BulkReading(
+            replace(options, keep_images=True),
+            skip_bad,
+            progress.count_files,
+            on_part=progress.advance,
+            fetched=fetched,
+            bulk=bulk,
+            dataset=before,
+        )
+        tables_here, paths_here = fetched.local(tables), fetched.local(paths, later=is_a_scan)
         named = {table.resolve() for table in tables_here}
-        # A shell's `scans/*` should read as `scans` does.
         listed = [
-            Listed(one.file, one.in_folder or len(paths) > 1)
-            for one in list_files(paths_here)
-            if one.file.resolve() not in named
+            one for one in list_files(paths_here) if not (named and one.file.resolve() in named)
         ]
+        for one in listed:
+            # A shell's `scans/*` should read as `scans` does.
+            one.in_folder |= len(paths) > 1
         found_tables = {one: None for one in listed if is_table(one, options)}
         files = [one for one in listed if one not in found_tables]
-        known = [str(one.file) for one in files] or [
+        known = [one.name for one in files] or [
             name for entry in before.entries for name in (entry.id, entry.file)
         ]
         if all_tables := [*list_files(tables_here), *found_tables]:
@@ -115,6 +124,8 @@ def add_data(
     after = None
     while after is None:
         tenant.check_not_deleted()
+        if bulk:
+            bulk.check()
         after, outcomes = merge(tenant.datasets.named(name), arrivals, declared, placer)
     whole = after.totals
     return Added(

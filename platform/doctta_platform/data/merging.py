@@ -15,8 +15,11 @@ from doctta_platform.errors import DamagedError
 from doctta_platform.filesystem.paths import remove_tree
 from doctta_platform.specs.fields import Fields
 from doctta_platform.store.datasets import Dataset, Entry
+from doctta_platform.store.drafts import Draft
 from doctta_platform.store.files import now
 from doctta_platform.store.shard_sets import ShardSet
+
+_ARRIVALS_A_STEP = 4096
 
 
 @dataclass(frozen=True)
@@ -54,13 +57,32 @@ def merge(
     Only the arrivals' own entries are read, so the cost does not grow with the dataset.
     """
     try:
-        changed, outcomes = _changes(dataset, arrivals, placer)
+        if len(arrivals) > _ARRIVALS_A_STEP:
+            return _merged_in_steps(dataset, arrivals, fields, placer)
+        changed, outcomes = _changes(dataset, arrivals, placer, set())
         return _store(dataset, changed, fields), outcomes
     except (FileNotFoundError, DamagedError):
         # An erasure removes the files of whatever it came in the way of.
         if dataset.has_changed():
             return None, Counter()
         raise
+
+
+def _merged_in_steps(
+    dataset: Dataset, arrivals: Spool[Arrival], fields: Fields, placer: Placer
+) -> tuple[Dataset | None, Counter[str]]:
+    """So that only one step's entries are in memory."""
+    draft, outcomes, annotated_now = Draft.of(dataset), Counter[str](), set[str]()
+    for step in arrivals.pieces(_ARRIVALS_A_STEP):
+        changed, own = _changes(draft, step, placer, annotated_now)
+        if not isinstance(further := _store(draft, changed, fields), Draft):
+            break
+        draft, outcomes = further, outcomes + own
+    else:
+        if after := draft.commit():
+            return after, outcomes
+    draft.discard()
+    return None, outcomes
 
 
 class _Changed:
@@ -82,13 +104,13 @@ class _Changed:
 
 
 def _changes(
-    dataset: Dataset, arrivals: Spool[Arrival], placer: Placer
+    dataset: Dataset, arrivals: Spool[Arrival], placer: Placer, annotated_now: set[str]
 ) -> tuple[_Changed, Counter[str]]:
     arrived = [arrival.entry() for arrival in arrivals]
     entries = dataset.find("content_key", (entry.content_key for entry in arrived))
     ids = _UniqueIds(dataset, (one.id for one in arrived if one.content_key not in entries))
     numbers, at = count(dataset.contents.arrivals), now()
-    changed, outcomes, annotated_now = _Changed(), Counter[str](), set[str]()
+    changed, outcomes = _Changed(), Counter[str]()
     lost = _fetch_those_that_may_change(dataset, entries, arrived, changed)
     for entry, arrival in zip(arrived, arrivals, strict=True):
         key, labelled = entry.content_key, arrival.labelled

@@ -79,7 +79,7 @@ def write_shards(documents: Iterable[LabelledDocument], folder: Path) -> ShardSu
         file = folder / f"shard-{shard:05d}.parquet"
         with pq.ParquetWriter(file, SCHEMA, compression="zstd") as writer:
             for group in row_groups(labelled for _, labelled in numbered):
-                rows = [_row(labelled) for labelled in group]
+                rows = [row_of(labelled) for labelled in group]
                 writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
                 for row in rows:
                     content.update(_as_bytes([row[n] for n in _CONTENT], row, _OPTIONAL_CONTENT))
@@ -177,7 +177,7 @@ def _trim_of(entity: Row) -> tuple[int, int]:
     return before, after
 
 
-def _row(labelled: LabelledDocument) -> Row:
+def row_of(labelled: LabelledDocument) -> Row:
     document = labelled.document
     return {
         "id": document.id,

@@ -6,6 +6,7 @@ import tempfile
 import weakref
 from array import array
 from collections.abc import Iterable, Iterator
+from copy import copy
 from itertools import chain, islice, pairwise
 from typing import Any, Generic, TypeVar
 
@@ -50,6 +51,13 @@ class Spool(Generic[T]):
 
     def __iter__(self) -> Iterator[T]:
         return self.share(rank=0, size=1)
+
+    def pieces(self, size: int) -> Iterator["Spool[T]"]:
+        """Runs of so many items. They share its file, and last no longer than it."""
+        for start in range(0, len(self), size):
+            piece = copy(self)
+            piece._offsets = self._offsets[start : start + size]
+            yield piece
 
     def share(self, rank: int, size: int) -> Iterator[T]:
         """One worker's part. Parts may be uneven: nothing is dropped."""

@@ -74,7 +74,11 @@ class S3Path:
         return True
 
     def size(self) -> int:
-        return self._ask(lambda client: client.head_object(**self._names)["ContentLength"])
+        return self.size_and_date()[0]
+
+    def size_and_date(self) -> tuple[int, float]:
+        head = self._ask(lambda client: client.head_object(**self._names))
+        return head["ContentLength"], head["LastModified"].timestamp()
 
     def read_bytes(self) -> bytes:
         return self.read_tagged()[0]

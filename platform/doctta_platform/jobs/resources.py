@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
+from doctta_platform.cluster.bulk import Bulk
 from doctta_platform.cluster.capacity import Node, Placement, place
-from doctta_platform.cluster.session import local_node, ray_session
-from doctta_platform.errors import JobFailedError
+from doctta_platform.cluster.scaling import WorkerWait
+from doctta_platform.cluster.session import Session, local_node, ray_session
+from doctta_platform.errors import JobFailedError, UserError
 from doctta_platform.filesystem.paths import children
 from doctta_platform.jobs.attempt import Attempt
 from doctta_platform.specs.job import ResourceSettings
@@ -16,7 +19,7 @@ from doctta_platform.store.queue import Ticket
 from doctta_platform.training.pool import InProcessPool, Pool, PoolStatus, Shards
 
 _QUEUE_SECONDS = 2
-_USUAL_START_SECONDS = 45
+_MOST_GPUS = 1000
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ def worker_pool(demand: Demand, attempt: Attempt) -> Iterator[Pool]:
         # A private Ray starts only when the job's turn has come.
         placement = None if address else _admitted(demand, attempt, lambda: [local_node()])
         pool: Pool
+        staffing = None
         if placement and runs_in_process(demand, address):
             attempt.note(f"Running {placement}, in this process")
             pool = InProcessPool(demand.shards, placement.threads, placement.gpus > 0, budget)
@@ -56,7 +60,8 @@ def worker_pool(demand: Demand, attempt: Attempt) -> Iterator[Pool]:
             attempt.note(f"Running {placement}. Ray's log: {log}")
             config = WorkerGroupConfig(placement, budget, session.scratch, private=not address)
             pool = stack.enter_context(warm_pool(config, demand.shards))
-        stack.enter_context(pool.watched(_Monitor(pool, placement, attempt)))
+            staffing = _Staffing(session, placement, attempt)
+        stack.enter_context(pool.watched(_Monitor(pool, placement, attempt, staffing)))
         try:
             yield pool
         except JobFailedError as error:
@@ -65,10 +70,53 @@ def worker_pool(demand: Demand, attempt: Attempt) -> Iterator[Pool]:
             raise JobFailedError(message) from error.__cause__
 
 
+@contextmanager
+def bulk_workers(attempt: Attempt, runs_model: bool) -> Iterator[Bulk]:
+    """Under the quotas, its CPUs count as one trial, and each GPU as one."""
+    one_trial = Demand(ResourceSettings(), trials=1, pages=1, shards={})
+
+    def check() -> None:
+        attempt.pause(0)
+
+    bulk = partial(Bulk, attempt.tenant, [attempt.fence.job], attempt, check=check)
+    if not attempt.address:
+        here = local_node()
+        _admitted(one_trial, attempt, lambda: [here if runs_model else Node(here.cpus)])
+        with bulk() as local:
+            yield local
+        return
+    attempt.stage("Connecting to Ray")
+    from doctta_platform.cluster.nodes import Nodes
+
+    with ray_session(attempt.address, attempt.ray_log) as session:
+        nodes = [one if runs_model else Node(one.cpus) for one in session.nodes()]
+        if not (cpus := int(sum(one.cpus for one in nodes))):
+            raise UserError("no node of the cluster has a CPU to give; start a worker")
+        placement = _admitted(replace(one_trial, trials=_MOST_GPUS), attempt, lambda: nodes)
+        cpus = cpus if _is_alone(attempt) else max(cpus // 2, 1)
+        gpus = placement.groups if placement.gpus else 0
+        attempt.note(
+            f"Running on up to {cpus} CPUs{f' and {gpus} GPUs' if gpus else ''}."
+            f" Ray's log: {attempt.stored_ray_log}"
+        )
+        staffing = _Staffing(session, replace(placement, threads=1), attempt)
+
+        def watch(is_staffed: bool) -> None:
+            check()
+            staffing(is_staffed)
+
+        with bulk(Nodes(cpus, gpus, watch, attempt.count_use)) as spread:
+            yield spread
+
+
+def _is_alone(attempt: Attempt) -> bool:
+    return not attempt.address or len(children(attempt.tenant.store / "tenants")) == 1
+
+
 def _admitted(demand: Demand, attempt: Attempt, nodes: Callable[[], list[Node]]) -> Placement:
     """Waits for room under the tenant's quotas. What can never fit is refused at once."""
     tenant = attempt.tenant
-    alone = not attempt.address or len(children(tenant.store / "tenants")) == 1
+    alone = _is_alone(attempt)
 
     def placed(trials: int) -> Placement:
         usable = [replace(one, gpus=0) for one in nodes()] if tenant.quotas().gpus == 0 else nodes()
@@ -94,14 +142,34 @@ def _admitted(demand: Demand, attempt: Attempt, nodes: Callable[[], list[Node]])
     return placed(answer[0])
 
 
+class _Staffing:
+    """Tells of a job's waits for workers, and raises when one is hopeless."""
+
+    def __init__(self, session: Session, placement: Placement, attempt: Attempt) -> None:
+        fits = partial(session.could_fit, placement.workers, placement.threads, placement.gpus)
+        self._new_wait = partial(WorkerWait, session.scaling, fits, attempt.note)
+        self._attempt, self._staffed_at = attempt, time.monotonic()
+        self._wait: WorkerWait | None = None
+
+    def __call__(self, is_staffed: bool) -> None:
+        if is_staffed:
+            if self._wait and self._wait.told:
+                self._attempt.note("The workers have started")
+            self._wait, self._staffed_at = None, time.monotonic()
+            return
+        self._wait = self._wait or self._new_wait()
+        with suppress(ConnectionError):
+            self._wait.look(time.monotonic() - self._staffed_at)
+
+
 class _Monitor:
     """Passes on what the pool has to tell, counts its use, and stops it if the job is stopped."""
 
-    def __init__(self, pool: Pool, placement: Placement, attempt: Attempt) -> None:
+    def __init__(
+        self, pool: Pool, placement: Placement, attempt: Attempt, staffing: _Staffing | None
+    ) -> None:
         self._pool, self._placement, self._attempt = pool, placement, attempt
-        self._looked_at = self._staffed_at = time.monotonic()
-        self._news_told = 0
-        self._said_waiting = False
+        self._staffing, self._looked_at, self._news_told = staffing, time.monotonic(), 0
 
     def __call__(self, now: PoolStatus) -> None:
         attempt, placement, moment = self._attempt, self._placement, time.monotonic()
@@ -112,10 +180,8 @@ class _Monitor:
         for line in now.news[self._news_told :]:
             attempt.note(line)
         self._looked_at, self._news_told = moment, len(now.news)
-        if now.running_groups:
-            if self._said_waiting:
-                attempt.note("The workers have started")
-            self._staffed_at, self._said_waiting = moment, False
-        elif moment - self._staffed_at > _USUAL_START_SECONDS and not self._said_waiting:
-            self._said_waiting = True
-            attempt.note("Waiting for workers: the machines are busy, or still starting")
+        try:
+            if self._staffing:
+                self._staffing(now.running_groups > 0)
+        except JobFailedError as error:
+            self._pool.fail(str(error))

@@ -35,7 +35,8 @@ class Runnable(Protocol):
         """The job that has the state, the log and the result."""
 
     @property
-    def model(self) -> Model: ...
+    def model(self) -> Model | None:
+        """The one that it may add a version to."""
 
     def needs_workers(self) -> bool:
         """False once the store has all its work."""
@@ -97,12 +98,13 @@ def _where(plan: Runnable, address: str | None) -> str:
 
 @contextmanager
 def _claimed(plan: Runnable, address: str | None) -> Iterator[Fence]:
-    fence = plan.owner.claim(plan.command, plan.model.name, _where(plan, address))
+    model = plan.model
+    fence = plan.owner.claim(plan.command, model.name if model else "", _where(plan, address))
     try:
         # After the claim: either this sees a deletion, or the deletion sees this job.
         plan.tenant.check_not_deleted()
-        if (state := plan.owner.state()) and state.attempt > 1:
-            plan.model.shut_out_stopped_drivers()
+        if model and (state := plan.owner.state()) and state.attempt > 1:
+            model.shut_out_stopped_drivers()
         plan.save()
         yield fence
     except BaseException as error:

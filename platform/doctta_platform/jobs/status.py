@@ -175,7 +175,8 @@ def cancel(tenant: Tenant, job: Job, progress: Progress) -> JobDetails:
     if before is None or before.status == "finished":
         raise UserError(f"job {job.id} has finished; there is nothing to cancel")
     job.cancel()
-    tenant.models.named(before.model).shut_out_stopped_drivers()
+    if before.model:
+        tenant.models.named(before.model).shut_out_stopped_drivers()
     await_stop(job, progress)
     return details_of(tenant, job)
 

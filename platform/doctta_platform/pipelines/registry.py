@@ -4,10 +4,13 @@ from typing import Any, cast
 
 from pydantic import TypeAdapter
 
+from doctta_platform.data.ingest import Added
 from doctta_platform.errors import UserError
 from doctta_platform.jobs import runner
 from doctta_platform.jobs.attempt import attempting
 from doctta_platform.jobs.status import JobDetails, details_of, find_job, view_of
+from doctta_platform.model_ops.predicting import Written
+from doctta_platform.pipelines import bulk
 from doctta_platform.pipelines.compare import ComparisonTable, compare
 from doctta_platform.pipelines.plan import Plan, stored_needs
 from doctta_platform.pipelines.preflight import checked
@@ -18,16 +21,20 @@ from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.store.job_state import Command, Fence
 from doctta_platform.store.tenant import Tenant
 
-_PIPELINES: dict[Command, runner.Pipeline[Plan, Any]] = {
+_PIPELINES: dict[Command, runner.Pipeline[Any, Any]] = {
     "train": runner.Pipeline(train, Trained, Plan.load),
     "sweep": runner.Pipeline(sweep, SweepSummary, Plan.load),
     "compare": runner.Pipeline(compare, ComparisonTable, Plan.load),
+    "add": runner.Pipeline(bulk.add, Added, bulk.BulkPlan.load),
+    "predict": runner.Pipeline(bulk.predict_all, Written, bulk.BulkPlan.load),
 }
 
 
-def run(plan: Plan, address: str | None, progress: Progress, detach: bool = False) -> Any:
+def run(
+    plan: Plan | bulk.BulkPlan, address: str | None, progress: Progress, detach: bool = False
+) -> Any:
     """Gives the command's result or, detached, the job as a `JobView`."""
-    plan = checked(plan, address)
+    plan = checked(plan, address) if isinstance(plan, Plan) else plan
     result = runner.run(plan, _PIPELINES[plan.command], address, progress, detach)
     return view_of(plan.tenant, plan.owner) if detach else result
 

@@ -19,7 +19,7 @@ LEASE_SECONDS = 60
 
 Status = Literal["queued", "running", "finished", "failed", "cancelled"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
-Command = Literal["train", "sweep", "compare"]
+Command = Literal["train", "sweep", "compare", "add", "predict"]
 
 
 class StoppedError(JobFailedError):

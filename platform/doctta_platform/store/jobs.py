@@ -77,6 +77,11 @@ class Job:
         return self.folder / "request.json"
 
     @property
+    def bulk_request_file(self) -> StorePath:
+        """That of a `data add` or a `predict`, which has no splits and no runs."""
+        return self.folder / "bulk-request.json"
+
+    @property
     def result_file(self) -> StorePath:
         return self.folder / "result.json"
 

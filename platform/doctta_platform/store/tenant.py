@@ -100,6 +100,11 @@ class Tenant:
         return Models(self.folder / "models", Shares(self.store))
 
     @property
+    def work(self) -> StorePath:
+        """It has a `WorkFolder` for each long command that is under way, or was cut short."""
+        return self.folder / "work"
+
+    @property
     def queue(self) -> Queue:
         return Queue(self.folder / "queue.json", self.job_of)
 
