@@ -22,6 +22,7 @@ import psutil
 
 ROOT = Path(__file__).parents[1]
 RELEASED = "806c780"
+KINDS = ["jsonl", "folder"]
 WORDS = ["invoice", "total", "date", "order", "paper", "ink", "north", "depot", "net", "tax"]
 
 
@@ -30,13 +31,14 @@ def main() -> None:
     parser.add_argument("what", choices=["speed", "memory"])
     parser.add_argument("--scans", type=int, default=40)
     parser.add_argument("--pages", type=int, nargs=2, default=[10_000, 100_000])
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--output", type=Path)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         if options.what == "speed":
             found = speed(Path(name), options.scans)
         else:
-            found = {kind: memory(Path(name), kind, options.pages) for kind in ("jsonl", "folder")}
+            found = {kind: memory(Path(name), kind, options.pages) for kind in options.kinds}
     text = json.dumps({"processor": processor(), "cores": psutil.cpu_count(), **found}, indent=1)
     output = options.output or ROOT / "benchmarks" / "results" / f"adding-{options.what}.json"
     output.write_text(text + "\n")
@@ -73,6 +75,7 @@ def memory(folder: Path, kind: str, sizes: list[int]) -> dict:
                 (inbox / f"{number:06d}.json").write_text(row)
         runs.append(add(ROOT / "platform", inbox, folder / f"{kind}-{pages}"))
         assert runs[-1]["pages"] == pages
+        print(kind, runs[-1], file=sys.stderr)
         shutil.rmtree(inbox)
     few, many = runs
     ratios = {key: round(many[key] / few[key], 2) for key in ("peak_mb", "command_peak_mb")}

@@ -99,8 +99,8 @@ def as_addition(dataset: str, paths: Paths, options: AddOptions) -> Addition:
     declared = as_declared(with_lists_read(options.get("fields")), options.get("locale"))
     return Addition(
         dataset,
-        paths=list(map(fspath, _each(paths))),
-        tables=list(map(fspath, _each(options.get("values", ())))),
+        paths=[fspath(one) for one in _each(paths)],
+        tables=[fspath(one) for one in _each(options.get("values", ()))],
         reading=ReadOptions(
             options.get("format"),
             options.get("ocr", "auto"),

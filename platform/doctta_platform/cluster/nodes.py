@@ -44,12 +44,12 @@ class Nodes:
         self, task: Callable[[Any], None], batches: Iterable[Any], count: int, runs_model: bool
     ) -> Generator[None, None, None]:
         on_gpus = runs_model and self.gpus > 0
-        each = partial(_do, uuid.uuid4().hex, cloudpickle.dumps(task), on_gpus)  # type: ignore[attr-defined]
+        each = partial(_do, uuid.uuid4().hex, cloudpickle.dumps(task), on_gpus)
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = False
         for wave in _waves(batches):
             dataset = ray.data.from_items(wave, override_num_blocks=len(wave)).map_batches(
-                each,  # type: ignore[arg-type]
+                each,
                 batch_size=None,
                 batch_format="pyarrow",
                 compute=ray.data.TaskPoolStrategy(size=self.gpus if on_gpus else self.cpus),

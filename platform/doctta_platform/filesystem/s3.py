@@ -215,7 +215,9 @@ class S3Path:
             ) from None
         except (exceptions.ParamValidationError, exceptions.ProfileNotFound) as error:
             raise UserError(f"{self}: {' '.join(str(error).split())[:200]}") from None
-        except (exceptions.BotoCoreError, *_broken_connections()) as error:
+        except Exception as error:
+            if not isinstance(error, (exceptions.BotoCoreError, *_broken_connections())):
+                raise
             raise ConnectionError(f"cannot reach {self}: {error}") from None
 
     def _client(self, attempts: int) -> "S3Client":

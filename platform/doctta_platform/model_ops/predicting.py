@@ -57,7 +57,7 @@ class Written:
 
 
 def checked_format(predictor: Predictor, file: StorePath | None, format: str | None) -> str:
-    config, name = predictor.config, output_format(format, file and Path(file.name))
+    config, name = predictor.config, output_format(format, Path(str(file)) if file else None)
     if name == "fields-csv" and not (config.fields or config.task.labels_are_fields):
         raise UserError(f"{predictor.name} has no fields; use --format csv")
     if name == "rows-csv" and not tables_of(config.fields):

@@ -85,7 +85,7 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     repairs: BoxRepairs = field(default_factory=BoxRepairs)
     pages_by_ocr: int = 0
-    pictures: set[str] = field(default_factory=set)
+    pictures: set[Path] = field(default_factory=set)
     sandbox: Sandbox | None = None
     """One that outlives the pass."""
     limits: RequestLimits | None = None
@@ -146,9 +146,7 @@ class Reading:
         return nullcontext(lambda listed, source: open_file(source))
 
     def is_a_picture(self, listed: Listed) -> bool:
-        if not (listed.in_folder and self.pictures):
-            return False
-        return str(listed.file.resolve()) in self.pictures
+        return listed.in_folder and bool(self.pictures) and listed.file.resolve() in self.pictures
 
     def _in_turn(self, files: Sequence[Listed]) -> Generator[tuple[Listed, Opener], None, None]:
         turns: list[list[Listed]] = [[], [], []]
@@ -167,7 +165,7 @@ class Reading:
         self.bad.append(BadFile(str(file), str(error)))
 
     def count(self, source: Source) -> None:
-        self.pictures |= {str(picture.resolve()) for picture in source.pictures.values()}
+        self.pictures |= {picture.resolve() for picture in source.pictures.values()}
         self.pages_by_ocr += source.pages_by_ocr
         self.repairs.clipped += source.repairs.clipped
         self.repairs.reordered += source.repairs.reordered
