@@ -38,8 +38,8 @@ _PDF_BYTES_A_SECOND, _OTHER_BYTES_A_SECOND = 200_000, 1_000_000
 
 
 def is_a_scan(name: str) -> bool:
-    """Such a file is read without looking at any other, so it can be read anywhere."""
-    return name.lower().endswith(SCAN_SUFFIXES)
+    """Or an email with some. Such a file is read without any other, so it can be read anywhere."""
+    return name.lower().endswith((*SCAN_SUFFIXES, ".eml"))
 
 
 @dataclass(frozen=True)
@@ -214,7 +214,7 @@ def _seconds_for(listed: Listed) -> float:
         return 0
     if not stat.S_ISREG(facts.st_mode):
         return -math.inf  # A pipe is this process's own, and can be read only once.
-    if listed.name.lower().endswith(".pdf"):
+    if listed.name.lower().endswith((".pdf", ".eml")):
         return _A_PDF + facts.st_size / _PDF_BYTES_A_SECOND
     if is_a_scan(listed.name):
         return _AN_IMAGE
