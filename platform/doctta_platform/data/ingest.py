@@ -9,6 +9,7 @@ from doctta_platform.data.bulk_reading import BulkReading, is_a_scan
 from doctta_platform.data.field_values import Column, FieldValues, Row
 from doctta_platform.data.merging import Arrival, merge
 from doctta_platform.data.placing import place_values
+from doctta_platform.data.rereading import Rereading
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.field_tags import Missing, values_in
 from doctta_platform.documents.identity import content_key
@@ -111,9 +112,10 @@ def add_data(
         declared = values.declarations(before, fields or {}, locale, infer_types, rules)
 
         progress.stage("Reading")
-        intake = _Intake(before, values, declared, fetched.shown)
-        arrivals = Spool(enumerate(intake.arrivals(files, reading)))
-        for line in reading.describe():
+        rereading = Rereading(before)
+        intake = _Intake(before, values, declared, fetched.shown, rereading)
+        arrivals = rereading.recognised(Spool(enumerate(intake.arrivals(files, reading))))
+        for line in (*reading.describe(), *rereading.describe()):
             progress.note(fetched.shown(line))
         if not (len(arrivals) or intake.known_scans) and not (
             before.totals.documents and (fields or locale or rules)
@@ -157,6 +159,7 @@ class _Intake:
     values: FieldValues
     fields: Fields
     shown: Callable[[str], str]
+    rereading: Rereading
     value_count: int = 0
     known_scans: int = 0
     """Those sent again with nothing new, which are not read at all."""
@@ -179,7 +182,8 @@ class _Intake:
             row = self.values.take(
                 document.id, file, content_key(document), source.pictures.get(document.id)
             )
-            yield Arrival(self._with_row(labelled, row), file, source.scan_checksum)
+            arrival = Arrival(self._with_row(labelled, row), file, source.scan_checksum)
+            yield self.rereading.watched(arrival, source)
         # A CSV that comes alone is for documents that were added earlier.
         for entry in () if files else self.before.entries:
             if row := self.values.take(entry.id, entry.file, entry.content_key):

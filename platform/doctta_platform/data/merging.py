@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from doctta_platform.data.view import with_field_tags
+from doctta_platform.documents.carrying import carried
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.field_tags import Placer
 from doctta_platform.documents.identity import content_key, labels_key, text_key
@@ -29,6 +30,8 @@ class Arrival:
     scan_checksum: str | None = None
     result: str | None = None
     """What the server answered for it, as JSON."""
+    replaces: str | None = None
+    """The id of a stored document that is the same file, read as other words."""
 
     def entry(self) -> Entry:
         document = self.labelled.document
@@ -108,6 +111,7 @@ def _changes(
 ) -> tuple[_Changed, Counter[str]]:
     arrived = [arrival.entry() for arrival in arrivals]
     entries = dataset.find("content_key", (entry.content_key for entry in arrived))
+    entries = _replaced(dataset, arrived, arrivals, entries) | entries
     ids = _UniqueIds(dataset, (one.id for one in arrived if one.content_key not in entries))
     numbers, at = count(dataset.contents.arrivals), now()
     changed, outcomes = _Changed(), Counter[str]()
@@ -129,18 +133,23 @@ def _changes(
             if not (is_lost or _may_change(earlier, entry)):
                 outcomes["duplicate"] += 1
                 continue
+            is_reread, known_labels = earlier.content_key != key, earlier.labels_key
             if stored := changed.held(key):
-                labelled = _combined(stored.labelled, labelled, placer)
+                before = stored.labelled
+                if is_reread:
+                    before = _on_new_words(before, labelled, placer)
+                    known_labels = labels_key(before)
+                labelled = _combined(before, labelled, placer)
             checksum = earlier.scan_checksum or entry.scan_checksum
             arrival = Arrival(labelled, earlier.file, checksum, stored.result if stored else None)
             entry = _following(earlier, arrival.entry(), at)
-            has_same_labels = entry.labels_key == earlier.labels_key
+            has_same_labels = entry.labels_key == known_labels
             if is_lost:
                 outcomes["mended"] += 1
                 outcomes["labels lost"] += bool(earlier.labels_key and not entry.labels_key)
             else:
                 outcomes["duplicate" if has_same_labels else "relabelled"] += 1
-                if has_same_labels and entry.has_images == earlier.has_images:
+                if has_same_labels and entry.has_images == earlier.has_images and not is_reread:
                     continue
         entries[key] = changed.entries[key] = entry
         labelled = replace(labelled, document=replace(labelled.document, id=entry.id))
@@ -183,7 +192,26 @@ def _following(earlier: Entry, later: Entry, at: str) -> Entry:
 
 def _may_change(earlier: Entry, later: Entry) -> bool:
     brings_labels = later.labels_key not in (None, earlier.labels_key)
-    return brings_labels or (later.has_images and not earlier.has_images)
+    is_reread = later.content_key != earlier.content_key
+    return brings_labels or is_reread or (later.has_images and not earlier.has_images)
+
+
+def _replaced(
+    dataset: Dataset, arrived: Sequence[Entry], arrivals: Spool[Arrival], known: Mapping[str, Entry]
+) -> dict[str, Entry]:
+    """By their new content keys. One that also arrives as it was read before stays."""
+    pairs = zip(arrived, arrivals, strict=True)
+    keys = {one.replaces: entry.content_key for entry, one in pairs if one.replaces}
+    found = dataset.find("id", keys).values()
+    return {keys[one.id]: one for one in found if one.content_key not in known}
+
+
+def _on_new_words(
+    stored: LabelledDocument, later: LabelledDocument, placer: Placer
+) -> LabelledDocument:
+    moved = carried(stored, later.document)
+    bare = replace(LabelledDocument.without_labels(later.document), fields=stored.fields)
+    return with_field_tags(moved or bare, placer)[0]
 
 
 def _fetch_those_that_may_change(
@@ -195,14 +223,14 @@ def _fetch_those_that_may_change(
     wanted = defaultdict[str, dict[str, Entry]](dict)
     for earlier, later in again:
         if earlier.part in damaged or _may_change(earlier, later):
-            wanted[earlier.part][earlier.id] = earlier
+            wanted[earlier.part][earlier.id] = replace(earlier, content_key=later.content_key)
     for name, own in wanted.items():
         part = ShardSet.salvaged(dataset.folder / name) if name in damaged else dataset.part(name)
         results = {one: result for one, result in part.results() if one in own} if part else {}
         for labelled in part.labelled_documents(ids=own) if part else ():
             if entry := own.get(labelled.document.id):
                 into.hold(entry.content_key, Arrival(labelled, "", None, results.get(entry.id)))
-    return {earlier.content_key for earlier, _ in again if earlier.part in damaged}
+    return {later.content_key for earlier, later in again if earlier.part in damaged}
 
 
 def _combined(

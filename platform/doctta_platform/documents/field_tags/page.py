@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from doctta_platform.documents.blocks import LINE_GAP, WORD_GAP
 from doctta_platform.documents.document import Document
+from doctta_platform.documents.reading_order import reading_order
 from doctta_platform.documents.tags import Entity
 from doctta_platform.documents.word_boxes import boxes_of
 from doctta_platform.documents.word_parts import ATOMS, key_of, trim_of
@@ -143,9 +144,7 @@ class Page:
 
 def _cells_of(document: Document, boxes: _Boxes) -> Iterator[Cell]:
     pages = document.word_pages
-    for page, group in groupby(
-        sorted(document.written_words(), key=pages.__getitem__), pages.__getitem__
-    ):
+    for page, group in groupby(reading_order(document, "given"), pages.__getitem__):
         words = np.array(list(group))
         left, top, right, bottom = boxes[words].T
         # OCR's box for "an" or a comma is lower than its line.

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from doctta_platform.documents.document import BOX_SCALE, Document
 from doctta_platform.documents.numbers import number_goes_on
+from doctta_platform.documents.reading_order import reading_order
 from doctta_platform.documents.values import Conventions, conventions_of, readings
 from doctta_platform.documents.word_boxes import boxes_of
 from doctta_platform.specs.fields import FieldSettings
@@ -69,7 +70,7 @@ class Lines:
         self.amounts_in = cache(self._amounts_in)
         self.all: list[Line] = []
         pages = document.word_pages.__getitem__
-        for page, words in groupby(sorted(document.written_words(), key=pages), pages):
+        for page, words in groupby(reading_order(document, "given"), pages):
             self._add_page(page, np.array(list(words)))
 
     @cached_property
