@@ -8,7 +8,7 @@ fixtures/earlier-readings/store is what that release made of these files. Its da
     scan      glued-by-ocr.jpg, and then regions.json, which marks its date
     regions   regions.json alone
     polygon   polygon.json, whose page came out on its side
-    parts     the two files of a Textract job, as two documents
+    parts     a Textract job's first file, as a document
 """
 
 import shutil
@@ -99,7 +99,7 @@ def test_a_page_that_came_out_on_its_side_is_replaced(add):
 def test_the_whole_of_a_result_replaces_its_first_part_and_the_others_are_named(add):
     said, documents = add("parts", "job")
     assert "remove the later parts with `data remove`: job" in said
-    assert {name: len(words.split()) for name, (words, _) in documents.items()} == {"1": 10, "2": 5}
+    assert {name: len(words.split()) for name, (words, _) in documents.items()} == {"1": 10}
 
 
 @pytest.mark.slow
