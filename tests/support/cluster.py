@@ -76,8 +76,8 @@ def cluster(environment, worker_cpus):
         # Ray's sockets lie under it, and a socket's path must be short.
         root = Path(stack.enter_context(tempfile.TemporaryDirectory(dir="/tmp")))
 
-        def start(name, cpus):
-            (folder := root / name).mkdir()
+        def start(name, cpus, tries=4):
+            (folder := root / name).mkdir(exist_ok=True)
             # Without it, a starting head asks three clouds' metadata addresses where it is.
             (folder / "ray_bootstrap_config.yaml").write_text("{}")
             own = {"HOME": str(folder), "TMPDIR": str(folder), "RAY_TMPDIR": str(folder)}
@@ -92,8 +92,12 @@ def cluster(environment, worker_cpus):
             )
             stack.enter_context(process)
             stack.callback((node := Node(folder)).kill)
-            assert b"up\n" in process.stdout, (folder / "node.log").read_text()
-            return node
+            if b"up\n" in process.stdout:
+                return node
+            # Ray gives a node 30 s, which a busy machine can miss.
+            assert tries > 1, (folder / "node.log").read_text()
+            node.kill()
+            return start(name, cpus, tries - 1)
 
         head = start("h", 0)
         workers = [start(f"w{number}", cpus) for number, cpus in enumerate(worker_cpus)]
