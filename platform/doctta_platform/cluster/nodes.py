@@ -50,7 +50,7 @@ class Nodes:
         for wave in _waves(batches):
             dataset = ray.data.from_items(wave, override_num_blocks=len(wave)).map_batches(
                 each,
-                batch_size=None,
+                batch_size=1,
                 batch_format="pyarrow",
                 compute=ray.data.TaskPoolStrategy(size=self.gpus if on_gpus else self.cpus),
                 num_cpus=1,

@@ -164,6 +164,9 @@ class BulkReading(Reading):
         source.scan_checksum = found.scan_checksum
         if found.documents is None:
             return Opened(source, found.format, lambda: here().documents())
+        if found.format == "email" and self.dataset and self.dataset.totals.documents:
+            # An earlier release may have stored it as plain text, which only its own bytes show.
+            self.fetched.fill([source.file])
         source.pages_by_ocr, source.notes = found.pages_by_ocr, found.notes
         source.repairs = BoxRepairs(*found.repairs)
         copies = str(self.fetched.root)
