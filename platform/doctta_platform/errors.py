@@ -9,6 +9,10 @@ class NotFoundError(UserError):
     """Nothing has that name."""
 
 
+class ConflictError(UserError):
+    """Something else in the store stands in the way."""
+
+
 class DamagedError(UserError):
     """Stored files are not what was written."""
 
@@ -23,3 +27,8 @@ def cause_of(error: BaseException) -> str:
     if isinstance(error, UserError | JobFailedError | OSError):
         return line
     return f"{type(error).__name__}: {line}".removesuffix(": ")
+
+
+def some_of(names: list[str], most: int = 10) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + f" and {more} more" * (more > 0)

@@ -1,4 +1,4 @@
-"""`gc`: what killed writers and finished jobs left in the store.
+"""`gc`: what killed writers and finished jobs left in the store, and what has expired.
 
 A command that is still writing has announced nothing yet. Only the age of its files protects them.
 """
@@ -7,21 +7,34 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
+from doctta_platform.admin.erasure.documents import expire, finish_erasures
+from doctta_platform.admin.erasure.versions import finish_deletions
 from doctta_platform.admin.tenants import for_each
+from doctta_platform.filesystem.full_disk import DiskFullError
 from doctta_platform.filesystem.paths import PARTIAL, Stored, StorePath, children, remove_tree, walk
 from doctta_platform.filesystem.s3 import S3Path
 from doctta_platform.filesystem.scratch import clear_abandoned
 from doctta_platform.pipelines.plan import stored_needs
 from doctta_platform.store.datasets import INDEX_FOLDER
-from doctta_platform.store.job_state import JobState
 from doctta_platform.store.models import pool_of
-from doctta_platform.store.tenant import Tenant, TenantRecord, tenants_in
+from doctta_platform.store.shard_sets import manifest_of
+from doctta_platform.store.tenant import Tenant, tenants_in
 
 Kind = Literal[
-    "partial", "unpublished", "weights", "dataset", "index", "work", "job", "multipart", "shared"
+    "partial",
+    "unpublished",
+    "weights",
+    "dataset",
+    "index",
+    "work",
+    "job",
+    "multipart",
+    "shared",
+    "expired",
+    "erasure",
 ]
 
 # What each kind of leftover would be called, from the tenant's folder. The first match counts.
@@ -41,6 +54,8 @@ class Leftover:
     kind: Kind
     path: str
     bytes: int
+    documents: int = 0
+    """Those that have expired."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +126,16 @@ def collect_pool(store: StorePath, hours: float, dry_run: bool) -> list[Leftover
 
 
 def _collect(tenant: Tenant, before: float, given_up: float, dry_run: bool) -> Iterator[Leftover]:
+    try:
+        yield from _erase(tenant, dry_run)
+    except DiskFullError:
+        yield from _clear(tenant, before, given_up, dry_run)
+        yield from _erase(tenant, dry_run)
+    else:
+        yield from _clear(tenant, before, given_up, dry_run)
+
+
+def _clear(tenant: Tenant, before: float, given_up: float, dry_run: bool) -> Iterator[Leftover]:
     # Listed before the needs are read, so that whatever is listed has had time to be named.
     files = list(walk(tenant.folder))
     needs = _needs_of(tenant, given_up)
@@ -122,11 +147,17 @@ def _collect(tenant: Tenant, before: float, given_up: float, dry_run: bool) -> I
         # Listed again: it may have been wanted since.
         if not is_file and _newest(list(walk(path))) > _newest(group):
             continue
-        if not dry_run:
-            if kind == "job":
-                _keep_usage(tenant, tenant.job_of(path.name).state())
+        # A version names the pile that it was adapted to by that pile's content alone.
+        manifest = manifest_of(path) if kind == "dataset" and "/own-target/" in name else None
+        if manifest and manifest.summary.content_fingerprint[:16] in needs.fingerprints:
+            continue
+        if not dry_run and kind == "job":
+            tenant.remove_job(tenant.job_of(path.name))
+        elif not dry_run:
             _remove(kind, path, is_file)
         yield Leftover(tenant.name, kind, str(path), sum(file.size for file in group))
+    if not dry_run:
+        tenant.storage.forget()
     if isinstance(tenant.folder, S3Path) and not needs.busy:
         for file, upload, begun in tenant.folder.unfinished_uploads():
             # Some servers do not say when an upload began. Then the tenant must have been idle.
@@ -134,6 +165,18 @@ def _collect(tenant: Tenant, before: float, given_up: float, dry_run: bool) -> I
                 if not dry_run:
                     file.abort_upload(upload)
                 yield Leftover(tenant.name, "multipart", str(file), 0)
+
+
+def _erase(tenant: Tenant, dry_run: bool) -> Iterator[Leftover]:
+    """Their bytes are not counted, as they lie in files that are rewritten."""
+    expired = expire(tenant, dry_run)
+    for name, count in expired.items():
+        yield Leftover(tenant.name, "expired", str(tenant.shard_sets.folder / name), 0, count)
+    for name in finish_erasures(tenant, dry_run):
+        if name not in expired:
+            yield Leftover(tenant.name, "erasure", str(tenant.shard_sets.folder / name), 0)
+    for name in finish_deletions(tenant, dry_run):
+        yield Leftover(tenant.name, "erasure", str(tenant.models.folder / name), 0)
 
 
 def _needs_of(tenant: Tenant, given_up: float) -> _Needs:
@@ -175,17 +218,6 @@ def _grouped(files: list[Stored], abandoned: set[str]) -> dict[tuple[Kind, str],
                 groups[kind, found[1]].append(file)
                 break
     return groups
-
-
-def _keep_usage(tenant: Tenant, state: JobState | None) -> None:
-    def with_its_seconds(before: TenantRecord | None) -> TenantRecord:
-        record = before or TenantRecord()
-        cpu, gpu = (state.cpu_seconds, state.gpu_seconds) if state else (0, 0)
-        return replace(
-            record, cpu_seconds=record.cpu_seconds + cpu, gpu_seconds=record.gpu_seconds + gpu
-        )
-
-    tenant.change(with_its_seconds)
 
 
 def _remove(kind: Kind, path: StorePath, is_file: bool) -> None:

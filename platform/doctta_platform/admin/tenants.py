@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from doctta_platform.errors import UserError
-from doctta_platform.filesystem.paths import StorePath, remove_tree, walk
+from doctta_platform.filesystem.paths import StorePath, making_room, remove_tree, walk
 from doctta_platform.filesystem.s3 import S3Path
 from doctta_platform.jobs.status import await_stop, list_jobs
 from doctta_platform.progress import Progress
@@ -23,6 +23,7 @@ _LOOKS_AT_ONCE = 8
 
 T = TypeVar("T")
 QuotaChanges = Mapping[str, int | None]
+"""By the names in `Quotas`, and `bytes`."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class TenantView:
     quotas: Quotas
     deleting: bool
     promotion: PromotionPolicy
+    max_bytes: int | None
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Usage:
     gpu_hours: float
     bytes: int
     bytes_by_kind: dict[str, int]
+    max_bytes: int | None
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ def create_tenant(
     def created(before: TenantRecord | None) -> TenantRecord:
         if before:
             raise UserError(f"tenant {name} exists already; `tenants update` changes its quotas")
-        return TenantRecord(quotas=replace(DEFAULT_QUOTAS, **quotas), promotion=promotion)
+        return _with_quotas(TenantRecord(quotas=DEFAULT_QUOTAS, promotion=promotion), quotas)
 
     tenant.change(created)
     return view_of(tenant)
@@ -101,12 +104,17 @@ def update_tenant(
 
     def changed(before: TenantRecord | None) -> TenantRecord:
         record = before or TenantRecord()
-        return replace(
-            record, quotas=replace(record.quotas, **quotas), promotion=promotion or record.promotion
-        )
+        return _with_quotas(replace(record, promotion=promotion or record.promotion), quotas)
 
     tenant.change(changed)
+    tenant.storage.forget()
     return view_of(tenant)
+
+
+def _with_quotas(record: TenantRecord, changes: QuotaChanges) -> TenantRecord:
+    running = {name: most for name, most in changes.items() if name != "bytes"}
+    most_bytes = changes.get("bytes", record.max_bytes)
+    return replace(record, quotas=replace(record.quotas, **running), max_bytes=most_bytes)
 
 
 def for_each(tenants: Sequence[Tenant], look: Callable[[Tenant], T]) -> tuple[list[T], list[str]]:
@@ -124,9 +132,14 @@ def for_each(tenants: Sequence[Tenant], look: Callable[[Tenant], T]) -> tuple[li
 def view_of(tenant: Tenant) -> TenantView:
     if record := tenant.record():
         return TenantView(
-            tenant.name, record.created, record.quotas, record.deleting, record.promotion
+            tenant.name,
+            record.created,
+            record.quotas,
+            record.deleting,
+            record.promotion,
+            record.max_bytes,
         )
-    return TenantView(tenant.name, None, Quotas(), False, "automatic")
+    return TenantView(tenant.name, None, Quotas(), False, "automatic", None)
 
 
 def status_of(tenant: Tenant) -> TenantStatus:
@@ -161,6 +174,7 @@ def usage_of(tenant: Tenant) -> Usage:
         gpu_hours=round(sum(one.gpu_seconds for one in booked if one) / 3600, 4),
         bytes=sizes.total(),
         bytes_by_kind={kind: sizes[kind] for kind in ("datasets", "models", "jobs")},
+        max_bytes=view_of(tenant).max_bytes,
     )
 
 
@@ -170,21 +184,21 @@ def shared_by(tenant: Tenant) -> list[str]:
 
 def delete_tenant(tenant: Tenant, progress: Progress) -> Deleted:
     """Its record goes last, so that a deletion that is cut short still keeps everyone out."""
-    write_record(tenant.record_file, TenantRecord(deleting=True))
-    cancelled = []
+    size, cancelled = sum(file.size for file in walk(tenant.folder)), []
+    doomed = [tenant.folder / kind for kind in ("datasets", "models", "jobs")]
+    making_room(lambda: write_record(tenant.record_file, TenantRecord(deleting=True)), doomed)
     for job in (jobs := tenant.jobs()):
         # Without a state that can be read, its driver can write nothing either.
         with suppress(UserError):
             if state := job.state():
-                job.cancel()
+                making_room(job.cancel, doomed)
                 cancelled += [job.id] * state.is_active
     for job in jobs:
         with suppress(UserError):
             await_stop(job, progress)
-    tenant.count_deletion()
+    making_room(tenant.count_deletion, doomed)
     for name in (unshared := shared_by(tenant)):
         tenant.models.shares.withdraw(tenant.name, name)
-    size = sum(file.size for file in walk(tenant.folder))
     if isinstance(tenant.folder, S3Path):
         for file, upload, _ in tenant.folder.unfinished_uploads():
             file.abort_upload(upload)

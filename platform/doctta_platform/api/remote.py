@@ -13,6 +13,8 @@ import httpx
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
+from doctta_platform.admin.erasure.documents import Erased
+from doctta_platform.admin.erasure.versions import DeletedVersions
 from doctta_platform.api.arguments import (
     FieldDeclarations,
     Overrides,
@@ -29,7 +31,7 @@ from doctta_platform.api.commands import JobCommands
 from doctta_platform.api.multipart_upload import MultipartUpload
 from doctta_platform.data.ingest import Added
 from doctta_platform.data.summary import DatasetSummary, Item
-from doctta_platform.errors import JobFailedError, UserError
+from doctta_platform.errors import DamagedError, JobFailedError, UserError
 from doctta_platform.inference.results import Result
 from doctta_platform.jobs.status import JobDetails, JobView, LogLine
 from doctta_platform.pipelines.registry import result_of
@@ -44,6 +46,9 @@ from doctta_platform.store.keys import owner_of
 from doctta_platform.store.models import Promotion
 
 T = TypeVar("T")
+
+DAMAGED_HEADER = "Doctta-Damaged"
+"""On a list that lacks some damaged records: what is wrong with them, as a JSON array."""
 
 _TRIES, _LONGEST_PAUSE, _POLL_SECONDS = 5, 5, 1
 
@@ -96,8 +101,8 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
             self._progress.note(line)
         return TypeAdapter(Added).validate_python(added)
 
-    def datasets(self) -> list[DatasetSummary]:
-        return self._ask(list[DatasetSummary], "GET", "datasets")
+    def datasets(self, damaged: list[str] | None = None) -> list[DatasetSummary]:
+        return self._list(list[DatasetSummary], damaged, "datasets")
 
     def dataset(self, name: str) -> DatasetSummary:
         return self._ask(DatasetSummary, "GET", "datasets", name)
@@ -107,6 +112,31 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
         while items := self._ask(list[Item], "GET", *path, params={"start": start}):
             yield from items
             start += len(items)
+
+    def remove_documents(
+        self,
+        dataset: str,
+        documents: str | Iterable[str],
+        *,
+        everywhere: bool | None = None,
+        cancel_jobs: bool = False,
+        dry_run: bool = False,
+    ) -> Erased:
+        options = {"everywhere": everywhere, "cancel_jobs": cancel_jobs, "dry_run": dry_run}
+        body = options | {"documents": as_list(documents)}
+        return self._ask(Erased, "POST", "datasets", dataset, "remove", json=body)
+
+    def delete_dataset(
+        self, name: str, *, cancel_jobs: bool = False, dry_run: bool = False
+    ) -> Erased:
+        options = {"cancel_jobs": cancel_jobs, "dry_run": dry_run}
+        return self._ask(Erased, "DELETE", "datasets", name, params=options)
+
+    def delete_model(
+        self, model: str, *versions: int, stop_serving: bool = False, dry_run: bool = False
+    ) -> DeletedVersions:
+        options = {"version": list(versions), "stop_serving": stop_serving, "dry_run": dry_run}
+        return self._ask(DeletedVersions, "DELETE", "models", model, params=options)
 
     def keeping(self) -> Keeping:
         return self._ask(Keeping, "GET", "keeping")
@@ -125,8 +155,8 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
     def stop_keeping(self) -> Keeping:
         return self._ask(Keeping, "DELETE", "keeping")
 
-    def jobs(self) -> list[JobView]:
-        return self._ask(list[JobView], "GET", "jobs")
+    def jobs(self, damaged: list[str] | None = None) -> list[JobView]:
+        return self._list(list[JobView], damaged, "jobs")
 
     def job(self, job: str) -> JobDetails:
         return self._ask(JobDetails, "GET", "jobs", job)
@@ -153,8 +183,10 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
         details = self._ask(JobDetails, "POST", "jobs", job, "resume")
         return details if self._detach else self._followed(details.job)
 
-    def versions(self, model: str | None = None) -> list[dict[str, Any]]:
-        return self._ask(list[dict[str, Any]], "GET", "models", params=given(name=model))
+    def versions(
+        self, model: str | None = None, damaged: list[str] | None = None
+    ) -> list[dict[str, Any]]:
+        return self._list(list[dict[str, Any]], damaged, "models", params=given(name=model))
 
     def version(self, model: str, version: int | None = None) -> dict[str, Any]:
         return self._ask(dict[str, Any], "GET", "models", model, params=given(version=version))
@@ -197,6 +229,14 @@ class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
 
     def _ask(self, kind: type[T], method: str, *path: str, **options: Any) -> T:
         return TypeAdapter(kind).validate_json(self._send(method, *path, **options).content)
+
+    def _list(self, kind: type[T], damaged: list[str] | None, path: str, **options: Any) -> T:
+        answer = self._send("GET", path, **options)
+        for problem in json.loads(answer.headers.get(DAMAGED_HEADER, "[]")):
+            if damaged is None:
+                raise DamagedError(problem)
+            damaged.append(problem)
+        return TypeAdapter(kind).validate_json(answer.content)
 
     def _send(self, method: str, *path: str, **options: Any) -> httpx.Response:
         if {"", ".", ".."} & set(path):

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Unpack
 
+from doctta_platform.admin.erasure.documents import Erased, delete_dataset, remove_documents
+from doctta_platform.admin.erasure.versions import DeletedVersions, delete_versions
 from doctta_platform.api.arguments import (
     AddOptions,
     AnyPath,
@@ -43,6 +45,7 @@ from doctta_platform.pipelines.train import Trained
 from doctta_platform.progress import Progress
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.specs.connection import chosen_address
+from doctta_platform.store.files import those_readable
 from doctta_platform.store.keeping import Keeping, Retention
 from doctta_platform.store.models import Promotion
 from doctta_platform.store.tenant import Tenant
@@ -90,8 +93,10 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
     def as_detached_job(self) -> BulkJobs[JobView, JobView]:
         return BulkJobs(self._tenant, self._address, self._progress, detach=True)
 
-    def datasets(self) -> list[DatasetSummary]:
-        return list(map(self.dataset, self._tenant.datasets.names()))
+    def datasets(self, damaged: list[str] | None = None) -> list[DatasetSummary]:
+        """Given a list, this, `jobs` and `versions` add to it what is damaged, and give the rest."""
+        datasets = self._tenant.datasets
+        return those_readable(datasets.names(), lambda one: summarise(datasets.named(one)), damaged)
 
     def dataset(self, name: str) -> DatasetSummary:
         return summarise(self._tenant.datasets.existing(name))
@@ -102,6 +107,41 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
     def draw(self, dataset: str, folder: AnyPath) -> list[Path]:
         """Writes each page of the labelled documents as a PNG, with its labels on it."""
         return draw_labels(self._tenant.datasets.existing(dataset), as_path(folder), self._progress)
+
+    def remove_documents(
+        self,
+        dataset: str,
+        documents: str | Iterable[str],
+        *,
+        everywhere: bool | None = None,
+        cancel_jobs: bool = False,
+        dry_run: bool = False,
+    ) -> Erased:
+        """Erases them, by id or file, from the dataset and from every copy, prediction and report."""
+        return remove_documents(
+            self._tenant,
+            dataset,
+            as_list(documents),
+            self._progress,
+            everywhere=everywhere,
+            cancel_jobs=cancel_jobs,
+            dry_run=dry_run,
+        )
+
+    def delete_dataset(
+        self, name: str, *, cancel_jobs: bool = False, dry_run: bool = False
+    ) -> Erased:
+        return delete_dataset(
+            self._tenant, name, self._progress, cancel_jobs=cancel_jobs, dry_run=dry_run
+        )
+
+    def delete_model(
+        self, model: str, *versions: int, stop_serving: bool = False, dry_run: bool = False
+    ) -> DeletedVersions:
+        """By default all its versions."""
+        return delete_versions(
+            self._tenant, model, versions, stop_serving=stop_serving, dry_run=dry_run
+        )
 
     def keeping(self) -> Keeping:
         return self._tenant.keeping()
@@ -127,8 +167,8 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
         """`workspace.detached.sweep("funsd")` returns once the job is under way."""
         return JobsInStore(self._tenant, self._address, self._progress, detach=True)
 
-    def jobs(self) -> list[JobView]:
-        return list_jobs(self._tenant)
+    def jobs(self, damaged: list[str] | None = None) -> list[JobView]:
+        return list_jobs(self._tenant, damaged)
 
     def job(self, job: str) -> JobDetails:
         return details_of(self._tenant, find_job(self._tenant, job))
@@ -199,8 +239,10 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
     def promotions(self, model: str) -> list[Promotion]:
         return self._tenant.models.existing(model).promotions()
 
-    def versions(self, model: str | None = None) -> list[dict[str, Any]]:
-        return list_versions(self._tenant.models, model)
+    def versions(
+        self, model: str | None = None, damaged: list[str] | None = None
+    ) -> list[dict[str, Any]]:
+        return list_versions(self._tenant.models, model, damaged)
 
     def version(self, model: str, version: int | None = None) -> dict[str, Any]:
         return show_version(self._tenant.models.existing(model), version)

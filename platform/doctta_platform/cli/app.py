@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from doctta_platform.cli import data, jobs, keys, models, tenants
+from doctta_platform.cli import data, erasure, jobs, keys, models, tenants
 from doctta_platform.cli.compare import compare
 from doctta_platform.cli.evaluate import evaluate
 from doctta_platform.cli.keeping import keep
@@ -31,6 +31,9 @@ for command in (train, adapt, learn, sweep, compare, evaluate, predict, review, 
 for operation in (connect, disconnect, doctor, gc):
     app.command()(operation)
 data.app.command()(keep)
+data.app.command()(erasure.remove)
+data.app.command("delete")(erasure.delete_data)
+models.app.command("delete")(erasure.delete_model)
 models.app.command()(diff)
 models.app.command()(calibrate)
 app.add_typer(data.app, name="data")

@@ -18,14 +18,20 @@ from doctta_platform.cli.options import (
     SkipBadOption,
     named_values,
 )
-from doctta_platform.cli.output import print_json, print_json_with_list, print_table, printable
+from doctta_platform.cli.output import (
+    fail_if_left_out,
+    print_json,
+    print_json_with_list,
+    print_table,
+    printable,
+)
 from doctta_platform.cli.results import print_result
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
     from doctta_platform.data.ingest import Added
 
-app = typer.Typer(help="Add documents to datasets, and see what is in them.")
+app = typer.Typer(help="Add documents to datasets, see what is in them, and erase them.")
 
 NameArgument = Annotated[str, typer.Argument(metavar="DATASET", help="The dataset's name.")]
 
@@ -122,10 +128,10 @@ def print_added(added: "Added", inferred: bool = False) -> None:
 @app.command("list")
 def list_datasets(shared: WorkspaceOptions) -> None:
     """List the tenant's datasets."""
-    found = shared.workspace().datasets()
+    found = shared.workspace().datasets(damaged := list[str]())
     if shared.as_json:
         print_json(found)
-    elif not found:
+    elif not (found or damaged):
         print(f"Tenant {shared.tenant} has no datasets yet. `doctta-platform data add` makes one.")
     else:
         print_table(
@@ -135,6 +141,7 @@ def list_datasets(shared: WorkspaceOptions) -> None:
                 for one in found
             ),
         )
+    fail_if_left_out(damaged, "dataset")
 
 
 @app.command()

@@ -10,7 +10,7 @@ from doctta_platform.cli.data import print_added
 from doctta_platform.cli.display import progress_display
 from doctta_platform.cli.option_groups import RunOptions, WorkspaceOptions
 from doctta_platform.cli.options import DEFAULT_TENANT, AddressOption, StoreOption, TenantOption
-from doctta_platform.cli.output import print_json, print_table, printable
+from doctta_platform.cli.output import fail_if_left_out, print_json, print_table, printable
 from doctta_platform.cli.results import print_result
 from doctta_platform.errors import UserError
 
@@ -31,15 +31,18 @@ def list_jobs(
     from doctta_platform.jobs import status as jobs
     from doctta_platform.store.tenant import open_store, tenants_in
 
+    damaged: list[str] = []
     if everyone and shared.url is None:
         views = [
-            view for one in tenants_in(open_store(shared.store)) for view in jobs.list_jobs(one)
+            view
+            for one in tenants_in(open_store(shared.store))
+            for view in jobs.list_jobs(one, damaged)
         ]
     else:
-        views = shared.workspace().jobs()
+        views = shared.workspace().jobs(damaged)
     if shared.as_json:
         print_json(views)
-    elif not views:
+    elif not (views or damaged):
         print("There are no jobs yet." if everyone else f"Tenant {shared.tenant} has no jobs yet.")
     else:
         print_table(
@@ -53,6 +56,7 @@ def list_jobs(
                 for one in views
             ),
         )
+    fail_if_left_out(damaged, "job")
 
 
 @app.command()

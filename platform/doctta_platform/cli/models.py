@@ -8,7 +8,7 @@ import typer
 from doctta_platform.cli.display import progress_display
 from doctta_platform.cli.option_groups import TenantOptions, WorkspaceOptions
 from doctta_platform.cli.options import ModelArgument, VersionOption
-from doctta_platform.cli.output import print_json, print_table, printable
+from doctta_platform.cli.output import fail_if_left_out, print_json, print_table, printable
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
@@ -29,10 +29,10 @@ def list_models(
     name: Annotated[str | None, typer.Argument(metavar="[MODEL]", help="Only this model.")] = None,
 ) -> None:
     """List every version, what made it, and which one serves."""
-    versions = shared.workspace().versions(name)
+    versions = shared.workspace().versions(name, damaged := list[str]())
     if shared.as_json:
         print_json(versions)
-    elif not versions:
+    elif not (versions or damaged):
         print(f"Tenant {shared.tenant} has no models yet. `doctta-platform sweep funsd` makes one.")
     else:
         print_table(
@@ -65,6 +65,7 @@ def list_models(
                 for one in versions
             ),
         )
+    fail_if_left_out(damaged, "record")
 
 
 @app.command()

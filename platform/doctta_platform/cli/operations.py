@@ -98,7 +98,7 @@ def gc(
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Remove leftovers: nothing that a dataset, a model or an unfinished job needs."""
+    """Erase kept documents that have expired, and remove leftovers that nothing needs."""
     with progress_display("Looking for leftovers"):
         from doctta_platform.admin.gc import collect
         from doctta_platform.admin.tenants import existing_tenant
@@ -115,7 +115,14 @@ def gc(
         print_json(collected)
     else:
         if collected.removed:
-            rows = ([one.kind, decimal(one.bytes), one.path] for one in collected.removed)
+            rows = (
+                [
+                    one.kind,
+                    f"{one.documents} documents" if one.documents else decimal(one.bytes),
+                    one.path,
+                ]
+                for one in collected.removed
+            )
             print_table(["kind", "size", "path"], rows)
         print(f"{'Would free' if dry_run else 'Freed'} {decimal(collected.bytes)}.")
     fail_if_left_out(collected.problems)

@@ -22,6 +22,7 @@ UrlOption = Annotated[
     typer.Option("--url", help="Go through this server, with the key in DOCTTA_API_KEY."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="The model's name.")]
 VersionOption = Annotated[
     int | None, typer.Option("--version", help="A version's number.", show_default=False)

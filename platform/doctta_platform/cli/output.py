@@ -1,6 +1,7 @@
 """Results on stdout. Whatever came from a user's file is printed as text, never as markup."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from doctta_platform.errors import JobFailedError
+from doctta_platform.errors import JobFailedError, UserError
 
 
 def print_json(value: Any) -> None:
@@ -46,7 +47,15 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def fail_if_left_out(problems: Sequence[str]) -> None:
-    """After printing what there is of the other tenants."""
+def confirm(kind: str, name: str) -> None:
+    print(f"This cannot be undone. Type the {kind}'s name to go on: ", end="", file=sys.stderr)
+    sys.stderr.flush()
+    if sys.stdin.readline().strip() != name:
+        raise UserError(f"nothing was deleted; type the {kind}'s name, or give --yes")
+
+
+def fail_if_left_out(problems: Sequence[str], kind: str = "tenant") -> None:
+    """After printing what there is of the others."""
     if problems:
-        raise JobFailedError(f"{len(problems)} tenants were left out: {'; '.join(problems[:5])}")
+        were = f"{kind} was" if len(problems) == 1 else f"{kind}s were"
+        raise JobFailedError(f"{len(problems)} {were} left out: {'; '.join(problems[:5])}")

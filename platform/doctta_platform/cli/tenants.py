@@ -1,5 +1,6 @@
 """`doctta-platform tenants`."""
 
+import re
 import sys
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -7,8 +8,8 @@ import typer
 from rich.filesize import decimal
 
 from doctta_platform.cli.display import progress_display
-from doctta_platform.cli.options import JsonOption, StoreOption
-from doctta_platform.cli.output import fail_if_left_out, print_json, print_table
+from doctta_platform.cli.options import JsonOption, StoreOption, YesOption
+from doctta_platform.cli.output import confirm, fail_if_left_out, print_json, print_table
 from doctta_platform.errors import UserError
 
 if TYPE_CHECKING:
@@ -29,12 +30,17 @@ TrialsOption = Annotated[
 GpusOption = Annotated[
     str | None, typer.Option("--max-gpus", metavar="N|none", help="GPUs at once, in all its jobs.")
 ]
+StorageOption = Annotated[
+    str | None,
+    typer.Option("--max-storage", metavar="SIZE|none", help="All that it stores, such as 20GB."),
+]
 PromotionOption = Annotated[
     Literal["automatic", "manual"] | None,
     typer.Option(case_sensitive=False, help="manual: no job replaces a version that serves."),
 ]
 
 _MOST_OF_A_QUOTA = 1_000_000
+_SIZE = re.compile(r"[0-9]{1,15}(\.[0-9]{1,9})? *([kmgtp]i?)?b", re.IGNORECASE)
 
 
 @app.command()
@@ -43,6 +49,7 @@ def create(
     jobs: JobsOption = None,
     trials: TrialsOption = None,
     gpus: GpusOption = None,
+    storage: StorageOption = None,
     promotion: PromotionOption = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
@@ -51,7 +58,7 @@ def create(
     from doctta_platform.admin.tenants import create_tenant
     from doctta_platform.store.tenant import open_store
 
-    quotas = _quotas(jobs=jobs, trials=trials, gpus=gpus)
+    quotas = _quotas(storage, jobs=jobs, trials=trials, gpus=gpus)
     _print_tenant(create_tenant(open_store(store), name, quotas, promotion or "automatic"), as_json)
 
 
@@ -61,6 +68,7 @@ def update(
     jobs: JobsOption = None,
     trials: TrialsOption = None,
     gpus: GpusOption = None,
+    storage: StorageOption = None,
     promotion: PromotionOption = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
@@ -68,27 +76,31 @@ def update(
     """Change a tenant's quotas or promotion. Its running jobs keep what they have."""
     from doctta_platform.admin.tenants import update_tenant
 
-    if not (quotas := _quotas(jobs=jobs, trials=trials, gpus=gpus)) and not promotion:
-        raise UserError("give --max-jobs, --max-trials, --max-gpus or --promotion")
+    if not (quotas := _quotas(storage, jobs=jobs, trials=trials, gpus=gpus)) and not promotion:
+        raise UserError("give --max-jobs, --max-trials, --max-gpus, --max-storage or --promotion")
     _print_tenant(update_tenant(_tenants(store, name)[0], quotas, promotion), as_json)
 
 
 @app.command("list")
 def list_tenants(store: StoreOption = None, as_json: JsonOption = False) -> None:
     """List the tenants and their quotas."""
-    from doctta_platform.admin.tenants import view_of
+    from doctta_platform.admin.tenants import for_each, view_of
 
-    views = list(map(view_of, _tenants(store)))
+    views, problems = for_each(_tenants(store), view_of)
     if as_json:
         print_json(views)
-        return
-    print_table(
-        ["tenant", "created", "max jobs", "max trials", "max GPUs", "promotion"],
-        (
-            [_name(one), one.created or "", *map(_limit, vars(one.quotas).values()), one.promotion]
-            for one in views
-        ),
-    )
+    else:
+        print_table(
+            ["tenant", "created", "max jobs", "max trials", "max GPUs", "max storage", "promotion"],
+            (
+                [
+                    *(_name(one), one.created or "", *map(_limit, vars(one.quotas).values())),
+                    *(_storage(one.max_bytes), one.promotion),
+                ]
+                for one in views
+            ),
+        )
+    fail_if_left_out(problems)
 
 
 @app.command()
@@ -144,7 +156,8 @@ def _print_usage(rows: "list[Usage]") -> None:
         (
             [
                 *(one.name, one.documents, one.pages, one.versions, one.jobs),
-                *(f"{one.cpu_hours:.2f}", f"{one.gpu_hours:.2f}", decimal(one.bytes)),
+                *(f"{one.cpu_hours:.2f}", f"{one.gpu_hours:.2f}"),
+                decimal(one.bytes) + (f" of {decimal(one.max_bytes)}" if one.max_bytes else ""),
             ]
             for one in rows
         ),
@@ -154,7 +167,7 @@ def _print_usage(rows: "list[Usage]") -> None:
 @app.command()
 def delete(
     name: NameArgument,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: YesOption = False,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -179,15 +192,11 @@ def _confirm_deletion(tenant: "Tenant") -> None:
 
     shared = ", ".join(shared_by(tenant))
     print(
-        f"This removes all of {tenant.folder}, and cannot be undone.",
+        f"This removes all of {tenant.folder}.",
         *([f"Other tenants lose the shared {shared} and its validation split."] if shared else []),
-        "Type the tenant's name to go on: ",
-        end="",
         file=sys.stderr,
-        flush=True,
     )
-    if sys.stdin.readline().strip() != tenant.name:
-        raise UserError("nothing was deleted; type the tenant's name, or give --yes")
+    confirm("tenant", tenant.name)
 
 
 def _tenants(store: str | None, name: str | None = None) -> "list[Tenant]":
@@ -198,8 +207,20 @@ def _tenants(store: str | None, name: str | None = None) -> "list[Tenant]":
     return tenants_in(root) if name is None else [existing_tenant(root, name)]
 
 
-def _quotas(**given: str | None) -> dict[str, int | None]:
-    return {kind: _quota(kind, text.strip()) for kind, text in given.items() if text is not None}
+def _quotas(storage: str | None, **given: str | None) -> dict[str, int | None]:
+    quotas = {kind: _quota(kind, text.strip()) for kind, text in given.items() if text is not None}
+    return quotas if storage is None else quotas | {"bytes": _size(storage.strip())}
+
+
+def _size(text: str) -> int | None:
+    from pydantic import ByteSize, TypeAdapter
+
+    if text.lower() == "none":
+        return None
+    # A bare number is more likely meant as gigabytes than as bytes.
+    if _SIZE.fullmatch(text) and (size := TypeAdapter(ByteSize).validate_python(text)):
+        return int(size)
+    raise UserError(f"--max-storage {text[:80]}: give a size such as 500MB, 1.5GB or 2TiB, or none")
 
 
 def _quota(kind: str, text: str) -> int | None:
@@ -219,6 +240,7 @@ def _print_tenant(view: "TenantView", as_json: bool) -> None:
         print_json(view)
     else:
         limits = ", ".join(f"{kind} {_limit(most)}" for kind, most in vars(view.quotas).items())
+        limits += f", storage {_storage(view.max_bytes)}"
         print(f"Tenant {view.name} has these quotas: {limits}. Promotion is {view.promotion}.")
 
 
@@ -232,3 +254,7 @@ def _limit(most: int | None) -> str:
 
 def _of(used: float, most: int | None) -> str:
     return f"{used:g}" if most is None else f"{used:g}/{most}"
+
+
+def _storage(most: int | None) -> str:
+    return "none" if most is None else decimal(most)

@@ -3,12 +3,12 @@
 import hashlib
 import json
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -136,6 +136,23 @@ def read_rows_of(
                 if any(wanted := [name in ids for name in islice(names, size)]):
                     rows = parquet.read_row_group(group, columns, use_threads=False)
                     yield from rows.filter(wanted).to_pylist()
+
+
+def copy_without(file: StorePath, to: Path | IO[bytes], ids: Set[str]) -> list[Row]:
+    """Any table with a column `id`, in its own schema. Gives any `words` of the rows left out."""
+    left_out: list[Row] = []
+    with (
+        opened_parquet(file) as parquet,
+        pq.ParquetWriter(to, parquet.schema_arrow, compression="zstd") as writer,
+    ):
+        for group in range(parquet.num_row_groups):
+            table = parquet.read_row_group(group, use_threads=False)
+            stays = [one not in ids for one in table["id"].to_pylist()]
+            if "words" in table.column_names:
+                left_out += table.select(["words"]).filter([not one for one in stays]).to_pylist()
+            if any(stays):
+                writer.write_table(table.filter(stays))
+    return left_out
 
 
 def document_from(row: Row) -> Document:

@@ -4,15 +4,16 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from filelock import FileLock
 
 from doctta_platform.errors import UserError
+from doctta_platform.filesystem.full_disk import DiskFullError, writing_to
 from doctta_platform.filesystem.s3 import SCHEME, S3Path
 from doctta_platform.filesystem.scratch import scratch_folder
 from doctta_platform.specs.names import user_path
@@ -22,6 +23,8 @@ Layered = StorePath | tuple[StorePath, ...]
 """A folder, or several that are read as one, a later one's file hiding an earlier one's."""
 
 PARTIAL = ".partial"
+
+T = TypeVar("T")
 
 _URL = re.compile(r"([a-z][a-z0-9+]*)://(.*)", re.IGNORECASE | re.DOTALL)
 _LOCK_SECONDS = 60
@@ -88,6 +91,23 @@ def remove_tree(folder: StorePath) -> None:
         shutil.rmtree(folder)
 
 
+def remove(path: StorePath) -> None:
+    """A file or a folder, if it is there."""
+    if path.is_file():
+        path.unlink(missing_ok=True)
+    else:
+        remove_tree(path)
+
+
+def making_room(write: Callable[[], T], doomed: Iterable[StorePath]) -> T:
+    """A deletion writes a record first. On a full disk, what is to go anyway goes until that fits."""
+    for path in doomed:
+        with suppress(DiskFullError):
+            return write()
+        remove(path)
+    return write()
+
+
 @contextmanager
 def staging_folder(near: StorePath) -> Iterator[Path]:
     """A local folder to write in before `commit`. What is left in it is removed."""
@@ -96,9 +116,10 @@ def staging_folder(near: StorePath) -> Iterator[Path]:
             yield folder
         return
     folder = near / f".{uuid.uuid4().hex}{PARTIAL}"
-    folder.mkdir(parents=True)
     try:
-        yield folder
+        with writing_to(near):
+            folder.mkdir(parents=True)
+            yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -177,13 +198,15 @@ def swap(file: StorePath, before: Tagged | None, content: bytes) -> bool:
         return file.swap(str(before.tag) if before else None, content)
     if read_tagged(file) != before:
         return False
-    with staging_folder(file.parent) as folder:
+    # An erasure clears away what is being written. That is as good as losing the race.
+    with staging_folder(file.parent) as folder, suppress(FileNotFoundError):
         (staged := folder / file.name).write_bytes(content)
         _flush(staged)
         with FileLock(file.parent / ".lock", timeout=_LOCK_SECONDS):
-            if unchanged := read_tagged(file) == before:
+            if read_tagged(file) == before:
                 staged.replace(file)
-    return unchanged
+                return True
+    return False
 
 
 def _flush(file: Path) -> None:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from doctta_platform.filesystem.full_disk import writing_temporary_files
+
 _PREFIX = "doctta-"
 _IN_USE = ".in-use"
 
@@ -16,10 +18,11 @@ _IN_USE = ".in-use"
 @contextmanager
 def scratch_folder(parent: str | None = None) -> Iterator[Path]:
     clear_abandoned(parent)
-    owned = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    with writing_temporary_files(parent):
+        owned = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
     try:
         # The lock gets its name only once it is held, or it could be taken for an abandoned one.
-        with FileLock(owned / ".new", thread_local=False):
+        with writing_temporary_files(parent), FileLock(owned / ".new", thread_local=False):
             (owned / ".new").rename(owned / _IN_USE)
             (folder := owned / "d").mkdir()
             yield folder

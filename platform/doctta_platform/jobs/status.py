@@ -4,12 +4,14 @@ import json
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 from doctta_platform import legacy
 from doctta_platform.errors import JobFailedError, NotFoundError, UserError
 from doctta_platform.filesystem.paths import read_tagged
 from doctta_platform.progress import Progress
+from doctta_platform.store.files import those_readable
 from doctta_platform.store.job_state import ACTIVE, JobState, Status
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.origin import Origin
@@ -102,8 +104,8 @@ def _kind_of(job: Job, command: str) -> str:
     return Origin.of_adapting(record.spec).command if record else command
 
 
-def list_jobs(tenant: Tenant) -> list[JobView]:
-    views = filter(None, (view_of(tenant, job) for job in tenant.jobs()))
+def list_jobs(tenant: Tenant, damaged: list[str] | None = None) -> list[JobView]:
+    views = filter(None, those_readable(tenant.jobs(), partial(view_of, tenant), damaged))
     return sorted(views, key=lambda view: view.submitted)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from doctta_platform.errors import UserError
-from doctta_platform.filesystem.paths import staging_folder
+from doctta_platform.filesystem.paths import staging_folder, walk
 from doctta_platform.filesystem.scratch import scratch_folder
 from doctta_platform.inference.predictor import Predictor
 from doctta_platform.models.config import CONFIG_FILE, ModelConfig
@@ -74,6 +74,7 @@ def import_model(tenant: Tenant, checkpoint: str, name: str | None) -> Imported:
             metrics={},
         )
         tenant.check_not_deleted()
+        tenant.reserve(sum(file.size for file in walk(scratch)))
         number = model.publish(scratch, provenance).version
     model.replace_serving(None, number)
     return Imported(

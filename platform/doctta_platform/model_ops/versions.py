@@ -9,16 +9,21 @@ from doctta_platform.errors import UserError
 from doctta_platform.filesystem.scratch import scratch_folder
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.store.catalogue import Models
-from doctta_platform.store.files import key_of
+from doctta_platform.store.files import key_of, those_readable
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.models import Model, ModelVersion, Provenance
 from doctta_platform.store.origin import Origin
 from doctta_platform.store.shares import SharedModel
 
 
-def list_versions(models: Models, name: str | None) -> list[dict[str, Any]]:
+def list_versions(
+    models: Models, name: str | None, damaged: list[str] | None = None
+) -> list[dict[str, Any]]:
+    def described(model: Model) -> list[dict[str, Any]]:
+        return [_describe(model, version) for version in model.readable_versions(damaged)]
+
     chosen = [models.existing(name)] if name else models.all()
-    return [_describe(model, version) for model in chosen for version in model.versions()]
+    return [version for own in those_readable(chosen, described, damaged) for version in own]
 
 
 def show_version(model: Model, number: int | None) -> dict[str, Any]:

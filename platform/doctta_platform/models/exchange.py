@@ -23,11 +23,11 @@ from doctta_platform.models.network import Network
 from doctta_platform.models.pretrained_heads import take_heads
 from doctta_platform.models.processor import DocumentProcessor
 from doctta_platform.models.tagger import (
-    TOKENIZER_FILE,
     Tagger,
     copy_weights,
     encoder_config_of,
     load_tokenizer,
+    read_tokenizer,
 )
 from doctta_platform.specs.settings import BackboneSettings
 from doctta_platform.tasks.question_answering import QuestionAnswering
@@ -109,7 +109,7 @@ def load_export(folder: Path) -> Tagger:
     for their_part, our_part in _same_parts(theirs, network):
         copy_weights(their_part, our_part)
     network.mvlm_head.load_state_dict(load_file(folder / _MVLM_FILE))
-    tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+    tokenizer = read_tokenizer(folder)
     return Tagger(config, DocumentProcessor(config, tokenizer), network.eval())
 
 

@@ -16,6 +16,7 @@ from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging
 
 from doctta_platform import legacy
+from doctta_platform.errors import DamagedError
 from doctta_platform.models.adapters import Adapter, adapter_tensors
 from doctta_platform.models.backbones import build_network
 from doctta_platform.models.config import (
@@ -87,7 +88,7 @@ class Tagger:
         network.load_state_dict(legacy.with_current_names(load_file(folder / WEIGHTS_FILE)))
         if (folder / ADAPTER_FILE).exists():
             Adapter.load(folder / ADAPTER_FILE, network.device).merge_into(network)
-        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        tokenizer = read_tokenizer(folder)
         return cls(config, DocumentProcessor(config, tokenizer), network.eval())
 
     def save(self, folder: Path) -> None:
@@ -147,8 +148,22 @@ def save_tensors(
         raise OSError(f"cannot write {file}: {error}") from None
 
 
+def read_tokenizer(folder: Path) -> Tokenizer:
+    with _reading_a_tokenizer(folder / TOKENIZER_FILE):
+        return Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+
+
+@contextmanager
+def _reading_a_tokenizer(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The library has no type of its own.
+        raise DamagedError(f"{place}: the tokenizer cannot be loaded: {error}") from None
+
+
 def load_tokenizer(folder: Path) -> tuple[Tokenizer, SpecialTokens]:
-    words = AutoTokenizer.from_pretrained(folder, add_prefix_space=True)
+    with _reading_a_tokenizer(folder):
+        words = AutoTokenizer.from_pretrained(folder, add_prefix_space=True)
     tokenizer = Tokenizer.from_str(words.backend_tokenizer.to_str())
     tokenizer.no_truncation()
     tokenizer.no_padding()

@@ -81,7 +81,7 @@ def prepare_data(spec: JobSpec, tenant: Tenant, progress: Progress) -> tuple[Spl
 def _kind_of(backbone: BackboneSettings, tenant: Tenant) -> Kind:
     """A stored model of the same hub name answers, so that a finished job needs no network."""
     for model in [] if local_folder(backbone) else tenant.models.all():
-        for version in model.versions():
+        for version in model.readable_versions([]):
             if version.provenance.settings.get("backbone", {}).get("encoder") == backbone.encoder:
                 return ModelConfig.load(model.folder_of(version.version)).kind
     return encoder_kind(backbone)

@@ -15,6 +15,8 @@ from doctta_platform.pipelines.plan import Plan, stored_needs
 def checked(plan: Plan, address: str | None) -> Plan:
     if not (unfinished := plan.unfinished()):
         return plan
+    plan.tenant.storage.forget()  # Earlier jobs did not count what they wrote.
+    plan.tenant.reserve(0)
     if plan.encoder_files and not children(plan.encoder_files):
         plan = replace(plan, has_encoder=False)  # A job drops its copy when it concludes.
     encoder = plan.spec.backbone

@@ -14,8 +14,14 @@ from doctta_platform.pipelines.sweep_report import summarise_sweep, write_sweep_
 from doctta_platform.pipelines.trial import Study
 from doctta_platform.reports.summary import SweepSummary
 from doctta_platform.selection.verdict import Baseline
+from doctta_platform.store.files import read_record
 from doctta_platform.store.jobs import Conclusion
 from doctta_platform.store.trials import best_trial
+
+
+def report_again(plan: Plan) -> None:
+    """Of a finished job, from what the store now has of its documents."""
+    write_sweep_report(plan, read_record(plan.owner.result_file, SweepSummary))
 
 
 def sweep(plan: Plan, attempt: Attempt) -> SweepSummary:

@@ -39,6 +39,8 @@ class Contents:
     """How many documents it has ever been given, which is the next one's number."""
     revision: int = 0
     """So that no two of its states are alike. 0 where `entries` and `fields` are all it has."""
+    erasing: list[str] = field(default_factory=list)
+    """The records of erasures that are not finished."""
 
 
 @dataclass(frozen=True)
@@ -160,6 +162,11 @@ class Dataset:
             (self._index.folder / segment.name).unlink(missing_ok=True)
         return Dataset(self.name, self.shard_sets, contents)
 
+    def removed_since(self, ids: set[str]) -> set[str]:
+        """Those of these documents that have been taken out since it was opened."""
+        now = self.reopened()
+        return ids - now.find("id", ids).keys() if now.contents != self.contents else set()
+
     def reopened(self) -> "Dataset":
         return Dataset.open(self.name, self.shard_sets)
 
@@ -214,6 +221,8 @@ class Datasets:
 
     def existing(self, name: str) -> Dataset:
         dataset = self.named(name)
+        if dataset.as_read and not dataset.totals.documents:
+            raise NotFoundError(f"dataset {name} has no documents left")
         if not dataset.totals.documents:
             others = ", ".join(self.names())
             hint = f"it has {others}" if others else "make one with `data add`, or check --store"

@@ -7,7 +7,7 @@ import os
 import random
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import cache
@@ -25,6 +25,7 @@ FORMAT_VERSION = 6
 ACTING_AS = ContextVar("acting_as", default="")
 """The key that a request came with."""
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -79,6 +80,21 @@ def change_record(file: StorePath, kind: type[T], change: Callable[[T | None], T
         if after == before or swap(file, found, encode(after)):
             return after
         time.sleep(random.uniform(0, 0.05))
+
+
+def those_readable(
+    names: Iterable[K], read: Callable[[K], T], damaged: list[str] | None
+) -> list[T]:
+    """So that one damaged record hides no other, its error is added to `damaged`, if given."""
+    found = []
+    for name in names:
+        try:
+            found.append(read(name))
+        except DamagedError as error:
+            if damaged is None:
+                raise
+            damaged.append(str(error))
+    return found
 
 
 def checksum(file: Path) -> str:

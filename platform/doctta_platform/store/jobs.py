@@ -8,7 +8,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from doctta_platform.errors import JobFailedError, UserError
-from doctta_platform.filesystem.paths import StorePath, children, local_file, remove_tree, writing
+from doctta_platform.filesystem.paths import (
+    StorePath,
+    children,
+    local_file,
+    remove,
+    remove_tree,
+    walk,
+    writing,
+)
 from doctta_platform.specs.search import Params
 from doctta_platform.store.files import (
     change_record,
@@ -227,6 +235,15 @@ class Job:
         """For a concluded job: what deserved keeping is a model version by now."""
         for name in children(self.folder / "runs"):
             self.drop_weights(self.run(name))
+
+    def remove(self) -> None:
+        """Last go the records that say what it read, by which an erasure finds what is left."""
+        self.state_file.unlink(missing_ok=True)
+        (self.folder / "conclusion.json").unlink(missing_ok=True)
+        for name in {one.name.partition("/")[0] for one in walk(self.folder)}:
+            if name not in ("request.json", "job.json"):
+                remove(self.folder / name)
+        remove_tree(self.folder)
 
     def _trial_file(self, number: int) -> StorePath:
         return self.folder / "trials" / f"{number:03d}.json"

@@ -2,10 +2,11 @@
 
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version as installed_version
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +14,9 @@ from doctta_platform.errors import DamagedError, NotFoundError, UserError
 from doctta_platform.filesystem.paths import (
     Layered,
     StorePath,
+    children,
     local_folder,
+    remove,
     remove_tree,
     swap,
     walk,
@@ -29,6 +32,7 @@ from doctta_platform.store.files import (
     key_of,
     now,
     read_record,
+    those_readable,
     verify,
     who,
 )
@@ -96,6 +100,10 @@ class _Serving:
     promotions: list[Promotion] = field(default_factory=list)
     """Only ever added to, and in the same write as the pointer."""
     generation: int = 0
+    deleted: list[int] = field(default_factory=list)
+    """Their numbers are never given again."""
+    deleting: list[str] = field(default_factory=list)
+    """What a deletion has yet to remove, in order, from the tenant's folder."""
 
     @property
     def version(self) -> int | None:
@@ -113,19 +121,23 @@ class Model:
         return self.folder.name
 
     def exists(self) -> bool:
-        return bool(self._numbers())
+        return bool(self.numbers())
 
     def versions(self) -> list[ModelVersion]:
-        return [read_record(self._manifest(number), ModelVersion) for number in self._numbers()]
+        return [read_record(self._manifest(number), ModelVersion) for number in self.numbers()]
+
+    def readable_versions(self, damaged: list[str] | None) -> list[ModelVersion]:
+        """What is wrong with each of the others is added to `damaged`."""
+        return those_readable(self.numbers(), self.version, damaged)
 
     def version(self, number: int) -> ModelVersion:
         if self._may_have(number) and (found := find_record(self._manifest(number), ModelVersion)):
             return found
-        listed = ", ".join(map(str, self._numbers()))
+        listed = ", ".join(map(str, self.numbers()))
         raise NotFoundError(f"model {self.name} has no version {number}; it has {listed}")
 
     def made_by(self, recipe: str) -> ModelVersion | None:
-        return _made_by(recipe, self.versions())
+        return _made_by(recipe, self.readable_versions([]))
 
     def origin_of(self, number: int) -> int:
         """The version before any adaptation."""
@@ -199,7 +211,7 @@ class Model:
     ) -> ModelVersion:
         libraries = {name: installed_version(name) for name in _LIBRARIES}
         while not (existing := _made_by(provenance.recipe, versions := self.versions())):
-            number = versions[-1].version + 1 if versions else 1
+            number = max([0, *(one.version for one in versions), *self._pointer().deleted]) + 1
             version = ModelVersion(number, now(), provenance, libraries, checksums, upload, pooled)
             self.check_may_write()
             if swap(self._manifest(number), None, encode(version)):
@@ -258,6 +270,43 @@ class Model:
 
         change_record(self.folder / "serving.json", _Serving, touched)
 
+    def mark_deleted(self, numbers: Set[int], paths: Sequence[str], stop_serving: bool) -> None:
+        """The one step after which they can neither serve nor be gone back to."""
+
+        def marked(stored: _Serving | None) -> _Serving:
+            before = stored or _Serving()
+            if before.version in numbers and not stop_serving:
+                raise UserError(f"{self.name} version {before.version} has just been promoted")
+            others = (number for number in before.history if number not in numbers)
+            return replace(
+                before,
+                history=[number for number, _ in groupby(others)],
+                deleted=sorted({*before.deleted, *numbers}),
+                deleting=list(dict.fromkeys([*before.deleting, *paths])),
+            )
+
+        change_record(self.folder / "serving.json", _Serving, marked)
+
+    def left_to_delete(self) -> list[str]:
+        return self._pointer().deleting
+
+    def was_deleted(self, number: int) -> bool:
+        return number in self._pointer().deleted
+
+    def end_deletion(self, removed: Container[str]) -> None:
+        """A model without a version goes altogether, and its name is free again."""
+        if not self.exists():
+            for name in set(children(self.folder)) - {"serving.json"}:
+                remove(self.folder / name)
+            remove_tree(self.folder)
+            return
+
+        def ended(stored: _Serving | None) -> _Serving:
+            before = stored or _Serving()
+            return replace(before, deleting=[one for one in before.deleting if one not in removed])
+
+        change_record(self.folder / "serving.json", _Serving, ended)
+
     def _move(self, history_after: Callable[[_Serving], list[int]]) -> int | None:
         def moved(stored: _Serving | None) -> _Serving:
             # Between reading the pointer and swapping it, so that no takeover can slip past.
@@ -265,6 +314,8 @@ class Model:
             before = stored or _Serving()
             if (history := history_after(before)) == before.history:
                 return before
+            if history[-1] in before.deleted:
+                raise NotFoundError(f"{self.name} version {history[-1]} has been deleted")
             promotion = Promotion(
                 action="promote" if len(history) > len(before.history) else "rollback",
                 version=history[-1],
@@ -294,7 +345,7 @@ class Model:
     def _may_have(self, number: int) -> bool:
         return 0 < number < 2**63
 
-    def _numbers(self) -> list[int]:
+    def numbers(self) -> list[int]:
         folders = (one.name.removesuffix(f"/{MANIFEST}") for one in walk(self.folder / "versions"))
         return sorted(int(folder) for folder in folders if folder.isdecimal())
 

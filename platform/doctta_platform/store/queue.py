@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from doctta_platform.errors import UserError
+from doctta_platform.errors import DamagedError, UserError
 from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.store.files import change_record, find_record
 from doctta_platform.store.jobs import Job
@@ -72,7 +72,10 @@ class Queue:
 
     def _valid(self, line: _Line | None) -> list[Ticket]:
         def is_valid(ticket: Ticket) -> bool:
-            state = self.job_of(ticket.job).state()
+            try:
+                state = self.job_of(ticket.job).state()
+            except DamagedError:
+                return False  # Its driver can write nothing more either.
             # A cancelled job keeps its place until its driver has let go of the workers.
             return bool(state and state.token == ticket.token and state.driver)
 

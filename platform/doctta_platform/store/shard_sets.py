@@ -1,10 +1,12 @@
 """A tenant's datasets: immutable folders of Parquet shards, named by what is in them."""
 
+import re
 import uuid
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Set
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
+from typing import get_args
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,6 +15,7 @@ from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.shards import (
     SCHEMA,
     ShardSummary,
+    copy_without,
     labelled_from,
     opened_parquet,
     read_rows,
@@ -21,11 +24,23 @@ from doctta_platform.documents.shards import (
     write_shards,
 )
 from doctta_platform.errors import DamagedError
-from doctta_platform.filesystem.paths import StorePath, children, commit, staging_folder, whole_file
+from doctta_platform.filesystem.paths import (
+    StorePath,
+    children,
+    commit,
+    read_tagged,
+    remove_tree,
+    staging_folder,
+    swap,
+    walk,
+    whole_file,
+)
+from doctta_platform.specs.data import Split
 from doctta_platform.specs.names import checked_name
 from doctta_platform.store.files import (
     checksum,
-    create_record,
+    decode,
+    encode,
     key_of,
     read_record,
     verify,
@@ -34,6 +49,7 @@ from doctta_platform.store.files import (
 
 MANIFEST = "manifest.json"
 
+_WANTED = "last-wanted"
 _RESULTS = "results"
 _RESULTS_SCHEMA = pa.schema({"id": pa.string(), "result": pa.string()})
 
@@ -43,6 +59,8 @@ class ShardSetManifest:
     summary: ShardSummary
     files: dict[str, str]
     """Its shards, and any results that the server kept."""
+    erasures: int = 0
+    """How often rows were erased from it. It keeps its fingerprints, as others know it by them."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +78,7 @@ class ShardSet:
 
     @staticmethod
     def is_whole(folder: StorePath) -> bool:
-        manifest = _manifest_of(folder)
+        manifest = manifest_of(folder)
         return bool(
             manifest and all(_is_whole(folder / name, one) for name, one in manifest.files.items())
         )
@@ -68,7 +86,7 @@ class ShardSet:
     @classmethod
     def salvaged(cls, folder: StorePath) -> "ShardSet | None":
         """With only those of its files that are whole. None if its manifest is not."""
-        if not (manifest := _manifest_of(folder)):
+        if not (manifest := manifest_of(folder)):
             return None
         whole = {name: one for name, one in manifest.files.items() if _is_whole(folder / name, one)}
         return cls(folder, replace(manifest, files=whole))
@@ -107,27 +125,52 @@ class ShardSet:
         return map(labelled_from, read_rows(self.shards, columns))
 
 
+def _unlimited(size: int) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class ShardSets:
     folder: StorePath
+    reserve: Callable[[int], None] = field(default=_unlimited, compare=False)
+    """Raises unless the tenant has room for so many bytes."""
 
     def with_fingerprint(self, fingerprint: str) -> ShardSet | None:
         """Under any name."""
         folders = (self.folder / name / fingerprint for name in children(self.folder))
         return next((ShardSet.open(one) for one in folders if (one / MANIFEST).is_file()), None)
 
-    def write(self, name: str, documents: Iterable[LabelledDocument]) -> ShardSet:
-        """Store the documents, unless exactly these are stored under the name already."""
+    def splits(self) -> list[StorePath]:
+        """The folders that jobs copied the tenant's own documents to."""
+        parents = [self.folder / name for name in self.names_of_splits()]
+        folders = (one / name for one in parents for name in children(one) if _is_hex(name))
+        return [folder for folder in folders if (folder / MANIFEST).is_file()]
+
+    def names_of_splits(self) -> list[str]:
+        return list(filter(is_for_splits, children(self.folder)))
+
+    def write(
+        self,
+        name: str,
+        documents: Iterable[LabelledDocument],
+        removed: Callable[[], set[str]] | None = None,
+    ) -> ShardSet:
+        """Store the documents, unless exactly these are stored under the name already.
+
+        `removed` gives those that were erased meanwhile, by an erasure that may have missed this.
+        """
         parent = self.folder / checked_name(name, "dataset")
         with staging_folder(parent) as staged:
-            summary = write_shards(documents, staged)
-            folder = parent / key_of(summary.content_fingerprint, summary.labels_fingerprint)
+            folder, summary = _place_for(write_shards(documents, staged), parent)
             # So that `gc` sees that it is wanted, before any job or collection names it.
-            with whole_file(folder / "last-wanted"):
+            with whole_file(folder / _WANTED):
                 pass
-            if not (folder / MANIFEST).is_file():
-                create_record(folder / MANIFEST, ShardSetManifest(summary, _commit(staged, folder)))
-        return ShardSet.open(folder)
+            if not ShardSet.is_whole(folder):
+                self.reserve(_size_of(staged))
+                write_record(folder / MANIFEST, ShardSetManifest(summary, _commit(staged, folder)))
+                if removed and (ids := removed()):
+                    erase_rows(folder, ids)
+        return ShardSet(folder, read_record(folder / MANIFEST, ShardSetManifest))
 
     def write_part(
         self, name: str, documents: Iterable[LabelledDocument], results: Iterable[tuple[str, str]]
@@ -138,12 +181,109 @@ class ShardSets:
         with staging_folder(parent) as staged:
             summary = write_shards(documents, staged)
             _write_results(results, staged / f"{_RESULTS}.parquet")
+            self.reserve(_size_of(staged))
             manifest = ShardSetManifest(summary, _commit(staged, folder))
         write_record(folder / MANIFEST, manifest)
         return ShardSet(folder, manifest)
 
 
-def _manifest_of(folder: StorePath) -> ShardSetManifest | None:
+def is_for_splits(name: str) -> bool:
+    return name in {f"own-{split}" for split in get_args(Split)}
+
+
+def ids_in(folder: StorePath) -> tuple[set[str], bool]:
+    """Those in the files that it has, named by its manifest or not, and whether all can be read."""
+    manifest = manifest_of(folder)
+    files = {name for name in children(folder) if name.endswith(".parquet")}
+    found = [
+        _ids_in_file(folder / name) for name in files.union(manifest.files if manifest else ())
+    ]
+    return set().union(*filter(None, found)), None not in found
+
+
+def erase_rows(folder: StorePath, ids: Set[str]) -> None:
+    """New files are written, the manifest is swapped, and then the old ones are deleted.
+
+    A file that cannot be read might have any document, so it goes too, and still counts as damaged.
+    """
+    while True:
+        # Listed first: the writer of any that the manifest does not name will lose its swap to ours.
+        listed, found = [one.name for one in walk(folder)], read_tagged(folder / MANIFEST)
+        try:
+            before = decode(found.content if found else b"", ShardSetManifest, folder / MANIFEST)
+        except DamagedError:
+            return remove_tree(folder)
+        try:
+            after, unreadable = _without(ShardSet(folder, before), ids)
+        except FileNotFoundError:
+            if read_tagged(folder / MANIFEST) == found:
+                raise
+            continue
+        old = set(listed) - {MANIFEST, _WANTED, ".lock"} - (after.files.keys() - unreadable)
+        if not old:
+            return None
+        if swap(folder / MANIFEST, found, encode(replace(after, erasures=before.erasures + 1))):
+            for name in old:
+                (folder / name).unlink(missing_ok=True)
+            return None
+
+
+def _without(stored: ShardSet, ids: Set[str]) -> tuple[ShardSetManifest, set[str]]:
+    """Writes the files that it would then have. Also gives those that cannot be read."""
+    folder, summary, files, unreadable = stored.folder, stored.summary, {}, set()
+    for name, digest in stored.manifest.files.items():
+        if (own := _ids_in_file(folder / name)) is not None and own.isdisjoint(ids):
+            files[name] = digest
+            continue
+        try:
+            with staging_folder(folder.parent) as staged:
+                fresh = staged / f"{name.rpartition('-')[0]}-{uuid.uuid4().hex[:8]}.parquet"
+                rows = copy_without(folder / name, fresh, ids)
+                if own and own - ids:
+                    files[fresh.name] = checksum(fresh)
+                    commit(fresh, folder / fresh.name)
+        except (FileNotFoundError, DamagedError) as error:
+            if own is not None and isinstance(error, FileNotFoundError):
+                raise
+            files[name] = digest
+            unreadable.add(name)
+            continue
+        words = [row["words"] for row in rows if "words" in row]
+        summary = replace(
+            summary,
+            documents=summary.documents - len(words),
+            blank_documents=summary.blank_documents
+            - sum(not "".join(one).strip() for one in words),
+            words=summary.words - sum(map(len, words)),
+        )
+    return replace(stored.manifest, summary=summary, files=files), unreadable
+
+
+def _ids_in_file(file: StorePath) -> set[str] | None:
+    try:
+        return {row["id"] for row in read_rows([file], ["id"])}
+    except (FileNotFoundError, DamagedError):
+        return None
+
+
+def _place_for(summary: ShardSummary, parent: StorePath) -> tuple[StorePath, ShardSummary]:
+    """Documents that come back after an erasure are other data than what it left of them."""
+    folder = parent / key_of(summary.content_fingerprint, summary.labels_fingerprint)
+    if (manifest := manifest_of(folder)) and manifest.erasures:
+        again = key_of(summary.content_fingerprint)
+        return _place_for(replace(summary, content_fingerprint=again), parent)
+    return folder, summary
+
+
+def _size_of(staged: Path) -> int:
+    return sum(file.stat().st_size for file in staged.iterdir())
+
+
+def _is_hex(name: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]+", name))
+
+
+def manifest_of(folder: StorePath) -> ShardSetManifest | None:
     try:
         return read_record(folder / MANIFEST, ShardSetManifest)
     except (FileNotFoundError, DamagedError):

@@ -44,7 +44,7 @@ class SharedModel(Model):
     def _may_have(self, number: int) -> bool:
         return number == self.share.version
 
-    def _numbers(self) -> list[int]:
+    def numbers(self) -> list[int]:
         return [self.share.version]
 
     def check_may_write(self) -> None:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from platformdirs import user_data_path
 
-from doctta_platform.errors import UserError
+from doctta_platform.errors import DamagedError, UserError
 from doctta_platform.filesystem.paths import StorePath, children, parse_path, walk
 from doctta_platform.specs.connection import Connection
 from doctta_platform.specs.names import checked_name, is_name
@@ -21,6 +22,7 @@ from doctta_platform.store.models import ModelVersion
 from doctta_platform.store.queue import Queue, Quotas
 from doctta_platform.store.shard_sets import ShardSet, ShardSets
 from doctta_platform.store.shares import Shares
+from doctta_platform.store.storage import Storage
 
 _JOB_ID = re.compile(r"[a-z0-9][a-z0-9_-]{0,99}")
 
@@ -56,8 +58,10 @@ class TenantRecord:
     deleting: bool = False
     cpu_seconds: float = 0.0
     gpu_seconds: float = 0.0
-    """Booked by jobs that `gc` has removed."""
+    """Booked by jobs that have been removed."""
     promotion: PromotionPolicy = "automatic"
+    max_bytes: int | None = None
+    """Its quota of storage."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,7 @@ class Tenant:
 
     @property
     def shard_sets(self) -> ShardSets:
-        return ShardSets(self.folder / "datasets")
+        return ShardSets(self.folder / "datasets", self.reserve)
 
     @property
     def datasets(self) -> Datasets:
@@ -119,6 +123,33 @@ class Tenant:
 
     def quotas(self) -> Quotas:
         return (self.record() or TenantRecord()).quotas
+
+    @property
+    def storage(self) -> Storage:
+        return Storage(self.folder)
+
+    def reserve(self, size: int) -> None:
+        """Raises unless its quota has room for so many more bytes."""
+        if (most := (self.record() or TenantRecord()).max_bytes) is not None:
+            self.storage.reserve(size, most)
+
+    def remove_job(self, job: Job) -> None:
+        """The hours that it booked stay in the tenant's usage."""
+
+        cpu = gpu = 0.0
+        with suppress(DamagedError):
+            if state := job.state():
+                cpu, gpu = state.cpu_seconds, state.gpu_seconds
+
+        def with_its_seconds(before: TenantRecord | None) -> TenantRecord:
+            record = before or TenantRecord()
+            return replace(
+                record, cpu_seconds=record.cpu_seconds + cpu, gpu_seconds=record.gpu_seconds + gpu
+            )
+
+        job.remove()  # First, as the disk may be full.
+        if cpu or gpu:
+            self.change(with_its_seconds)
 
     def promotes_by_hand(self) -> bool:
         return (self.record() or TenantRecord()).promotion == "manual"

@@ -7,8 +7,15 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 
-from doctta_platform.errors import DamagedError, JobFailedError, NotFoundError, UserError
+from doctta_platform.errors import (
+    ConflictError,
+    DamagedError,
+    JobFailedError,
+    NotFoundError,
+    UserError,
+)
 from doctta_platform.serving.http import (
+    erasure_routes,
     followed_routes,
     keeping_routes,
     learning_routes,
@@ -38,6 +45,7 @@ def build_app(gateway: Gateway) -> FastAPI:
         followed_routes.router,
         management_routes.router,
         keeping_routes.router,
+        erasure_routes.router,
         learning_routes.router,
         review_routes.router,
     ):
@@ -90,7 +98,7 @@ async def _as_problem(request: Request, error: Exception) -> Response:
             refusal = RefusedError(422, f"{mistake['loc'][-1]}: {mistake['msg']}")
         case NotFoundError():
             refusal = RefusedError(404, words)
-        case DamagedError() | JobFailedError():
+        case ConflictError() | DamagedError() | JobFailedError():
             refusal = RefusedError(409, words)
         case UserError():
             refusal = RefusedError(422, words)

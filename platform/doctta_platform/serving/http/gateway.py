@@ -61,6 +61,7 @@ class Gateway:
             SubprocessRunner(site.environment),
             SubprocessRunner(site.environment),
         )
+        self.erasures = SubprocessRunner(site.environment)
         self._in_store = re.compile(re.escape(str(site.store)) + r"(/tenants/[\w-]+)?/?")
 
     async def read(self, tenant: str, upload: ReadRequest[T]) -> T | RefusedError:

@@ -1,6 +1,7 @@
 """The routes for a tenant's models, datasets and jobs. Each gives its command's JSON."""
 
 import asyncio
+import json
 import shutil
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,6 +16,7 @@ from pydantic import Field
 from pydantic_core import to_json
 from starlette.datastructures import UploadFile
 
+from doctta_platform.api.remote import DAMAGED_HEADER
 from doctta_platform.api.workspace import Workspace
 from doctta_platform.data.ingest import Added
 from doctta_platform.data.summary import DatasetSummary, Item
@@ -52,10 +54,11 @@ class Serving(Settings):
     version: int = Field(examples=[1])
 
 
-@router.get("/models")
-def list_models(own: Own, name: str | None = None) -> list[dict[str, Any]]:
+@router.get("/models", response_model=list[dict[str, Any]])
+def list_models(own: Own, gateway: TheGateway, name: str | None = None) -> Response:
     """List the versions of every model, or of the one named: what made each, and which serves."""
-    return list(map(_for_a_tenant, own.versions(name)))
+    versions = own.versions(name, damaged := list[str]())
+    return _listing(list(map(_for_a_tenant, versions)), damaged, gateway)
 
 
 @router.get("/models/{name}")
@@ -89,10 +92,10 @@ async def rollback(tenant: str, name: str, own: Own, gateway: TheGateway) -> dic
     return {"model": name, "version": version}
 
 
-@router.get("/datasets")
-def list_datasets(own: Own) -> list[DatasetSummary]:
+@router.get("/datasets", response_model=list[DatasetSummary])
+def list_datasets(own: Own, gateway: TheGateway) -> Response:
     """List the datasets, with their sizes and labels."""
-    return own.datasets()
+    return _listing(own.datasets(damaged := list[str]()), damaged, gateway)
 
 
 @router.get("/datasets/{name}")
@@ -144,7 +147,8 @@ async def _received(request: Request, tenant: Tenant, name: str, folder: Path) -
 @router.get("/jobs", response_model=list[JobView])
 def list_jobs(own: Own, gateway: TheGateway) -> Response:
     """List the jobs, oldest first."""
-    return _json(list(map(_without_hosts, own.jobs())), gateway)
+    jobs = own.jobs(damaged := list[str]())
+    return _listing(list(map(_without_hosts, jobs)), damaged, gateway)
 
 
 @router.post(
@@ -208,6 +212,14 @@ def _save(uploads: list[UploadFile], folder: Path) -> list[Path]:
 def _json(value: Any, gateway: Gateway, status: int = 200) -> Response:
     content = gateway.without_store(to_json(value).decode())
     return Response(content, status, media_type="application/json")
+
+
+def _listing(items: list[Any], damaged: list[str], gateway: Gateway) -> Response:
+    response = _json(items, gateway)
+    if damaged:
+        problems = [gateway.without_store(one)[:300] for one in damaged[:10]]
+        response.headers[DAMAGED_HEADER] = json.dumps(problems)
+    return response
 
 
 def _for_a_tenant(version: dict[str, Any]) -> dict[str, Any]:

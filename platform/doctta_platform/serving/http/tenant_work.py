@@ -138,5 +138,5 @@ def resume(tenant: Tenant, job: str, address: str | None) -> JobView:
 
 
 def _check_room(tenant: Tenant) -> None:
-    if sum(job.is_active for job in list_jobs(tenant)) >= MOST_ACTIVE_JOBS:
+    if sum(job.is_active for job in list_jobs(tenant, [])) >= MOST_ACTIVE_JOBS:
         raise RefusedError(429, f"{MOST_ACTIVE_JOBS} jobs are running or queued already", 60)

@@ -45,6 +45,12 @@ class Metrics(Collector):
         self.kept = Counter(
             "doctta_kept_documents", "Served, to be kept", ["tenant", "outcome"], registry=ours
         )
+        self.failed_expiries = Counter(
+            "doctta_failed_expiries",
+            "Rounds that left expired documents",
+            ["tenant"],
+            registry=ours,
+        )
         ours.register(self)
 
     def text(self) -> bytes:

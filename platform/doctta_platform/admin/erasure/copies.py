@@ -1,0 +1,117 @@
+"""Where else a dataset's documents are: in other datasets, in jobs' splits, and in weights."""
+
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass
+
+from doctta_platform.documents.document import Document
+from doctta_platform.documents.identity import page_keys, text_key
+from doctta_platform.documents.text import text_document
+from doctta_platform.errors import DamagedError
+from doctta_platform.store.datasets import Dataset, Entry
+from doctta_platform.store.erasures import Copies
+from doctta_platform.store.models import ModelVersion
+from doctta_platform.store.shard_sets import ShardSet, ids_in, manifest_of
+from doctta_platform.store.tenant import Tenant
+
+_NO_TEXT = text_key(text_document("", ""))
+_STARTED_FROM = re.compile(r"(\S+) version (\d+)")
+
+
+@dataclass(frozen=True)
+class Learner:
+    """A version that learnt from an erased document, or was made from one that did."""
+
+    model: str
+    version: int
+    serving: bool
+    shared_as: str | None
+
+
+def twins_of(tenant: Tenant, dataset: Dataset, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+    """By dataset, the other documents that have the text of one of these, or of one of its pages."""
+    keys, own = {entry.text_key for entry in entries}, {entry.id for entry in entries}
+    with suppress(DamagedError):
+        for one in dataset.documents({entry.id for entry in entries if entry.pages > 1}):
+            keys.update(page_keys(one.document).values())
+    keys.discard(_NO_TEXT)
+    twins = defaultdict[str, list[Entry]](list)
+    for name in tenant.datasets.names() if keys else ():
+        for entry in (dataset if name == dataset.name else tenant.datasets.named(name)).entries:
+            if entry.text_key in keys and not (name == dataset.name and entry.id in own):
+                twins[name].append(entry)
+    return dict(twins)
+
+
+def copies_of(tenant: Tenant, ids: Set[str], leaving: Mapping[str, Container[str]]) -> Copies:
+    """The splits' rows of these names, but for those of a document that a dataset still has.
+
+    `leaving` are the ids, by dataset, that count as gone already.
+    """
+    held, parts = defaultdict[str, set[str]](set), set[str]()
+    for name in tenant.datasets.names():
+        with suppress(DamagedError):
+            dataset = tenant.datasets.named(name)
+            for entry in dataset.find("id", ids).values():
+                parts.add(f"{name}/{entry.part}")
+                if entry.id not in leaving.get(name, ()):
+                    held[entry.id].add(entry.text_key)
+    copies = {}
+    for folder in tenant.shard_sets.splits() if ids else ():
+        if (split := f"{folder.parent.name}/{folder.name}") in parts:
+            continue
+        readable, is_whole = ids_in(folder)
+        # A file that cannot be read might have had any of them.
+        found = readable & ids if is_whole else {*ids} - (held.keys() - readable)
+        if not found.isdisjoint(held) and (shards := ShardSet.salvaged(folder)):
+            documents = (one.document for one in shards.labelled_documents(images=False))
+            found -= {one.id for one in documents if _is_one_of(one, held.get(one.id, set()))}
+        if found:
+            copies[split] = sorted(found)
+    return copies
+
+
+def learners_of(tenant: Tenant, splits: Iterable[str]) -> list[Learner]:
+    """Of these splits. One that only validated or checked a version taught it nothing."""
+    fingerprints = set[str]()
+    for split in splits:
+        fingerprints.add(split.rpartition("/")[2])
+        manifest = manifest_of(tenant.shard_sets.folder / split)
+        if manifest and split.startswith("own-target/"):
+            fingerprints.add(manifest.summary.content_fingerprint[:16])
+    models = tenant.models.own() if fingerprints else []
+    versions = {(one.name, own.version): own for one in models for own in one.readable_versions([])}
+    learnt = set[tuple[str, int]]()
+    while more := {
+        (name, number)
+        for name, number in versions.keys() - learnt
+        if _has_learnt(name, versions[name, number], fingerprints, learnt)
+    }:
+        learnt |= more
+    offers = (one.share for one in tenant.models.shares.all() if one.share.tenant == tenant.name)
+    shared = {(one.model, one.version): one.name for one in offers}
+    serving = set[tuple[str, int | None]]()
+    for model in models:
+        with suppress(DamagedError):
+            serving.add((model.name, model.serving()))
+    return [Learner(*one, one in serving, shared.get(one)) for one in sorted(learnt)]
+
+
+def _has_learnt(
+    model: str, version: ModelVersion, fingerprints: Set[str], learnt: Set[tuple[str, int]]
+) -> bool:
+    made = version.provenance
+    start = _STARTED_FROM.fullmatch(str(made.settings.get("from")))
+    return (
+        any(made.data.get(split) in fingerprints for split in ("train", "reviewed", "target"))
+        or (model, made.parent) in learnt
+        or bool(start and (start[1], int(start[2])) in learnt)
+    )
+
+
+def _is_one_of(document: Document, text_keys: Set[str]) -> bool:
+    """A job may have split plain text into other words than the dataset has."""
+    ways = [document, *([text_document("", document.text)] if document.text and text_keys else [])]
+    return any(text_key(one) in text_keys for one in ways)
