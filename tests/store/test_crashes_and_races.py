@@ -1,10 +1,7 @@
 """Each runs on a folder and on S3."""
 
-import multiprocessing
-import os
 import resource
 import signal
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -13,35 +10,14 @@ import pytest
 
 from doctta_platform.admin.gc import collect
 from doctta_platform.store.tenant import Tenant
+from support.processes import die_at_write, in_another_process
 from support.stores import contents, publish
 
 pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 
 
-def in_another_process(work, *arguments):
-    process = multiprocessing.get_context("fork").Process(target=work, args=arguments)
-    process.start()
-    process.join()
-    return process.exitcode
-
-
-def is_write(event, details):
-    if event == "open":
-        return bool(details[2] & (os.O_WRONLY | os.O_RDWR))
-    if event == "http.client.send":
-        # A request's head and its body are sent one after the other.
-        return not (isinstance(details[1], bytes) and details[1].startswith((b"GET ", b"HEAD ")))
-    return event in ("os.mkdir", "os.rename", "os.remove", "os.rmdir", "shutil.copyfile")
-
-
 def publish_and_promote(model, killed_at):
-    writes = count(1)
-
-    def die_in_time(event, details):
-        if is_write(event, details) and next(writes) == killed_at:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    sys.addaudithook(die_in_time)
+    die_at_write(killed_at)
     model.promote(publish(model, "new"))
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Literal
 
 from doctta_platform.admin.connecting import nodes_at
-from doctta_platform.errors import UserError
+from doctta_platform.admin.tenants import for_each
+from doctta_platform.errors import DamagedError, UserError
 from doctta_platform.filesystem.paths import (
     PARTIAL,
     StorePath,
@@ -20,8 +21,11 @@ from doctta_platform.filesystem.paths import (
     walk,
 )
 from doctta_platform.hardware import local_gpus
+from doctta_platform.jobs.status import list_jobs
 from doctta_platform.specs.connection import chosen_address
-from doctta_platform.store.tenant import open_store
+from doctta_platform.store.files import those_readable
+from doctta_platform.store.shard_sets import ShardSet
+from doctta_platform.store.tenant import Tenant, open_store, tenants_in
 
 Health = Literal["ok", "warning", "failed"]
 Finding = tuple[Health, str]
@@ -42,6 +46,7 @@ class Check:
 def examine(store: str | None, address: str | None) -> list[Check]:
     checks: dict[str, Callable[[], Finding]] = {
         "store": lambda: _store(open_store(store)),
+        "contents": lambda: _contents(open_store(store)),
         "cluster": lambda: _cluster(chosen_address(address)),
         "gpu": _gpu,
         "ocr": lambda: _extra(["onnxruntime", "rapidocr"], "scans", "the `ocr` extra"),
@@ -74,6 +79,27 @@ def _store(store: StorePath) -> Finding:
     if isinstance(store, Path) and (free := shutil.disk_usage(store).free) < _ROOMY_BYTES:
         return "warning", f"{works}, but only {free / 2**30:.1f} GiB is free"
     return "ok", works
+
+
+def _contents(store: StorePath) -> Finding:
+    """It opens each record and each shard's end, and reads no weights."""
+    found, problems = for_each(tenants_in(store), _damage_in)
+    if problems := [*problems, *(one for own in found for one in own)]:
+        return "failed", f"{len(problems)} damaged: {'; '.join(problems[:3])}"
+    return "ok", "every record of a dataset, version or job opens, and so does every shard"
+
+
+def _damage_in(tenant: Tenant) -> list[str]:
+    def check_parts(name: str) -> None:
+        dataset = tenant.datasets.named(name)
+        for part in {entry.part for entry in dataset.entries}:
+            if not ShardSet.opens(dataset.folder / part):
+                raise DamagedError(f"{dataset.folder / part}: add its documents again to mend it")
+
+    list_jobs(tenant, damaged := list[str]())
+    those_readable(tenant.models.own(), lambda one: (one.versions(), one.serving()), damaged)
+    those_readable(tenant.datasets.names(), check_parts, damaged)
+    return damaged
 
 
 def _cluster(address: str | None) -> Finding:

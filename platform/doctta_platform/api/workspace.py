@@ -94,7 +94,7 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
         return BulkJobs(self._tenant, self._address, self._progress, detach=True)
 
     def datasets(self, damaged: list[str] | None = None) -> list[DatasetSummary]:
-        """Given a list, this, `jobs` and `versions` add to it what is damaged, and give the rest."""
+        """Given a list, this, `jobs` and `versions` name in it what is damaged, and go on."""
         datasets = self._tenant.datasets
         return those_readable(datasets.names(), lambda one: summarise(datasets.named(one)), damaged)
 
@@ -117,7 +117,7 @@ class Workspace(JobsInStore[Trained, SweepSummary]):
         cancel_jobs: bool = False,
         dry_run: bool = False,
     ) -> Erased:
-        """Erases them, by id or file, from the dataset and from every copy, prediction and report."""
+        """Erases them, by id or file, from the dataset and from every copy and report."""
         return remove_documents(
             self._tenant,
             dataset,

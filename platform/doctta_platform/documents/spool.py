@@ -2,13 +2,14 @@
 
 import os
 import pickle
-import tempfile
 import weakref
 from array import array
 from collections.abc import Iterable, Iterator
 from copy import copy
 from itertools import chain, islice, pairwise
 from typing import Any, Generic, TypeVar
+
+from doctta_platform.filesystem.full_disk import temporary_file
 
 T = TypeVar("T")
 
@@ -23,8 +24,8 @@ class Spool(Generic[T]):
     """
 
     def __init__(self, items_by_id: Iterable[tuple[str | int, T]] = ()) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the spool
-        weakref.finalize(self, self._file.close)
+        self._file = temporary_file()
+        weakref.finalize(self, self._file.raw.close)
         self._offsets = array("q")
         ids: list[Any] = []
         for item_id, item in items_by_id:

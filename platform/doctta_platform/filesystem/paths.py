@@ -100,7 +100,7 @@ def remove(path: StorePath) -> None:
 
 
 def making_room(write: Callable[[], T], doomed: Iterable[StorePath]) -> T:
-    """A deletion writes a record first. On a full disk, what is to go anyway goes until that fits."""
+    """A deletion writes a record first. On a full disk, what is doomed goes until that fits."""
     for path in doomed:
         with suppress(DiskFullError):
             return write()

@@ -83,6 +83,12 @@ class ShardSet:
             manifest and all(_is_whole(folder / name, one) for name, one in manifest.files.items())
         )
 
+    @staticmethod
+    def opens(folder: StorePath) -> bool:
+        """Quicker than `is_whole`. It finds a file that is missing or cut short."""
+        manifest = manifest_of(folder)
+        return bool(manifest and all(_opens(folder / name) for name in manifest.files))
+
     @classmethod
     def salvaged(cls, folder: StorePath) -> "ShardSet | None":
         """With only those of its files that are whole. None if its manifest is not."""
@@ -207,7 +213,7 @@ def erase_rows(folder: StorePath, ids: Set[str]) -> None:
     A file that cannot be read might have any document, so it goes too, and still counts as damaged.
     """
     while True:
-        # Listed first: the writer of any that the manifest does not name will lose its swap to ours.
+        # Listed first: the writer of any that the manifest does not name loses its swap to ours.
         listed, found = [one.name for one in walk(folder)], read_tagged(folder / MANIFEST)
         try:
             before = decode(found.content if found else b"", ShardSetManifest, folder / MANIFEST)
@@ -314,10 +320,14 @@ def _has_results(file: str) -> bool:
 
 
 def _is_whole(file: StorePath, expected: str) -> bool:
-    """Of an object on S3, only that it still ends as Parquet does."""
+    """Of an object on S3, only that it still opens: to check more, we would have to fetch it."""
+    return (
+        (file.is_file() and checksum(file) == expected) if isinstance(file, Path) else _opens(file)
+    )
+
+
+def _opens(file: StorePath) -> bool:
     try:
-        if isinstance(file, Path):
-            return checksum(file) == expected
         with opened_parquet(file):
             return True
     except (FileNotFoundError, DamagedError):

@@ -31,7 +31,7 @@ class Learner:
 
 
 def twins_of(tenant: Tenant, dataset: Dataset, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
-    """By dataset, the other documents that have the text of one of these, or of one of its pages."""
+    """By dataset, the other documents with the text of one of these, or of one of its pages."""
     keys, own = {entry.text_key for entry in entries}, {entry.id for entry in entries}
     with suppress(DamagedError):
         for one in dataset.documents({entry.id for entry in entries if entry.pages > 1}):
