@@ -25,7 +25,7 @@ COLOURS = {f"zebra{letter}qx": (255, 15 * n, 0) for n, letter in enumerate("abcd
 def tinted_pdf(text, colour):
     page, tint = typed_page(text), " ".join(str(one / 255) for one in colour)
     words = (
-        f"BT /F1 7 Tf {box[0] / 2} {(1000 - box[3]) / 2} Td ({word}) Tj ET"
+        f"BT /F 7 Tf {box[0] / 2} {(1000 - box[3]) / 2} Td ({word}) Tj ET"
         for word, box in zip(page.words, page.boxes, strict=True)
     )
     return pdf(f"{tint} rg 0 0 500 500 re f 0 g {' '.join(words)}", "/MediaBox [0 0 500 500]")

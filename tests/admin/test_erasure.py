@@ -13,10 +13,13 @@ import pytest
 from doctta_platform import Workspace
 from doctta_platform.admin.gc import collect
 from doctta_platform.data import merging
+from doctta_platform.data.split_writer import SplitWriter
+from doctta_platform.data.view import View
 from doctta_platform.filesystem.paths import children, writing
 from doctta_platform.serving.http import upkeep
 from doctta_platform.serving.http.app import build_app
 from doctta_platform.serving.http.gateway import Gateway, Site
+from doctta_platform.specs.data import OwnData
 from doctta_platform.specs.serving import ServeSettings
 from doctta_platform.store import datasets
 from doctta_platform.store.job_state import StoppedError
@@ -25,6 +28,7 @@ from doctta_platform.store.tenant import Tenant
 from doctta_platform.store.trials import Trial
 from doctta_platform.tasks.metrics import Counts
 from doctta_platform.tasks.predictions import Prediction, read_predictions, write_predictions
+from doctta_platform.tasks.tagging import Tagging
 from support.arrivals import add, arrival, merged
 from support.processes import die_at_write, in_another_process
 from support.searching import files_with
@@ -177,6 +181,17 @@ def test_another_document_of_the_same_name_stays_in_its_split(tenant):
     tenant.shard_sets.write("own-train", tenant.datasets.named("march").documents())
     assert Workspace().remove_documents("march", "scan").splits == 1
     assert (split.ids(), files_with(tenant.store, "zebra")) == ({"scan"}, set())
+
+
+def test_a_document_that_a_split_of_two_datasets_renamed_is_found(tenant):
+    for name, word in [("march", "otter"), ("april", "zebra")]:
+        add(tenant, name, arrival(word, "scan"))
+    parts = [(one := tenant.datasets.named(name), one.entries) for name in ("march", "april")]
+    split = SplitWriter(OwnData(), tenant, View(Tagging(), {}), []).write("target", *parts)
+    assert split.ids() == {"scan", "scan~april"}
+    Workspace().remove_documents("april", "scan")
+    assert files_with(tenant.store, "zebra") == set()
+    assert tenant.shard_sets.with_fingerprint(split.fingerprint).ids() == {"scan"}
 
 
 def test_the_same_text_in_another_dataset_is_erased_or_left_only_when_asked(tenant, cli, ask):

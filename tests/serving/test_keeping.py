@@ -93,7 +93,7 @@ def test_a_pdfs_pages_are_drawn_after_its_answer_and_kept(served, ask):
     ask("data", "keep", "served", "--days=7", "--store", served.tenant.store, "--tenant=acme")
 
     async def scenario():
-        file = {"file": ("march.pdf", pdf("BT /F1 12 Tf 50 700 Td (Total due today) Tj ET"))}
+        file = {"file": ("march.pdf", pdf("BT /F 12 Tf 50 700 Td (Total due today) Tj ET"))}
         assert (await served.http.post("models/forms/predict", files=file)).status_code == 200
         assert await served.counted() == {"kept": 1}
 

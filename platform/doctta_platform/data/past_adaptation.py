@@ -10,7 +10,7 @@ from doctta_platform.store.tenant import Tenant
 
 @dataclass(frozen=True)
 class PastAdaptation:
-    """Datasets that have since been deleted are left out."""
+    """Datasets that have since been deleted, or had those documents erased, are left out."""
 
     pile: tuple[str, ...] = ()
     """The datasets of the latest adaptation, whether or not it was promoted."""
@@ -33,5 +33,9 @@ class PastAdaptation:
             record = tenant.job_of(latest.job).record()
             pile = [record.spec["data"].get("target")] if record else []
         corrected = serving.settings.get("corrected", ()) if serving else ()
-        there = set(tenant.datasets.names()).__contains__
-        return cls(tuple(filter(there, pile)), tuple(filter(there, corrected)), latest.settings)
+        named = tenant.datasets.named
+        return cls(
+            tuple(name for name in pile if name and named(name).totals.documents),
+            tuple(name for name in corrected if any(one.labels_key for one in named(name).entries)),
+            latest.settings,
+        )

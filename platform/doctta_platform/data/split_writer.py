@@ -28,10 +28,16 @@ class SplitWriter:
 
     def write(self, split: Split, *parts: Part, labels: bool = True) -> ShardSet:
         view = replace(self.view, unplaced=Unplaced())
-        documents = _with_distinct_ids(view, parts)
+        documents = _with_distinct_ids(view, parts, names := dict[tuple[str, str], str]())
         if not labels:
             documents = (LabelledDocument.without_labels(one.document) for one in documents)
-        shard_set = self.tenant.shard_sets.write(dataset_name(self.data, split), documents)
+
+        def erased_meanwhile() -> set[str]:
+            gone = ((one, one.removed_since({entry.id for entry in own})) for one, own in parts)
+            return {names.get((one.name, id_), "") for one, ids in gone for id_ in ids} - {""}
+
+        name = dataset_name(self.data, split)
+        shard_set = self.tenant.shard_sets.write(name, documents, erased_meanwhile)
         if parts and shard_set.summary.documents == shard_set.summary.blank_documents:
             raise UserError(f"{parts[0][0].name} has only blank pages; there is nothing to read")
         for values, why in (
@@ -73,8 +79,13 @@ class SplitWriter:
             self.notes.append(f"No training example of: {', '.join(unseen)}")
 
 
-def _with_distinct_ids(view: View, parts: Sequence[Part]) -> Iterator[LabelledDocument]:
-    """A second dataset's `scan` becomes `scan~april`."""
+def _with_distinct_ids(
+    view: View, parts: Sequence[Part], names: dict[tuple[str, str], str]
+) -> Iterator[LabelledDocument]:
+    """A second dataset's `scan` becomes `scan~april`, by which an erasure still knows it.
+
+    `names` gets each one's, by its dataset and its id there.
+    """
     taken = set[str]()
     for dataset, entries in parts:
         ids = {entry.id for entry in entries}
@@ -82,6 +93,7 @@ def _with_distinct_ids(view: View, parts: Sequence[Part]) -> Iterator[LabelledDo
             name = one.document.id
             while name in taken or (name != one.document.id and name in ids):
                 name += f"~{dataset.name}"
+            names[dataset.name, one.document.id] = name
             yield replace(one, document=replace(one.document, id=name))
             taken.add(name)
 

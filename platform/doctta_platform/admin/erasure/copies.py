@@ -12,8 +12,9 @@ from doctta_platform.documents.text import text_document
 from doctta_platform.errors import DamagedError
 from doctta_platform.store.datasets import Dataset, Entry
 from doctta_platform.store.erasures import Copies
+from doctta_platform.store.files import those_readable
 from doctta_platform.store.models import ModelVersion
-from doctta_platform.store.shard_sets import ShardSet, ids_in, manifest_of
+from doctta_platform.store.shard_sets import ShardSet, ids_in, is_for_splits, manifest_of
 from doctta_platform.store.tenant import Tenant
 
 _NO_TEXT = text_key(text_document("", ""))
@@ -50,27 +51,53 @@ def copies_of(tenant: Tenant, ids: Set[str], leaving: Mapping[str, Container[str
 
     `leaving` are the ids, by dataset, that count as gone already.
     """
-    held, parts = defaultdict[str, set[str]](set), set[str]()
-    for name in tenant.datasets.names():
-        with suppress(DamagedError):
-            dataset = tenant.datasets.named(name)
-            for entry in dataset.find("id", ids).values():
-                parts.add(f"{name}/{entry.part}")
-                if entry.id not in leaving.get(name, ()):
-                    held[entry.id].add(entry.text_key)
-    copies = {}
+    names, copies = tenant.datasets.names(), {}
+    datasets = those_readable(names, tenant.datasets.named, [])
+    parts = {
+        f"{one.name}/{entry.part}"
+        for one in datasets
+        for entry in (one.entries if is_for_splits(one.name) else ())
+    }
     for folder in tenant.shard_sets.splits() if ids else ():
         if (split := f"{folder.parent.name}/{folder.name}") in parts:
             continue
-        readable, is_whole = ids_in(folder)
+        rows, is_whole = ids_in(folder)
+        origins = {row: own for row in rows if not ids.isdisjoint(own := _origins_of(row, names))}
         # A file that cannot be read might have had any of them.
-        found = readable & ids if is_whole else {*ids} - (held.keys() - readable)
-        if not found.isdisjoint(held) and (shards := ShardSet.salvaged(folder)):
-            documents = (one.document for one in shards.labelled_documents(images=False))
-            found -= {one.id for one in documents if _is_one_of(one, held.get(one.id, set()))}
+        unseen = set[str]() if is_whole else {*ids} - rows
+        held = _held(datasets, unseen.union(*origins.values()), leaving)
+        found = origins.keys() | (unseen - held.keys())
+        if held and (shards := ShardSet.salvaged(folder)):
+            for one in (one.document for one in shards.labelled_documents(images=False)):
+                keys = {key for origin in origins.get(one.id, ()) for key in held.get(origin, ())}
+                found -= {one.id} if keys and _is_one_of(one, keys) else set()
         if found:
             copies[split] = sorted(found)
     return copies
+
+
+def _origins_of(row: str, datasets: Container[str]) -> set[str]:
+    """The ids that it may have in its dataset, as a split of several makes `scan~april` of one."""
+    stem, mark, suffix = row.rpartition("~")
+    origins = {row}
+    if mark and (suffix in datasets or not suffix.isdecimal()):
+        origins.add(stem)
+        while stem.endswith(mark + suffix):
+            origins.add(stem := stem.removesuffix(mark + suffix))
+    return origins
+
+
+def _held(
+    datasets: Sequence[Dataset], ids: Set[str], leaving: Mapping[str, Container[str]]
+) -> dict[str, set[str]]:
+    """The text keys of the documents that have these ids, and stay."""
+    held: dict[str, set[str]] = {}
+    for dataset in datasets if ids else ():
+        with suppress(DamagedError):
+            for entry in dataset.find("id", ids).values():
+                if entry.id not in leaving.get(dataset.name, ()):
+                    held.setdefault(entry.id, set()).add(entry.text_key)
+    return held
 
 
 def learners_of(tenant: Tenant, splits: Iterable[str]) -> list[Learner]:
@@ -113,5 +140,5 @@ def _has_learnt(
 
 def _is_one_of(document: Document, text_keys: Set[str]) -> bool:
     """A job may have split plain text into other words than the dataset has."""
-    ways = [document, *([text_document("", document.text)] if document.text and text_keys else [])]
+    ways = [document, *([text_document("", document.text)] if document.text else [])]
     return any(text_key(one) in text_keys for one in ways)

@@ -66,7 +66,8 @@ class PageByPage:
 
     async def _scan_file(self, name: str) -> None:
         scanned, options = self._scanned.setdefault(name, []), self._upload.options
-        wanted = Wanted(words=True, image=options.keep_images, ocr=options.ocr)
+        is_kept = self._gateway.keeper.is_keeping(self._tenant, self._upload.predictor.name)
+        wanted = Wanted(words=True, image=options.keep_images or is_kept, ocr=options.ocr)
         readings, most = max(len(self._upload.questions), 1), self._gateway.settings.max_words
         while len(scanned) < self._pages_in[name]:
             step = NextPages(name, self._contents[name], len(scanned), wanted)
