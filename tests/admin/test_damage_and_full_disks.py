@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from doctta_platform import UserError, Workspace
-from doctta_platform.admin.doctor import _contents
+from doctta_platform.admin.doctor import damage_in
 from doctta_platform.filesystem import paths
 from doctta_platform.filesystem.full_disk import DiskFullError
 from doctta_platform.filesystem.paths import children, walk
@@ -56,9 +56,9 @@ def test_a_scan_in_a_damaged_part_is_read_again_and_doctor_names_the_part(tenant
     cli("data", "add", "pile", scan)
     cut_short(next(tenant.folder.glob("datasets/pile/*/shard-*")))
     assert "add its documents again" in cli("data", "show", "pile", "--documents")[2]
-    assert "add its documents again" in _contents(tenant.store)[1]
+    assert "add its documents again" in damage_in(tenant.store)[0]
     assert "0 documents added, 1 mended" in cli("data", "add", "pile", scan)[1]
-    assert (cli("data", "show", "pile", "--documents")[0], _contents(tenant.store)[0]) == (0, "ok")
+    assert (cli("data", "show", "pile", "--documents")[0], damage_in(tenant.store)) == (0, [])
 
 
 def test_a_damaged_split_is_written_again(tenant):

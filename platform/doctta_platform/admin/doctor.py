@@ -11,7 +11,7 @@ from typing import Literal
 
 from doctta_platform.admin.connecting import nodes_at
 from doctta_platform.admin.tenants import for_each
-from doctta_platform.errors import DamagedError, UserError
+from doctta_platform.errors import DamagedError, UserError, some_of
 from doctta_platform.filesystem.paths import (
     PARTIAL,
     StorePath,
@@ -46,7 +46,6 @@ class Check:
 def examine(store: str | None, address: str | None) -> list[Check]:
     checks: dict[str, Callable[[], Finding]] = {
         "store": lambda: _store(open_store(store)),
-        "contents": lambda: _contents(open_store(store)),
         "cluster": lambda: _cluster(chosen_address(address)),
         "gpu": _gpu,
         "ocr": lambda: _extra(["onnxruntime", "rapidocr"], "scans", "the `ocr` extra"),
@@ -76,20 +75,20 @@ def _store(store: StorePath) -> Finding:
     if probe.name not in listed:
         return "failed", f"{store} does not list what was just written"
     works = f"{store}: writes, conditional writes, listing and deleting work"
+    if damaged := damage_in(store):
+        return "failed", f"{works}, but these are damaged: {some_of(damaged, 3)}"
     if isinstance(store, Path) and (free := shutil.disk_usage(store).free) < _ROOMY_BYTES:
         return "warning", f"{works}, but only {free / 2**30:.1f} GiB is free"
     return "ok", works
 
 
-def _contents(store: StorePath) -> Finding:
+def damage_in(store: StorePath) -> list[str]:
     """It opens each record and each shard's end, and reads no weights."""
-    found, problems = for_each(tenants_in(store), _damage_in)
-    if problems := [*problems, *(one for own in found for one in own)]:
-        return "failed", f"{len(problems)} damaged: {'; '.join(problems[:3])}"
-    return "ok", "every record of a dataset, version or job opens, and so does every shard"
+    found, problems = for_each(tenants_in(store), _damage_of)
+    return [*problems, *(one for own in found for one in own)]
 
 
-def _damage_in(tenant: Tenant) -> list[str]:
+def _damage_of(tenant: Tenant) -> list[str]:
     def check_parts(name: str) -> None:
         dataset = tenant.datasets.named(name)
         for part in {entry.part for entry in dataset.entries}:
