@@ -16,6 +16,8 @@ from doctta_platform.data import merging
 from doctta_platform.data.split_writer import SplitWriter
 from doctta_platform.data.view import View
 from doctta_platform.filesystem.paths import children, writing
+from doctta_platform.model_ops.predicting import Asked
+from doctta_platform.pipelines import bulk
 from doctta_platform.serving.http import upkeep
 from doctta_platform.serving.http.app import build_app
 from doctta_platform.serving.http.gateway import Gateway, Site
@@ -205,6 +207,15 @@ def test_the_same_text_in_another_dataset_is_erased_or_left_only_when_asked(tena
         "Erased from may: of-may" in cli("data", "remove", "april", "of-april", "--everywhere")[1]
     )
     assert files_with(tenant.store, "zebra") == set()
+
+
+def test_the_jobs_that_added_or_predicted_its_file_go(tenant):
+    add(tenant, "pile", *map(arrival, WORDS))
+    for dataset, paths in [("pile", []), (None, ["/in/zebra.json"]), ("other", [])]:
+        request = bulk.Prediction("forms", 1, paths, dataset, Asked(), "out.json", "json")
+        bulk.BulkPlan(tenant, request).save()
+    assert len(Workspace().remove_documents("pile", "zebra").jobs_removed) == 2
+    assert (len(tenant.jobs()), files_with(tenant.store, "zebra")) == (1, set())
 
 
 def test_a_wrong_or_ambiguous_name_erases_nothing(tenant, cli):

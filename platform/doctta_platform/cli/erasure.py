@@ -113,7 +113,7 @@ def _describe(erased: "Erased", is_whole: bool) -> list[str]:
         jobs = _count(len(erased.jobs_rewritten), "finished job")
         lines.append(f"{did} the copies in {_count(erased.splits, 'split')} and {jobs}.")
     if erased.jobs_removed:
-        lines.append(f"{did} these unfinished jobs: {some_of(erased.jobs_removed)}")
+        lines.append(f"{did} these jobs whole: {some_of(erased.jobs_removed)}")
     if erased.jobs_running and erased.dry_run:
         lines.append(
             f"It takes --cancel-jobs, as these are running: {some_of(erased.jobs_running)}"

@@ -241,7 +241,7 @@ class Job:
         self.state_file.unlink(missing_ok=True)
         (self.folder / "conclusion.json").unlink(missing_ok=True)
         for name in {one.name.partition("/")[0] for one in walk(self.folder)}:
-            if name not in ("request.json", "job.json"):
+            if name not in ("request.json", "bulk-request.json", "job.json"):
                 remove(self.folder / name)
         remove_tree(self.folder)
 

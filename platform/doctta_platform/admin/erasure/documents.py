@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PureWindowsPath
 
 from doctta_platform.admin.erasure.copies import Learner, copies_of, learners_of, twins_of
@@ -18,7 +19,6 @@ from doctta_platform.jobs.status import await_stop
 from doctta_platform.progress import Progress
 from doctta_platform.store.datasets import CONTENTS_FILE, Dataset, Entry
 from doctta_platform.store.erasures import (
-    Copies,
     Erasure,
     ids_left_in,
     is_damaged,
@@ -48,7 +48,7 @@ class Erased:
     """The copies, made by jobs, that lose them."""
     jobs_rewritten: list[str]
     jobs_removed: list[str]
-    """Those that had not finished."""
+    """Those that had not finished, and any `data add` or `predict` that may name the files."""
     jobs_running: list[str]
     """Those of `jobs_removed` that have to be cancelled."""
     learnt_by: list[Learner]
@@ -84,7 +84,8 @@ def remove_documents(
     chosen = {other: own for other, own in others.items() if other != name}
     chosen[name] = [*entries, *others.get(name, ())]
     leaving = {other: _ids(own) for other, own in chosen.items()}
-    erased = _foreseen(tenant, name, _ids(entries), leaving, begun, dry_run, others, spared)
+    files = {entry.file for own in chosen.values() for entry in own}
+    erased = _foreseen(tenant, name, _ids(entries), leaving, begun, dry_run, others, spared, files)
     if dry_run:
         return erased
     _check_no_job_runs(erased.jobs_running, cancel_jobs)
@@ -106,12 +107,13 @@ def delete_dataset(
     """Other datasets keep their own documents, even where they are the same."""
     datasets = tenant.datasets
     if damaged := is_damaged(datasets, name):
-        ids, begun = ids_left_in(datasets, name), []
+        ids, files, begun = ids_left_in(datasets, name), set[str](), []
     else:
         if not (dataset := datasets.named(name)).as_read:
             datasets.existing(name)
         ids, begun = _ids(dataset.entries), unfinished_erasures(dataset)
-    erased = _foreseen(tenant, name, ids, {name: ids}, begun, dry_run, {}, {})
+        files = {entry.file for entry in dataset.entries}
+    erased = _foreseen(tenant, name, ids, {name: ids}, begun, dry_run, {}, {}, files)
     if dry_run:
         return erased
     _check_no_job_runs(erased.jobs_running, cancel_jobs)
@@ -215,11 +217,13 @@ def _foreseen(
     dry_run: bool,
     others: Mapping[str, list[Entry]],
     spared: Mapping[str, list[Entry]],
+    files: Set[str],
 ) -> Erased:
     earlier = {id_ for one in begun for id_ in one.outstanding.documents}
     found = copies_of(tenant, earlier.union(*leaving.values()), leaving)
     copies = joined([found, *(one.outstanding.copies for one in begun)])
-    readers = readers_of(tenant, copies)
+    files = {*files, *(file for one in begun for file in one.outstanding.documents.values())}
+    readers = readers_of(tenant, copies, leaving.keys(), files)
     return Erased(
         dataset=name,
         dry_run=dry_run,
@@ -255,14 +259,17 @@ def _finish(tenant: Tenant, erasure: Erasure, idle_seconds: float = _IDLE_SECOND
     erasure.clear_dataset()
     _clear_unfinished_writes(tenant, idle_seconds)
     copies = erasure.noting(copies_of(tenant, erasure.outstanding.documents.keys(), {}))
-    if running := _running(tenant, copies):
+    files = set(erasure.outstanding.documents.values())
+    find_readers = partial(readers_of, tenant, copies, {erasure.dataset.name}, files)
+    if running := [reader for reader in find_readers() if reader.is_running]:
         return running
     for split, ids in copies.items():
         erase_rows(tenant.shard_sets.folder / split, set(ids))
     # Looked for again: a job that began meanwhile may have read the old shards.
-    if running := _running(tenant, copies):
+    readers = find_readers()
+    if running := [reader for reader in readers if reader.is_running]:
         return running
-    for reader in readers_of(tenant, copies):
+    for reader in readers:
         erase_from(tenant, reader)
     erasure.close()
     tenant.storage.forget()
@@ -272,7 +279,10 @@ def _finish(tenant: Tenant, erasure: Erasure, idle_seconds: float = _IDLE_SECOND
 def _clear_unfinished_writes(tenant: Tenant, idle_seconds: float) -> None:
     """Splits without a manifest, and the batches of long commands. They might have any document."""
     newest, whole = defaultdict[str, float](float), set[str]()
-    for top in ("work", *(f"datasets/{name}" for name in tenant.shard_sets.names_of_splits())):
+    for top in (
+        tenant.work.name,
+        *(f"datasets/{name}" for name in tenant.shard_sets.names_of_splits()),
+    ):
         is_also_a_dataset = (tenant.folder / top / CONTENTS_FILE).is_file()
         for file in walk(tenant.folder / top):
             name, _, rest = file.name.partition("/")
@@ -286,14 +296,11 @@ def _clear_unfinished_writes(tenant: Tenant, idle_seconds: float) -> None:
             remove_tree(tenant.folder / name)
 
 
-def _running(tenant: Tenant, copies: Copies) -> list[Reader]:
-    return [reader for reader in readers_of(tenant, copies) if reader.is_running]
-
-
 def _stop(tenant: Tenant, reader: Reader, progress: Progress) -> None:
     assert reader.state
     reader.job.cancel()
-    tenant.models.named(reader.state.model).shut_out_stopped_drivers()
+    if reader.state.model:
+        tenant.models.named(reader.state.model).shut_out_stopped_drivers()
     await_stop(reader.job, progress)
 
 

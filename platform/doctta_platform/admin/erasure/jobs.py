@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
+from pathlib import PureWindowsPath
 from typing import Any, TypeVar
 
 from doctta_platform.documents.shards import copy_without, read_rows
@@ -22,7 +23,7 @@ from doctta_platform.filesystem.paths import (
 from doctta_platform.pipelines.plan import Plan, stored_needs
 from doctta_platform.pipelines.sweep import report_again
 from doctta_platform.store.erasures import Copies
-from doctta_platform.store.files import change_record, now
+from doctta_platform.store.files import change_record, find_record, now
 from doctta_platform.store.job_state import JobState
 from doctta_platform.store.jobs import Job
 from doctta_platform.store.runs import RunResult, ValueMarks
@@ -44,7 +45,7 @@ _NEVER_SHOWN = ("own-train/", "own-validation/")
 
 @dataclass(frozen=True)
 class Reader:
-    """A job whose splits had some of the documents."""
+    """A job that read some of the documents."""
 
     job: Job
     copies: Copies
@@ -57,9 +58,16 @@ class Reader:
         return bool(self.state and (self.state.is_active or self.state.driver))
 
 
-def readers_of(tenant: Tenant, copies: Copies) -> list[Reader]:
-    readers = (_as_reader(job, copies) for job in (tenant.jobs() if copies else ()))
-    return [reader for reader in readers if reader.copies]
+def readers_of(tenant: Tenant, copies: Copies, datasets: Set[str], files: Set[str]) -> list[Reader]:
+    """Those that had these copies; and each `data add` or `predict` of these datasets or files."""
+    names = {PureWindowsPath(file).name for file in files}
+    readers = []
+    for job in tenant.jobs():
+        if job.bulk_request_file.is_file():
+            readers += [_as_bulk_reader(job)] if _may_name(job, datasets, names) else []
+        elif copies and (reader := _as_reader(job, copies)).copies:
+            readers.append(reader)
+    return readers
 
 
 def erase_from(tenant: Tenant, reader: Reader) -> None:
@@ -67,6 +75,23 @@ def erase_from(tenant: Tenant, reader: Reader) -> None:
         with suppress(DamagedError):
             return _rewrite(tenant, reader)
     return tenant.remove_job(reader.job)
+
+
+def _may_name(job: Job, datasets: Set[str], files: Set[str]) -> bool:
+    try:
+        stored = find_record(job.bulk_request_file, dict[str, Any]) or {}
+    except DamagedError:
+        return True
+    request = stored.get("add") or stored.get("predict") or {}
+    paths = (PureWindowsPath(path).name for path in request.get("paths", ()))
+    return request.get("dataset") in datasets or not files.isdisjoint(paths)
+
+
+def _as_bulk_reader(job: Job) -> Reader:
+    """Its request, log and result name files, and nothing needs them once it has ended."""
+    with suppress(DamagedError):
+        return Reader(job, {}, job.state(), goes_whole=True)
+    return Reader(job, {}, None, goes_whole=True)
 
 
 def _as_reader(job: Job, copies: Copies) -> Reader:

@@ -112,7 +112,9 @@ def _running_on(tenant: Tenant, model: str) -> str | None:
             if (state := job.state()) and (state.is_active or state.driver):
                 request = find_record(job.request_file, dict[str, Any])
                 start = request["splits"].get("start") if request else None
-                if model in (state.model, start and start[0]):
+                bulk = find_record(job.bulk_request_file, dict[str, Any]) or {}
+                predicts_with = (bulk.get("predict") or {}).get("model")
+                if model in (state.model, start and start[0], predicts_with):
                     return job.id
     return None
 
