@@ -18,6 +18,7 @@ from doctta_platform.data.view import View
 from doctta_platform.filesystem.paths import children, writing
 from doctta_platform.model_ops.predicting import Asked
 from doctta_platform.pipelines import bulk
+from doctta_platform.readers.source import ReadOptions
 from doctta_platform.serving.http import upkeep
 from doctta_platform.serving.http.app import build_app
 from doctta_platform.serving.http.gateway import Gateway, Site
@@ -212,7 +213,7 @@ def test_the_same_text_in_another_dataset_is_erased_or_left_only_when_asked(tena
 def test_the_jobs_that_added_or_predicted_its_file_go(tenant):
     add(tenant, "pile", *map(arrival, WORDS))
     for dataset, paths in [("pile", []), (None, ["/in/zebra.json"]), ("other", [])]:
-        request = bulk.Prediction("forms", 1, paths, dataset, Asked(), "out.json", "json")
+        request = bulk.Prediction("forms", 1, paths, dataset, Asked(ReadOptions()), "out.json", "json")
         bulk.BulkPlan(tenant, request).save()
     assert len(Workspace().remove_documents("pile", "zebra").jobs_removed) == 2
     assert (len(tenant.jobs()), files_with(tenant.store, "zebra")) == (1, set())
