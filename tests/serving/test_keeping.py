@@ -4,7 +4,6 @@ import asyncio
 import io
 import json
 import threading
-from collections import Counter
 
 import httpx
 import pytest
@@ -34,7 +33,7 @@ class Replicas:
     async def answer(self, request):
         self.asked += [one for _, one in request.inputs]
         result = {"request_id": f"request-{len(self.asked)}", "sheets": "pictures"}
-        return PredictResponse([json.dumps(result).encode()], [Counter()], 1)
+        return PredictResponse([json.dumps(result).encode()], [], 1)
 
 
 class Served:

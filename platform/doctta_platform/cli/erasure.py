@@ -135,8 +135,8 @@ def _describe_versions(deleted: "DeletedVersions") -> list[str]:
     jobs = _count(len(deleted.jobs), "job")
     lines = [f"{did} {deleted.model} {which} and {jobs}: {decimal(deleted.bytes)}."]
     if deleted.serving:
-        back = f"version {deleted.rollback_to}" if deleted.rollback_to else "no other"
-        lines.append(f"Version {deleted.serving} serves, and a rollback would go back to {back}.")
+        back = f"version {deleted.rollback_to}" if deleted.rollback_to else "none"
+        lines.append(f"Version {deleted.serving} serves, and there is {back} to roll back to.")
     return lines
 
 
