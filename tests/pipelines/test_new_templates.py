@@ -49,10 +49,12 @@ def test_each_value_is_one_of_the_entities_and_the_tags_agree(adapted):
 
 def test_the_report_shows_the_template_with_each_fields_slot(adapted):
     with chromium() as browser:
-        page = browser.new_page()
+        page = browser.new_page(viewport={"width": 390, "height": 800})
         page.goto(Path(adapted[1].report).as_uri())
         rows = [row.inner_text() for row in page.locator("#templates tr").all()]
         assert page.locator("#templates figure").count() == 1
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert page.inner_text("h1") == "The adapted model did better, and was promoted"
     for key, field in {"Total to pay": "total", "Date of issue": "date"}.items():
         assert any(key in row and field in row and "%" in row for row in rows)
     assert any("Please pay before" in row and "%" not in row for row in rows)

@@ -1,7 +1,8 @@
-"""Bodies that stall or trickle, and errors as a page shows them. Without Ray."""
+"""Bodies that stall or trickle, and errors as a page shows them."""
 
 import asyncio
 import itertools
+import socket
 
 import httpx
 import pytest
@@ -11,6 +12,7 @@ from doctta_platform.serving.http.app import build_app
 from doctta_platform.serving.http.gateway import Gateway, Site
 from doctta_platform.serving.problems import in_plain_words
 from doctta_platform.specs.serving import ServeSettings
+from support.server import bearer
 
 FORM = {"Content-Type": "multipart/form-data; boundary=b"}
 OPENING = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a.txt"\r\n\r\n'
@@ -45,6 +47,19 @@ def test_a_body_that_stalls_gets_408_and_frees_its_place(tmp_path, monkeypatch, 
     answers = asyncio.run(twice())
     assert [(one.status_code, one.headers["connection"]) for one in answers] == [(408, "close")] * 2
     assert gateway.admission.taken == 0
+
+
+@pytest.mark.ray
+@pytest.mark.slow
+def test_behind_serves_proxy_a_stalled_upload_ends_and_the_next_is_taken(server, keys, client):
+    headers = FORM | {"Host": "localhost", "Content-Length": 100_000} | bearer(keys["stalling"])
+    lines = ["POST /v1/tenants/stalling/datasets/march HTTP/1.1"]
+    lines += [f"{name}: {value}" for name, value in headers.items()]
+    with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port), 300) as stalling:
+        stalling.sendall("\r\n".join([*lines, "", ""]).encode() + OPENING)
+        # To the end, which comes only if the server closes the connection.
+        assert stalling.makefile("rb").read().startswith(b"HTTP/1.1 408")
+    assert client("stalling").post("datasets/march", data={"bad": ""}).status_code == 422
 
 
 @pytest.mark.parametrize(
