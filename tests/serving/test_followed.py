@@ -125,6 +125,13 @@ def test_each_file_that_gives_no_document_is_named_and_the_others_are_read(http)
     assert not [line for line in state["left_out"] if "--" in line or "/" in line]
 
 
+def test_a_readers_remark_is_passed_on_without_its_option(http):
+    page = '{"words": ["Größe"], "bboxes": [[0, 0, 9, 9]]}'.encode("windows-1252")
+    state = until(http, start(http, ("a.json", page)))
+    assert state["status"] == "finished"
+    assert state["notes"] == ["a.json: not UTF-8, so read as Windows-1252"]
+
+
 def test_a_scan_stops_at_the_limit_of_words(local, http):
     lines = json.dumps({"words": ["a"] * 395, "bboxes": [[0, 0, 9, 9]] * 395})
     state = until(http, start(http, ("words.json", lines), PDF))

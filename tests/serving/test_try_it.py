@@ -173,3 +173,9 @@ def test_a_long_value_fits_and_finding_nothing_is_said(page, local_key):
     value = page.locator(".control", has_text="x" * 300).bounding_box()
     assert 200 < value["width"] < 390
     assert page.get_by_role("heading", name="header").bounding_box()["height"] < 30
+
+
+def test_its_links_lead_somewhere(page):
+    links = page.get_by_role("link").evaluate_all("links => links.map((one) => one.href)")
+    statuses = {url.rpartition("/")[2]: page.request.get(url).status for url in links}
+    assert statuses == {"review": 200, "docs": 200}

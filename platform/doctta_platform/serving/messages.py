@@ -91,6 +91,7 @@ class Surveyed:
     """The PDFs and images that are still to be read, and how many pages each has."""
     left_out: list[str]
     """Each file that gives no document, and why."""
+    notes: list[str]
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,8 @@ class RefusedError(Exception):
 def in_plain_words(detail: str) -> str:
     """An error gives its cause and then remedies. Those that a browser cannot follow are cut."""
     cause, *remedies = _QUESTION_OPTION.sub("", _ASIDE.sub("", detail)).split("; ")
-    return "; ".join([cause, *(one for one in remedies if not _FOR_PROGRAMMERS.search(one))])
+    kept = (one for one in remedies if not _FOR_PROGRAMMERS.search(one))
+    return "; ".join([cause.replace("`", ""), *kept])
 
 
 def busy(detail: str) -> RefusedError:

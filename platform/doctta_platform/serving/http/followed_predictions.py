@@ -35,6 +35,8 @@ class PredictionState:
     """Those whose results are ready."""
     left_out: list[str] = field(default_factory=list)
     """Each file or run of pages that the results lack, and why."""
+    notes: list[str] = field(default_factory=list)
+    """What else the readers remarked on."""
     error: Problem | None = None
 
 

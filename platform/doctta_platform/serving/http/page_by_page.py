@@ -56,6 +56,7 @@ class PageByPage:
         self._words = sum(one.words_to_read for _, one in found.inputs)
         state = self._state
         state.left_out += map(in_plain_words, found.left_out)
+        state.notes += map(in_plain_words, found.notes)
         state.pages_read = sum(one.page_count for _, one in found.inputs)
         state.pages = state.pages_read + sum(found.scans.values())
         for name in found.scans:
@@ -80,6 +81,8 @@ class PageByPage:
 
     async def _assemble(self, name: str, why_stopped: str) -> None:
         scanned, pages = self._scanned.get(name, []), self._pages_in[name]
+        notes = dict.fromkeys(note for scan in scanned for note in scan.notes)
+        self._state.notes += [in_plain_words(f"{name}: {note}") for note in notes]
         if (read := len(scanned)) < pages:
             which = f"pages {read + 1} to {pages} were" if read + 1 < pages else f"page {pages} was"
             why = self._mistakes.get(name, why_stopped)

@@ -68,7 +68,8 @@ class UploadReader(threading.local):
         files = _written(upload.files, folder)
         inputs = _inputs(upload, files, reading, folder)
         errors = {Path(one.file): one.error for one in reading.bad}
-        used = {(folder / file).resolve() for file, _ in inputs if file} | reading.pictures
+        used = {(folder / file).resolve() for file, _ in inputs if file}
+        used |= reading.pictures | reading.later_parts
         scans, left_out = {}, []
         for file, (name, _) in zip(files, upload.files, strict=True):
             if file in reading.pages_in:
@@ -79,7 +80,8 @@ class UploadReader(threading.local):
                 else:
                     why = errors.get(file) or _why_passed_over(file, reading.notes)
                 left_out.append(f"{name}: {_without(folder, why.removeprefix(f'{file}: '))}")
-        return Surveyed(inputs, scans, left_out)
+        notes = [_without(folder, note) for note in reading.notes]
+        return Surveyed(inputs, scans, left_out, [one for one in notes if one not in left_out])
 
     def _next_pages(self, asked: NextPages, folder: Path) -> list[Scan]:
         (file,), scans = _written([(asked.name, asked.content)], folder), list[Scan]()
@@ -108,6 +110,11 @@ class _AllButScans(Reading):
     """Of a PDF or an image that is a document of its own, it only counts the pages."""
 
     pages_in: dict[Path, int] = field(default_factory=dict)
+    later_parts: set[Path] = field(default_factory=set)
+
+    def count(self, source: Source) -> None:
+        super().count(source)
+        self.later_parts |= {part.resolve() for part in source.parts}
 
     def documents(
         self,

@@ -110,7 +110,7 @@ function showProgress({ status, pages, pages_read: read }) {
   part("cancel").hidden = status === "predicting";
 }
 
-function showOutcome({ status, pages, pages_read: read, left_out: leftOut, error }, answers, versions) {
+function showOutcome({ status, pages, pages_read: read, left_out: leftOut, notes, error }, answers, versions) {
   clear();
   areWaiting = Boolean(error);
   const amount = read < pages ? `${read} of ${counted(pages, "page")}` : counted(read, "page");
@@ -118,7 +118,7 @@ function showOutcome({ status, pages, pages_read: read, left_out: leftOut, error
   if (error) say(files.some((one) => error.message.startsWith(one.name)) ? `${error.message}.` : sentence(error.message), "error");
   else if (status === "cancelled") say(read ? `Cancelled after ${amount}.` : "Cancelled.");
   else say(`Read ${amount}.`);
-  fill(part("left-out"), leftOut.map((line) => element("li", {}, line)));
+  fill(part("left-out"), [...leftOut, ...notes].map((line) => element("li", {}, line)));
   if (!answers.length) return;
   results = new Results(answers, versions);
   part("left-out").after(results.root);
