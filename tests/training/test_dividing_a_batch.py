@@ -35,19 +35,21 @@ def windows(source_model):
     return [window for document in documents for window in processor.encode(document).windows]
 
 
-@given(st.integers(1, 9), st.integers(1, 4), st.integers(16, 300))
+@given(st.integers(1, 9), st.integers(1, 4), st.integers(16, 300), st.booleans())
 def test_splitting_uses_each_window_once_and_gives_all_workers_as_many_microbatches(
-    windows, count, workers, budget
+    windows, count, workers, budget, padded
 ):
     batch = [SeededWindow(window, (number,)) for number, window in enumerate(windows[:count])]
-    hands = split_batch(batch, workers, budget)
+    hands = split_batch(batch, workers, budget, padded)
     parts = [part for hand in hands for part in hand]
     counted = [item.seed for part in parts for item in part if item.window.owned.any()]
     assert sorted(counted) == [item.seed for item in batch]
     assert len(hands) == workers
     assert len({len(hand) for hand in hands}) == 1
     for part in parts:
-        assert 0 < sum(len(item.window.token_ids) for item in part) <= budget + 64
+        lengths = [len(item.window.token_ids) for item in part]
+        assert 0 < sum(lengths) <= budget + 64
+        assert not padded or len(part) == 1 or len(part) * max(lengths) <= budget
 
 
 def test_accumulated_microbatches_give_the_gradient_of_the_whole_batch(source_model, windows):

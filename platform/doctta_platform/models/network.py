@@ -1,7 +1,7 @@
 """The one interface of all backbones: a batch in, logits out."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -28,6 +28,9 @@ class States:
 
 class Network(nn.Module):
     """A backbone builds any layers of its own, calls `add_heads`, and implements `read`."""
+
+    pads: ClassVar[bool] = False
+    """It makes all windows of a batch as long as the longest."""
 
     def __init__(self, config: ModelConfig, **options: Any) -> None:
         super().__init__()

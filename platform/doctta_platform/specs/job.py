@@ -35,6 +35,8 @@ class ResourceSettings(Settings):
     token_budget: Whole = Field(default=4096, ge=16)
     """Tokens that a worker takes at once. A larger batch is accumulated, with the same loss.
 
+    A pretrained layout model pads its windows to the longest, and that padding counts.
+
     A model with `backbone.bottleneck` takes its whole batch at once, for the batch norm.
     """
 

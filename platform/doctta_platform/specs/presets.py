@@ -118,7 +118,8 @@ _ON_A_GPU: list[dict[str, Any]] = [
         "backbone": {"encoder": "SCUT-DLVCLab/lilt-roberta-en-base"},
         "source": {"epochs": 40, "batch_size": 4, "learning_rate": 5e-5, "new_layer_boost": 20},
         "search": {"trials": 32, "random_trials": 10},
-        "resources": {"token_budget": 16384},
+        # Training keeps 0.65 GiB for each of these 16 windows of LiLT, and an A10G has 22.
+        "resources": {"token_budget": 8192},
     },
     {
         "preset": "gpu",
@@ -148,7 +149,7 @@ _AS_PUBLISHED: list[dict[str, Any]] = [
         },
         "search": {"trials": 96, "stop_below": 100},
         "select": "source-val",
-        "resources": {"token_budget": 16384},
+        "resources": {"token_budget": 8192},
     },
     {"preset": "paper", "method": ["dann", "cdan"], "adapt": {"start": "pretrained"}},
     {"preset": "paper", "method": "train-on-target", "adapt": {"epochs": 200, "batch_size": 32}},

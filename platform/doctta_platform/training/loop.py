@@ -155,9 +155,10 @@ class Trainer:
 
     def _prepare(self, batch: list[SeededWindow]) -> Step:
         method, prepared_batches, context = self._method, [], self._context
+        parts = split_batch(batch, context.size, self._token_budget, method.network.pads)
         self._learner.eval()
         with torch.no_grad(), context.autocast():
-            for part in split_batch(batch, context.size, self._token_budget)[context.rank]:
+            for part in parts[context.rank]:
                 randoms = [np.random.default_rng(item.seed) for item in part]
                 prepared_batches.append(method.prepare([item.window for item in part], randoms))
         self._learner.train()

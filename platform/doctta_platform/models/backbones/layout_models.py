@@ -12,6 +12,7 @@ from doctta_platform.windows.batch import Batch
 
 
 class LayoutModel(Network):
+    pads = True
     separator_box: ClassVar[int]
     """All four sides of it. The start token's and a question's boxes are zeros."""
 
