@@ -72,7 +72,7 @@ class Options:
         self._scores, self._label, self._field = scores, label, field
         self._document, self._order = scores.parts.document, scores.order
         self._place_of = {word: place for place, word in enumerate(scores.order)}
-        self._goes_on = number_goes_on(self._document, scores.order, field.type == "amount")
+        self._goes_on = cache(number_goes_on(self._document, scores.order, field.type == "amount"))
         self._crowding = [_CROWDING * _cost_of_breaking(one) for one in alone]
         self._no_cents = _cost_of_breaking(cents)
         self._runs_on = cache(partial(text_runs_on, self._document, scores.order))
