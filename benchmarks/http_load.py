@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import count
+from itertools import cycle, takewhile
 from urllib.parse import urlsplit
 
 
@@ -45,13 +45,23 @@ class Target:
             return [self.send(connection, *numbered) for numbered in enumerate(bodies)]
 
     @contextmanager
-    def loaded(self, bodies: list[bytes], callers: int) -> Iterator[list[Reply]]:
-        replies, numbers, ended = [], count(), threading.Event()
+    def loaded(
+        self, bodies: list[bytes], callers: int, whole_passes: bool = False
+    ) -> Iterator[list[Reply]]:
+        replies, ended, turn = [], threading.Event(), threading.Lock()
+
+        def goes_on(page: int) -> bool:
+            return not ended.is_set() or (whole_passes and page > 0)
+
+        pages = takewhile(goes_on, cycle(range(len(bodies))))
+
+        def next_page() -> int | None:
+            with turn:
+                return next(pages, None)
 
         def call() -> None:
             with closing(self.connect()) as connection:
-                while not ended.is_set():
-                    page = next(numbers) % len(bodies)
+                for page in iter(next_page, None):
                     replies.append(self.send(connection, page, bodies[page]))
 
         with ThreadPoolExecutor(callers) as threads:

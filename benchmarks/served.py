@@ -1,34 +1,38 @@
 """The server beside a plain FastAPI loop, on FUNSD. See docs/performance.md for the method.
 
-python benchmarks/served.py
+python benchmarks/served.py    # or with --only memory failures drift
 """
 
 import argparse
 import json
+import math
 import os
-import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 import torch
 from seqeval.metrics import f1_score
 
 from doctta_platform import Workspace
-from doctta_platform.inference.forward import count_matches
+from doctta_platform.hardware import cpu_has_vnni
+from doctta_platform.inference.agreement import int8_metrics
 from doctta_platform.inference.predictor import Predictor
 from doctta_platform.models.adapters import attach_adapter
-from doctta_platform.models.cpu_layers import int8_is_fast, speed_up
-from doctta_platform.models.distributed import DistributedContext
+from doctta_platform.models.config import ModelConfig
+from doctta_platform.models.cpu_layers import bytes_held
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.serving.monitoring.drift import WINDOW, Drift, mix_of
+from doctta_platform.specs.serving import ServeSettings
 from doctta_platform.store.keys import OPERATOR, Keys
 from doctta_platform.store.models import Model
 from doctta_platform.store.tenant import Tenant
@@ -40,21 +44,29 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.s3 import free_ports
 from support.server import Server, bearer, body_of, serving
 
-CALLERS, ROUNDS, SECONDS_A_ROUND = 8, 3, 8
+CALLERS, ROUNDS, SECONDS_A_ROUND = 8, 4, 5
 TENANTS, RANK = 100, 8
+MANY_TENANTS, MANY_PAGES, DOLLARS_A_CORE_HOUR = 1000, 10**7, 0.05
 
 
 class Bench:
-    def __init__(self, workload: Workload, folder: Path) -> None:
+    def __init__(self, workload: Workload, folder: Path, pages: int) -> None:
         self.workload, self.folder = workload, folder
-        self.store = workload.store_with_source(folder / "store")
+        self.config = ModelConfig.load(workload.source_model)
+        self.checked = self.checked_in_int8(workload.source_model)
+        self.store = workload.store_with_source(folder / "store", **self.checked)
         self.source = Tenant(self.store, "default").models.named("funsd")
         self.source.promote(1)
         target = list(workload.splits.target.labelled_documents(images=False))
         self.pages = {
-            "target": target,
+            "target": target[:pages],
             "source": list(workload.splits.train.labelled_documents(images=False)),
         }
+
+    def checked_in_int8(self, model) -> dict[str, float]:
+        """As a job does when it publishes a version. The kept model may be older than that."""
+        pages = self.workload.splits.validation.labelled_documents(images=False)
+        return int8_metrics(self.config, model, pages)
 
     def bodies(self, split: str) -> list[bytes]:
         return [json.dumps(body_of(one.document)).encode() for one in self.pages[split]]
@@ -66,73 +78,141 @@ class Bench:
         key = Keys(self.store, tenant).create("").key
         return Target(f"{server.url}/v1/tenants/{tenant}/models/funsd/predict", key)
 
-    def tenant_with_adapter(self, name: str, seed: int, deviation: float) -> Model:
-        """Its values are random: only its size, and that it is like no other, matter here."""
-        model, tagger = (
-            Tenant(self.store, name).models.named("funsd"),
-            Tagger.load(self.workload.source_model),
-        )
+    def tenant_with(self, name: str, files: Path, metrics: dict[str, float]) -> Model:
+        """Its version 2 serves, and 1 is the source."""
+        model = Tenant(self.store, name).models.named("funsd")
         model.adopt(self.source, 1)
-        torch.manual_seed(seed)
-        attach_adapter(tagger.network, RANK)
-        for place, weight in tagger.network.named_parameters():
-            if place.endswith(".up"):
-                torch.nn.init.normal_(weight, std=deviation)
-        (files := self.folder / name).mkdir()
-        tagger.save_adapter(files)
-        made = replace(self.workload.source_provenance, kind="adapted", recipe=name, parent=1)
+        made = self.workload.source_provenance
+        made = replace(made, kind="adapted", recipe=name, parent=1, metrics=metrics)
         model.promote(model.publish(files, made).version)
         return model
 
+    def adapter(self, seed: int, deviation: float) -> Path:
+        """Its values are random: only its size, and that it is like no other, matter here."""
+        torch.manual_seed(seed)
+        for place, weight in self._with_adapter.network.named_parameters():
+            if place.endswith(".up"):
+                torch.nn.init.normal_(weight, std=deviation)
+        self._with_adapter.save_adapter(files := Path(tempfile.mkdtemp(dir=self.folder)))
+        return files
+
+    @cached_property
+    def _with_adapter(self) -> Tagger:
+        attach_adapter((tagger := Tagger.load(self.workload.source_model)).network, RANK)
+        return tagger
+
+
+class Contender:
+    """A server's answers to one caller, and then its rounds under load."""
+
+    def __init__(self, bench: Bench, target: Target, processes: dict[str, list]) -> None:
+        self._target, self._bodies, self._processes = target, bench.bodies("target"), processes
+        target.each(self._bodies[:5])
+        self._alone = target.each(self._bodies)
+        truth = [list(one.tags) for one in bench.pages["target"]]
+        self._f1 = 100 * f1_score(truth, [reply.json()["tags"] for reply in self._alone])
+        self._rates, self._replies, self._spent = [], [], Counter()
+
+    def round(self) -> None:
+        """Of whole passes over the pages, so that every server gets the same mix of them."""
+        self._spent.subtract(self._processor_seconds())
+        started = time.perf_counter()
+        with self._target.loaded(self._bodies, CALLERS, whole_passes=True) as replies:
+            time.sleep(SECONDS_A_ROUND)
+        self._spent.update(self._processor_seconds())
+        assert {reply.status for reply in replies} == {200}
+        self._rates.append(len(replies) / (max(one.ended for one in replies) - started))
+        self._replies += replies
+
+    def _processor_seconds(self) -> dict[str, float]:
+        return {
+            role: sum(sum(one.cpu_times()[:2]) for one in processes)
+            for role, processes in self._processes.items()
+        }
+
+    def summary(self) -> dict:
+        pages = len(self._replies)
+        return {
+            "f1": round(self._f1, 2),
+            "pages_a_second": round(float(np.median(self._rates)), 1),
+            "rounds": [round(rate, 1) for rate in self._rates],
+            "processor_ms_a_page": {
+                role: round(1000 * seconds / pages, 1) for role, seconds in self._spent.items()
+            },
+            "ms": percentiles(self._replies),
+            "one_caller_ms": percentiles(self._alone),
+        }
+
 
 def measure_speed(bench: Bench) -> dict:
-    bodies, truth = bench.bodies("target"), [list(one.tags) for one in bench.pages["target"]]
-    bench.tenant_with_adapter("adapted", 0, 1e-5)
-    results, loads = {}, defaultdict(list)
-    for _ in range(ROUNDS):
-        for name, target in each_server(bench):
-            target.each(bodies[:10])
-            if name not in results:
-                alone = target.each(bodies)
-                f1 = 100 * f1_score(truth, [reply.json()["tags"] for reply in alone])
-                results[name] = {"f1": round(f1, 2), "one_caller_ms": percentiles(alone)}
-            with target.loaded(bodies, CALLERS):
-                time.sleep(2)
-            started = time.perf_counter()
-            with target.loaded(bodies, CALLERS) as replies:
-                time.sleep(SECONDS_A_ROUND)
-            assert {reply.status for reply in replies} == {200}
-            loads[name].append((replies, len(replies) / (replies[-1].ended - started)))
-    for name, rounds in loads.items():
-        rates = [round(rate, 1) for _, rate in rounds]
-        results[name] |= {"pages_a_second": float(np.median(rates)), "rounds": rates}
-        results[name]["ms"] = percentiles([reply for replies, _ in rounds for reply in replies])
-    for result in results.values():
+    """An idle Ray takes some of a core, so the baselines run before it starts and after it ends."""
+    source = bench.workload.source_model
+    adapter = bench.adapter(0, 1e-5)
+    bench.tenant_with("adapted", adapter, bench.checked_in_int8((source, adapter)))
+    bench.tenant_with("unchecked", source, {})
+    ours = {"serve": "default", "serve, adapter": "adapted", "serve, float32": "unchecked"}
+    with plain_server(bench) as unpadded, plain_server(bench, "512") as padded:
+        contenders = {"plain padded": padded(), "plain unpadded": unpadded()}
+        contenders["plain padded"].round()
+        in_turn([contenders["plain unpadded"]], ROUNDS // 2)
+        with bench.served() as server:
+            for name, tenant in ours.items():
+                contenders[name] = Contender(bench, bench.target(server, tenant), roles_in(server))
+            in_turn([contenders[name] for name in ours], ROUNDS)
+        in_turn([contenders["plain unpadded"]], ROUNDS // 2)
+    servers = {name: one.summary() for name, one in contenders.items()}
+    for result in servers.values():
         for kind in ("padded", "unpadded"):
-            ratio = result["pages_a_second"] / results[f"plain {kind}"]["pages_a_second"]
+            ratio = result["pages_a_second"] / servers[f"plain {kind}"]["pages_a_second"]
             result[f"vs_{kind}"] = round(ratio, 2)
-    return results
-
-
-def each_server(bench: Bench) -> Iterator[tuple[str, Target]]:
-    """One at a time, as even an idle Ray takes a sixth of a core."""
-    for name, pad_to in (("plain padded", ["512"]), ("plain unpadded", [])):
-        with plain_server(bench, *pad_to) as target:
-            yield name, target
-    with bench.served() as server:
-        yield "float32", bench.target(server)
-        yield "float32, adapter", bench.target(server, "adapted")
-    variants = {"float32, 2 replicas": "--min-replicas=2"}
-    for name, option in (variants | ({"int8": "--int8"} if int8_is_fast() else {})).items():
-        with bench.served(option) as server:
-            yield name, bench.target(server)
-
-
-def measure_int8(bench: Bench) -> dict:
-    """Its arithmetic is the same on a processor where it is too slow to serve with."""
-    speed_up((tagger := Tagger.load(bench.workload.source_model)).network, int8=True)
+    predictor, served = Predictor.of_version(bench.source, 1), servers["serve"]
+    predicting = pages_a_second_without_a_server(bench, predictor)
     return {
-        "f1": round(count_matches(tagger, bench.pages["target"], DistributedContext()).score, 2)
+        "vs_unpadded": served["vs_unpadded"],
+        "f1_change": round(served["f1"] - servers["plain unpadded"]["f1"], 2),
+        "int8": predictor.int8,
+        **bench.checked,
+        "servers": servers,
+        "predict_pages_a_second": predicting,
+        "estimate": estimate(served, predicting, predictor.tagger),
+    }
+
+
+def in_turn(contenders: list[Contender], rounds: int) -> None:
+    for contender in contenders * rounds:
+        contender.round()
+
+
+def roles_in(server: Server) -> dict[str, list]:
+    named = {"models": server.replicas(), "gateway": server.family("ServeReplica:doctta:Front")}
+    others = {server.process, *server.family()}.difference(*named.values())
+    return named | {"rest of Ray": [one for one in others if "ray::IDLE" not in one.name()]}
+
+
+def pages_a_second_without_a_server(bench: Bench, predictor: Predictor) -> float:
+    documents = [(None, one.document) for one in bench.pages["target"]]
+    list(predictor.results(documents[:5]))
+    started = time.perf_counter()
+    pages = sum(1 for _ in predictor.results(documents * 2))
+    return round(pages / (time.perf_counter() - started), 1)
+
+
+def estimate(served: dict, predicting: float, tagger: Tagger) -> dict:
+    """For 1,000 tenants and 10 million pages like these, on cores like these."""
+
+    def cost(pages_a_second: float) -> dict[str, float]:
+        hours = MANY_PAGES / pages_a_second * psutil.cpu_count() / 3600
+        return {"core_hours": round(hours), "dollars": round(hours * DOLLARS_A_CORE_HOUR)}
+
+    megabytes = bytes_held(tagger.network) / 10**6
+    return {
+        "serving": cost(served["pages_a_second"]),
+        "predict": cost(predicting),
+        "gateways_requests_a_second": round(1000 / served["processor_ms_a_page"]["gateway"]),
+        "loaded_model_mb": round(megabytes),
+        "replicas_to_hold_all": math.ceil(
+            MANY_TENANTS / (ServeSettings().model_megabytes // megabytes)
+        ),
     }
 
 
@@ -142,24 +222,32 @@ def percentiles(replies: list) -> dict[str, int]:
 
 
 @contextmanager
-def plain_server(bench: Bench, *pad_to: str) -> Iterator[Target]:
+def plain_server(bench: Bench, *pad_to: str) -> Iterator[Callable[[], Contender]]:
+    """Gives what waits for it to start, so that two can start at once."""
     (port,), script = free_ports(1), Path(__file__).with_name("plain_server.py")
     command = [sys.executable, script, bench.workload.source_model, str(port), *pad_to]
-    with subprocess.Popen(command) as process:
+
+    def started() -> Contender:
+        while process.poll() is None:
+            with suppress(httpx.ConnectError):
+                httpx.get(f"http://127.0.0.1:{port}", timeout=None)
+                break
+            time.sleep(0.5)
+        return Contender(bench, Target(f"http://127.0.0.1:{port}/predict"), {"all": [process]})
+
+    with psutil.Popen(command) as process:
         try:
-            while process.poll() is None:
-                with suppress(httpx.ConnectError):
-                    httpx.get(f"http://127.0.0.1:{port}")
-                    break
-                time.sleep(0.5)
-            yield Target(f"http://127.0.0.1:{port}/predict")
+            yield started
         finally:
             process.terminate()
 
 
 def measure_memory(bench: Bench) -> dict:
     names, bodies = [f"tenant-{number}" for number in range(TENANTS)], bench.bodies("target")
-    models = [bench.tenant_with_adapter(name, seed, 1e-3) for seed, name in enumerate(names)]
+    models = [
+        bench.tenant_with(name, bench.adapter(seed, 1e-3), bench.checked)
+        for seed, name in enumerate(names)
+    ]
     sizes = []
     with bench.served() as server:
         for group, pages in ((names[:1], bodies * 2), (names[1:], bodies[:2])):
@@ -182,7 +270,10 @@ def measure_memory(bench: Bench) -> dict:
 
 
 def measure_failures(bench: Bench) -> dict:
-    model, bodies = bench.tenant_with_adapter("steady", 0, 1e-3), bench.bodies("target")
+    model, bodies = (
+        bench.tenant_with("steady", bench.adapter(0, 1e-3), bench.checked),
+        bench.bodies("target"),
+    )
 
     def wait_for(version: int) -> float:
         seen, started = len(replies), time.perf_counter()
@@ -252,7 +343,6 @@ def drift_by_chance(bench: Bench) -> dict[str, float]:
 
 PARTS = {
     "speed": measure_speed,
-    "int8": measure_int8,
     "memory": measure_memory,
     "failures": measure_failures,
     "drift": measure_drift,
@@ -261,13 +351,17 @@ PARTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=["speed"])
     parser.add_argument("--store", default=DEFAULT_STORE, help="where the source model is kept")
+    parser.add_argument("--pages", type=int, default=50, help="fewer, to try the script")
     arguments = parser.parse_args()
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
-    results = {"machine": machine()}
+    # It would hold the baseline to fewer cores than the server takes.
+    os.environ.pop("OMP_NUM_THREADS", None)
+    torch.set_num_threads(psutil.cpu_count())
+    results = {"machine": machine() | {"avx512_vnni": cpu_has_vnni()}}
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Workload.prepare(arguments.store, []), Path(folder))
+        bench = Bench(Workload.prepare(arguments.store, []), Path(folder), arguments.pages)
         for part in arguments.only:
             results[part] = PARTS[part](bench)
             print(f"{part}: {json.dumps(results[part])}", file=sys.stderr)

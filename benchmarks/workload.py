@@ -3,7 +3,7 @@
 import multiprocessing
 import platform
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 from doctta_platform.api.workspace import Workspace
 from doctta_platform.cli.display import LineProgress
 from doctta_platform.data.splits import Splits
+from doctta_platform.hardware import processor_name
 from doctta_platform.pipelines.planning import plan_job
 from doctta_platform.specs.job import JobSpec
 from doctta_platform.specs.loading import load_job
@@ -44,10 +45,11 @@ class Workload:
         model, source = plan.stored_source()
         return cls(spec, plan.splits, model.verified_folder(source.version), source.provenance)
 
-    def store_with_source(self, folder: Path) -> Path:
+    def store_with_source(self, folder: Path, **metrics: float) -> Path:
         """A store that holds the source model and nothing else."""
         model = Tenant.open(str(folder), "default").models.named(self.spec.name)
-        model.publish(self.source_model, self.source_provenance)
+        made = self.source_provenance
+        model.publish(self.source_model, replace(made, metrics=made.metrics | metrics))
         return folder
 
 
@@ -58,4 +60,9 @@ def own_process() -> ProcessPoolExecutor:
 
 def machine() -> dict[str, object]:
     libraries = {name: version(name) for name in ("torch", "transformers", "ray")}
-    return {"cores": psutil.cpu_count(), "python": platform.python_version(), **libraries}
+    return {
+        "processor": processor_name(),
+        "cores": psutil.cpu_count(),
+        "python": platform.python_version(),
+        **libraries,
+    }

@@ -6,7 +6,8 @@ import platform
 import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 # Torch's seed is the whole process's, so jobs in two threads would disturb each other.
@@ -76,3 +77,24 @@ def cpu_has_bfloat16() -> bool:
     import torch
 
     return torch.cpu._is_avx512_bf16_supported()
+
+
+def cpu_has_vnni() -> bool:
+    import torch
+
+    return torch.cpu._is_vnni_supported()
+
+
+def int8_is_fast() -> bool:
+    """In ONNX Runtime."""
+    import torch
+
+    return torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+
+
+def processor_name() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

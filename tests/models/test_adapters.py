@@ -62,8 +62,8 @@ def test_worn_on_fast_layers_it_equals_the_merged_model_and_leaves_no_trace(
     speed_up((shared := Tagger.load(source)).network, int8)
     before, adapter = logits(shared), Adapter.load(order.run.model / ADAPTER_FILE, CPU)
     assert all(up.any() for name, (_, up) in adapter.factors.items() if ".layer.0.output" in name)
-    with adapter.applied_to(shared.network):
-        assert (logits(shared) - merged).norm() < tolerance * (merged - before).norm()
+    worn = replace(shared, network=adapter.worn_by(shared.network))
+    assert (logits(worn) - merged).norm() < tolerance * (merged - before).norm()
     assert torch.equal(logits(shared), before)
 
 

@@ -118,6 +118,11 @@ def test_callers_share_a_batch_and_a_tenant_waits_only_one_turn_of_a_flood(asked
     assert {answered.batch for answered, tenant in finished if tenant == "question"} == {3}
 
 
+def test_a_replica_that_booked_no_gpu_uses_none_where_there_is_one(asked, engine, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    assert isinstance(asyncio.run(engine(gpus=0).answer(asked("answer", 2))), PredictResponse)
+
+
 def test_adapters_share_their_source_and_the_one_used_longest_ago_is_evicted(asked, engine):
     first, second = asked("question", 2), asked("answer", 2)
 

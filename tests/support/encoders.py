@@ -26,9 +26,9 @@ _TOKENIZERS = {
 }
 
 
-def write_tiny_encoder(folder, kind="bert", model_class=AutoModel):
+def write_tiny_encoder(folder, kind="bert", model_class=AutoModel, **sizes):
     tokenizer = _tokenizer(_TOKENIZERS.get(kind, "Bert"))
-    sizes = _SIZES | {"hidden_dim" if kind == "distilbert" else "intermediate_size": 48}
+    sizes = _SIZES | {"hidden_dim" if kind == "distilbert" else "intermediate_size": 48} | sizes
     config = AutoConfig.for_model(
         kind, vocab_size=len(tokenizer), max_position_embeddings=514, **sizes | _special(kind)
     )

@@ -48,7 +48,7 @@ def examine(store: str | None, address: str | None) -> list[Check]:
         "store": lambda: _store(open_store(store)),
         "cluster": lambda: _cluster(chosen_address(address)),
         "gpu": _gpu,
-        "ocr": lambda: _extra(["onnxruntime", "rapidocr"], "scans", "the `ocr` extra"),
+        "ocr": lambda: _extra(["rapidocr"], "scans", "the `ocr` extra"),
         "detectron2": lambda: _extra(["detectron2"], "LayoutLMv2", "scripts/setup-detectron2"),
     }
     return [_run(name, check) for name, check in checks.items()]

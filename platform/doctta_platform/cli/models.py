@@ -58,7 +58,9 @@ def list_models(
                         one.get("dataset") or "",
                         one["parent"] or "",
                     ),
-                    ", ".join(f"{score:.1f}" for score in one["metrics"].values()),
+                    ", ".join(
+                        f"{n:.1f}" for key, n in one["metrics"].items() if "validation" in key
+                    ),
                     one["created"],
                     "yes" if one["serving"] else "",
                 ]

@@ -28,8 +28,8 @@ def serve(
     port: Annotated[int | None, _option("The port.", "8000")] = None,
     no_auth: Annotated[bool, typer.Option("--no-auth", help="No keys. Loopback only.")] = False,
     int8: Annotated[
-        bool, typer.Option("--int8", help="On a CPU with AVX-512 VNNI. A few answers then differ.")
-    ] = False,
+        bool | None, _option("8-bit arithmetic for every version, or none.", "where it agrees")
+    ] = None,
     min_replicas: Annotated[int | None, _option("Of the models' replicas.", "1")] = None,
     max_replicas: Annotated[int | None, _option("Under load.", "by the hardware")] = None,
     gpus: Annotated[float | None, _option("Each replica's share of one.", "1 if any")] = None,

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice, tee
 
 import numpy as np
 import torch
 
 from doctta_platform.documents.document import LabelledDocument
+from doctta_platform.inference.threads import side_by_side
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.network import Logits, Network
@@ -91,8 +93,18 @@ def count_matches(
 def window_scores(
     network: Network, windows: Iterable[Window], context: DistributedContext
 ) -> Iterator[Scores]:
+    if network.onnx_layers:
+        yield from side_by_side(partial(_scores_alone, network, context), windows)
+        return
     for group, _, logits in passes(network, windows, context):
         yield from np.split(logits.tags.cpu().numpy(), np.cumsum([w.positions for w in group])[:-1])
+
+
+def _scores_alone(network: Network, context: DistributedContext, window: Window) -> Scores:
+    """In int8 even the last bit that a batch-mate changes could move a step, and so an answer."""
+    with torch.inference_mode():
+        scores: Scores = network(pack([window], context.device)).tags.numpy()
+    return scores
 
 
 def passes(

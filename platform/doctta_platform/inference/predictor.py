@@ -21,7 +21,7 @@ from doctta_platform.specs.names import as_text
 from doctta_platform.specs.settings import WordOrder
 from doctta_platform.specs.validation import describe_mistake
 from doctta_platform.store.datasets import Dataset
-from doctta_platform.store.models import Model
+from doctta_platform.store.models import Model, ModelVersion
 from doctta_platform.tasks.predictions import Prediction
 from doctta_platform.tasks.tag_scores import TagScores
 
@@ -30,6 +30,14 @@ if TYPE_CHECKING:
 
 Input = tuple[str | None, Document]
 """A document, and the file that it came from."""
+
+INT8_AGREEMENT = "int8_agreement"
+"""Among a version's metrics: the percentage of its answers that are the same in int8."""
+_LEAST_AGREEMENT = 98
+
+
+def agrees_in_int8(version: ModelVersion) -> bool:
+    return version.provenance.metrics.get(INT8_AGREEMENT, 0) >= _LEAST_AGREEMENT
 
 
 @dataclass(frozen=True)
@@ -40,11 +48,14 @@ class Predictor:
     name: str
     version: int | None
     config: ModelConfig
+    int8: bool = False
+    """On a processor that gains by it."""
 
     @classmethod
     def of_version(cls, model: Model, version: int | None) -> "Predictor":
         folder = model.verified_folder(number := model.chosen(version))
-        return cls(partial(model.local_copy, number), model.name, number, ModelConfig.load(folder))
+        config, int8 = ModelConfig.load(folder), agrees_in_int8(model.version(number))
+        return cls(partial(model.local_copy, number), model.name, number, config, int8)
 
     @classmethod
     def of_export(cls, folder: Path) -> "Predictor":
@@ -63,13 +74,24 @@ class Predictor:
 
     @cached_property
     def tagger(self) -> "Tagger":
-        from safetensors import SafetensorError
+        """On this machine's device, and only for predicting."""
+        from doctta_platform.inference.loading import load_to_predict
+        from doctta_platform.models.distributed import DistributedContext
 
+        device = DistributedContext.alone().device
+        return self._loaded(partial(load_to_predict, device=device, int8=self.int8))
+
+    def stored_tagger(self) -> "Tagger":
         from doctta_platform.models.exchange import load_export
+
+        return self._loaded(load_export)
+
+    def _loaded(self, load: Callable[[Path], "Tagger"]) -> "Tagger":
+        from safetensors import SafetensorError
 
         with self.files() as folder:
             try:
-                return load_export(folder)
+                return load(folder)
             except (OSError, SafetensorError) as error:
                 raise UserError(f"{folder}: the model cannot be loaded: {error}") from None
 
@@ -160,7 +182,6 @@ class Predictor:
         from doctta_platform.models.distributed import DistributedContext
 
         context, tagger = DistributedContext.alone(), self.tagger
-        tagger.network.to(context.device)
         encoded = (tagger.processor.encode(one, word_order) for one in documents)
         if augmented:
             encoded = (augment(one, tagger.processor) for one in encoded)
@@ -171,7 +192,6 @@ class Predictor:
         from doctta_platform.models.distributed import DistributedContext
 
         context, tagger = DistributedContext.alone(), self.tagger
-        tagger.network.to(context.device)
         encoded = (tagger.processor.encode(self.prepared(one)) for one in documents)
         return tag_scores(tagger, encoded, context)
 

@@ -8,7 +8,8 @@ from doctta_platform.data.leakage import pages_learnt
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.spool import Spool
 from doctta_platform.errors import UserError
-from doctta_platform.inference.predictor import Predictor
+from doctta_platform.inference.agreement import int8_metrics
+from doctta_platform.inference.predictor import INT8_AGREEMENT, Predictor
 from doctta_platform.model_ops.evaluate import labelled_documents
 from doctta_platform.model_ops.versions import publish_refitted
 from doctta_platform.models.config import ModelConfig
@@ -59,7 +60,10 @@ def calibrate(
             f"{model.name} finds {entities} entities in the documents of {dataset.name} that"
             f" it was not trained on, and calibrating takes {ENOUGH_TO_CALIBRATE}; label more"
         )
-    new = publish_refitted(model, number, changes, calibrated_on=dataset.name)
+    checked = None
+    if INT8_AGREEMENT not in original.provenance.metrics:
+        checked = int8_metrics(config, model.layers_of(number), documents)
+    new = publish_refitted(model, number, changes, checked, calibrated_on=dataset.name)
     if not tenant.promotes_by_hand():
         model.replace_serving(number, new)
     return Calibrated(model.name, new, model.serving(), entities)

@@ -49,7 +49,7 @@ def import_model(tenant: Tenant, checkpoint: str, name: str | None) -> Imported:
         name or re.sub(r"[^a-z0-9_]+", "-", own_name.lower()).strip("-_")[:63]
     )
     if (folder / CONFIG_FILE).is_file():
-        tagger = Predictor.of_export(folder).tagger
+        tagger = Predictor.of_export(folder).stored_tagger()
     else:
         try:
             files = fetch_encoder(

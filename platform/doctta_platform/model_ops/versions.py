@@ -44,8 +44,14 @@ def publish_with_config(
         return model.publish(staged, provenance).version
 
 
-def publish_refitted(model: Model, number: int, changes: dict[str, Any], **settings: str) -> int:
-    """The same weights with another calibration or decoder. `settings` join its record."""
+def publish_refitted(
+    model: Model,
+    number: int,
+    changes: dict[str, Any],
+    metrics: dict[str, float] | None = None,
+    **settings: str,
+) -> int:
+    """The same weights with another calibration or decoder. The rest joins its record."""
     config = ModelConfig.load(model.verified_folder(number)).model_copy(update=changes)
     made = model.version(number).provenance
     provenance = replace(
@@ -54,6 +60,7 @@ def publish_refitted(model: Model, number: int, changes: dict[str, Any], **setti
         parent=made.parent if made.kind == "adapted" else number,
         settings=made.settings | settings,
         origin=Origin("calibrate", settings.get("calibrated_on")),
+        metrics=made.metrics | (metrics or {}),
     )
     return publish_with_config(model, model, number, config, provenance)
 

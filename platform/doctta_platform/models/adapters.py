@@ -3,11 +3,10 @@
 Each large matrix gains a product of two thin ones. Biases, norms and the classifier are kept whole.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import copy
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from safetensors.torch import load_file
@@ -18,6 +17,8 @@ from torch.nn.utils import parametrize
 from doctta_platform.models.network import Network
 
 _DOWN, _UP = ".adapter_down", ".adapter_up"
+
+M = TypeVar("M", bound=nn.Module)
 
 
 def plain_layers(network: Network) -> dict[str, nn.Linear]:
@@ -89,32 +90,45 @@ class Adapter:
             weights[f"{name}.weight"].addmm_(up, down)
         network.load_state_dict(weights | self.whole)
 
-    @contextmanager
-    def applied_to(self, network: Network) -> Iterator[None]:
-        """Leaves the source's matrices as they are. Only one may be worn at a time."""
+    def worn_by(self, source: Network) -> Network:
+        """A network that shares the source's matrices, and leaves the source as it is."""
+        network = _sharing_tensors(source)
         modules = dict(network.named_modules())
-        owners = (name.rpartition(".") for name in self.whole)
-        tensors = [getattr(modules[module], attribute) for module, _, attribute in owners]
-        before = [tensor.data for tensor in tensors]
-        hooks = [
-            modules[name].register_forward_hook(partial(_with_difference, *pair))
-            for name, pair in self.factors.items()
-        ]
-        try:
-            for tensor, own in zip(tensors, self.whole.values(), strict=True):
-                tensor.data = own
-            yield
-        finally:
-            for tensor, data in zip(tensors, before, strict=True):
-                tensor.data = data
-            for hook in hooks:
-                hook.remove()
+        for name, tensor in self.whole.items():
+            owner, _, attribute = name.rpartition(".")
+            if owner in modules:
+                setattr(modules[owner], attribute, nn.Parameter(tensor, requires_grad=False))
+        for name in self.factors.keys() & modules.keys():
+            network.set_submodule(name, _WithDifference(modules[name], *self.factors[name]))
+        if network.onnx_layers:
+            thin = {
+                name + suffix: factor
+                for name, pair in self.factors.items()
+                for suffix, factor in zip((_DOWN, _UP), pair, strict=True)
+            }
+            network.onnx_layers = network.onnx_layers.wearing(thin | self.whole)
+        return network
 
 
-def _with_difference(
-    down: Tensor, up: Tensor, layer: nn.Module, inputs: tuple[Tensor], output: Tensor
-) -> Tensor:
-    return output.add_(linear(linear(inputs[0], down), up))
+class _WithDifference(nn.Module):
+    def __init__(self, layer: nn.Module, down: Tensor, up: Tensor) -> None:
+        super().__init__()
+        self.layer, self.down, self.up = layer, down, up
+
+    def forward(self, rows: Tensor) -> Tensor:
+        output: Tensor = self.layer(rows)
+        return output.add_(linear(linear(rows, self.down), self.up))
+
+
+def _sharing_tensors(module: M) -> M:
+    """A copy of the tree of modules. `deepcopy` would take longer than a page does."""
+    own = copy.copy(module)
+    own._parameters, own._buffers = dict(module._parameters), dict(module._buffers)
+    own._modules = {
+        name: None if child is None else _sharing_tensors(child)
+        for name, child in module._modules.items()
+    }
+    return own
 
 
 def _is_kept_whole(name: str, tensor: Tensor) -> bool:

@@ -124,6 +124,19 @@ class ModelConfig(Settings):
         return self.model_copy(update=changes)
 
     @property
+    def suits_onnx(self) -> bool:
+        """Its layers are BERT's own, wide enough to repay a call, and fit in one ONNX file."""
+        given = self.encoder_config
+        width = given.get("hidden_size") or given.get("dim", 0)
+        layers = given.get("num_hidden_layers") or given.get("n_layers", 0)
+        return bool(
+            not (self.kind.needs_boxes or given.get("is_decoder"))
+            and (given.get("hidden_act") or given.get("activation")) == "gelu"
+            and width >= 128
+            and 0 < 48 * layers * width**2 < 1.5e9
+        )
+
+    @property
     def needs_boxes(self) -> bool:
         return self.architecture == GRAFT or self.kind.needs_boxes
 

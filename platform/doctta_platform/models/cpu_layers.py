@@ -1,29 +1,42 @@
-"""Faster linear layers for predicting on a CPU."""
+"""Faster layers for predicting on a CPU."""
 
 import torch
 from torch import Tensor, nn
 
+from doctta_platform.hardware import cpu_has_vnni, int8_is_fast, processor_name
 from doctta_platform.models.adapters import plain_layers
+from doctta_platform.models.config import ModelConfig
 from doctta_platform.models.network import Network
 
 
-def int8_is_fast() -> bool:
+def gains_by_int8(config: ModelConfig) -> bool:
     """Without AVX-512 VNNI, torch multiplies in int8 ten times slower than in float32."""
-    return torch.cpu._is_vnni_supported()
+    return int8_is_fast() if config.suits_onnx else cpu_has_vnni()
 
 
-def speed_up(network: Network, int8: bool) -> None:
+def speed_up(network: Network, int8: bool, takes_adapter: bool = False) -> None:
     """The network can no longer be trained. Only the encoder is quantised: it is the work."""
+    if network.config.suits_onnx:
+        from doctta_platform.models.onnx_layers import OnnxLayers
+
+        network.onnx_layers = OnnxLayers.taken_from(network, int8, takes_adapter)
+        return
     has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    prefers_onednn = has_avx512 and "AMD" in processor_name()
     for name, layer in plain_layers(network).items():
         if int8 and name.startswith("encoder."):
             network.set_submodule(name, _Int8Linear(layer))
-        elif has_avx512 and torch.backends.mkldnn.is_available():
+        elif prefers_onednn and torch.backends.mkldnn.is_available():
             network.set_submodule(name, _OneDnnLinear(layer))
 
 
+def bytes_held(network: Network) -> int:
+    in_onnx = network.onnx_layers.bytes if network.onnx_layers else 0
+    return in_onnx + sum(tensor.nbytes for tensor in network.state_dict().values())
+
+
 class _OneDnnLinear(nn.Module):
-    """Still float32. Torch's default, MKL, reaches half of this speed with AMD's AVX-512."""
+    """Still float32. Torch's default, MKL, is faster on Intel, but half as fast on AMD."""
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()

@@ -1,7 +1,7 @@
 """The one interface of all backbones: a batch in, logits out."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,9 @@ from transformers import AutoConfig, AutoModel
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.models.layers import Bottleneck, MVLMHead
 from doctta_platform.windows.batch import Batch
+
+if TYPE_CHECKING:
+    from doctta_platform.models.onnx_layers import OnnxLayers
 
 
 @dataclass
@@ -31,6 +34,8 @@ class Network(nn.Module):
 
     pads: ClassVar[bool] = False
     """It makes all windows of a batch as long as the longest."""
+    onnx_layers: "OnnxLayers | None" = None
+    """In place of the encoder's own, to predict on one window at a time."""
 
     def __init__(self, config: ModelConfig, **options: Any) -> None:
         super().__init__()
@@ -82,5 +87,7 @@ class Network(nn.Module):
         logits = self.head.logits(scores, batch, self.config.backbone.window_tokens)
         if self.head.reads_tokens:
             features = features[batch.first_tokens]
+        if self.onnx_layers:
+            return Logits(logits, logits[:0], features)
         vocabulary = self.mvlm_head(states.tokens[batch.masked_tokens], states.table)
         return Logits(logits, vocabulary.float(), features.float())

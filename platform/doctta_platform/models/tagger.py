@@ -81,12 +81,12 @@ class Tagger:
         return cls(config, DocumentProcessor(config, tokenizer), network.eval())
 
     @classmethod
-    def load(cls, folder: Path) -> "Tagger":
+    def load(cls, folder: Path, with_adapter: bool = True) -> "Tagger":
         """Needs nothing but the folder: no hub, and no unpickling."""
         config = ModelConfig.load(folder)
         network = build_network(config)
         network.load_state_dict(legacy.with_current_names(load_file(folder / WEIGHTS_FILE)))
-        if (folder / ADAPTER_FILE).exists():
+        if with_adapter and (folder / ADAPTER_FILE).exists():
             Adapter.load(folder / ADAPTER_FILE, network.device).merge_into(network)
         tokenizer = read_tokenizer(folder)
         return cls(config, DocumentProcessor(config, tokenizer), network.eval())

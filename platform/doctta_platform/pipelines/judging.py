@@ -9,6 +9,7 @@ from doctta_platform.model_ops.versions import publish_refitted
 from doctta_platform.models.config import ADAPTER_FILE
 from doctta_platform.pipelines.plan import Plan
 from doctta_platform.pipelines.provenance import (
+    checked_in_int8,
     datasets_of,
     fingerprints_of,
     metrics_of,
@@ -139,4 +140,4 @@ def _publish_trial(plan: Plan, trial: Trial, parent: int) -> int:
         origin=plan.origin,
     )
     with local_folder(plan.job.trial_run(trial.number).model) as files:
-        return plan.model.publish(files, provenance).version
+        return plan.model.publish(files, checked_in_int8(plan, provenance, files)).version

@@ -1,10 +1,16 @@
 """What a new version records of the job that made it."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from doctta_platform.data.splits import Splits
+from doctta_platform.filesystem.paths import Layered
+from doctta_platform.inference.agreement import int8_metrics
+from doctta_platform.models.config import ADAPTER_FILE, ModelConfig
 from doctta_platform.pipelines.plan import Plan
 from doctta_platform.specs.data import OwnData
+from doctta_platform.store.models import Provenance
 from doctta_platform.store.runs import ValueMarks
 
 
@@ -29,3 +35,13 @@ def datasets_of(plan: Plan) -> dict[str, Any]:
         return {}
     named = data.model_dump(mode="json", include={"check", "corrected", "questions"})
     return {"pile": list(plan.splits.pile)} | {key: one for key, one in named.items() if one}
+
+
+def checked_in_int8(plan: Plan, provenance: Provenance, files: Path) -> Provenance:
+    """Here and not in a worker, as only one of a sweep's trials becomes a version."""
+    model: Layered = files
+    if provenance.parent and (files / ADAPTER_FILE).exists():
+        model = (plan.model.folder_of(provenance.parent), files)
+    pages = plan.splits.validation.labelled_documents(images=False)
+    found = int8_metrics(ModelConfig.load(files), model, pages)
+    return replace(provenance, metrics=provenance.metrics | found)

@@ -6,7 +6,12 @@ from doctta_platform.data.splits import Start
 from doctta_platform.filesystem.paths import Layered, local_folder
 from doctta_platform.model_ops.versions import publish_with_config
 from doctta_platform.pipelines.plan import Plan
-from doctta_platform.pipelines.provenance import fingerprints_of, metrics_of, settings_of
+from doctta_platform.pipelines.provenance import (
+    checked_in_int8,
+    fingerprints_of,
+    metrics_of,
+    settings_of,
+)
 from doctta_platform.progress import Progress
 from doctta_platform.store.models import Provenance
 from doctta_platform.store.runs import RunFolder, RunResult
@@ -64,7 +69,7 @@ def source_version(plan: Plan, pool: Pool, progress: Progress) -> int:
         origin=plan.source_origin,
     )
     with local_folder(run.model) as files:
-        return plan.model.publish(files, provenance).version
+        return plan.model.publish(files, checked_in_int8(plan, provenance, files)).version
 
 
 def _with_new_fields(plan: Plan, start: Start, parent: int | None) -> int:

@@ -1,7 +1,6 @@
 """Bringing the server up: on a private Ray for as long as the command runs, or on a cluster."""
 
 import os
-import socket
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,10 +8,11 @@ from pathlib import Path
 
 from doctta_platform.cluster.session import Session, environment, local_node, ray_session
 from doctta_platform.cluster.submission import is_jobs_address, ray_jobs
-from doctta_platform.errors import JobFailedError, UserError
+from doctta_platform.errors import JobFailedError
 from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.filesystem.scratch import scratch_folder
 from doctta_platform.serving.http.gateway import Site
+from doctta_platform.serving.http.listener import listening_socket
 from doctta_platform.serving.sizing import size
 from doctta_platform.specs.serving import ServeSettings
 
@@ -21,13 +21,17 @@ _QUICKER = {
     "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
     "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
     "RAY_SERVE_USE_GRPC_BY_DEFAULT": "0",
+    # Nothing reads a private Ray's own metrics, which would wake each process ten times a second.
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "10000",
+    "REPORTER_UPDATE_INTERVAL_MS": "60000",
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.25",
 }
 
 
 @contextmanager
 def served_here(store: StorePath, settings: ServeSettings, log: Path) -> Iterator[None]:
     size(settings, [local_node()], private=True)
-    _check_port(settings)
+    listening_socket(settings).close()
     operators = dict(os.environ)
     with environment(_QUICKER), ray_session(None, log) as session:
         _deploy(store, settings, session, operators)
@@ -66,11 +70,3 @@ def _deploy(
     except RuntimeError as error:
         cause = str(error).strip().rpartition("\n")[2]
         raise JobFailedError(f"the server could not start: {cause}") from None
-
-
-def _check_port(settings: ServeSettings) -> None:
-    try:
-        family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-        socket.create_server((settings.host, settings.port), family=family).close()
-    except (OSError, TypeError) as error:
-        raise UserError(f"cannot listen at {settings.url}: {error}; use --port or --host") from None

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Generic, Protocol, TypeVar
 
 from doctta_platform.errors import DamagedError
-from doctta_platform.inference.predictor import Input, Predictor
+from doctta_platform.inference.predictor import Input, Predictor, agrees_in_int8
 from doctta_platform.models.config import CONFIG_FILE, ModelConfig
 from doctta_platform.readers.scans.scan import Scan, Wanted
 from doctta_platform.readers.source import ReadOptions
@@ -57,7 +57,8 @@ class Served:
         if hashlib.sha256(content).hexdigest() != version.files.get(CONFIG_FILE):
             raise DamagedError(f"{model.name} version {number}: {CONFIG_FILE} is damaged")
         config, own = ModelConfig.model_validate_json(content), Weights.of(model, version)
-        predictor = Predictor(partial(model.local_copy, number), model.name, number, config)
+        files = partial(model.local_copy, number)
+        predictor = Predictor(files, model.name, number, config, agrees_in_int8(version))
         if version.base:
             base = Weights.of(model, model.version(version.base))
             return cls(tenant, predictor, base, own, manifest)

@@ -24,6 +24,11 @@ class Sizing:
         return 32 if self.gpus else 8
 
     @property
+    def busy_requests(self) -> int:
+        """These keep one replica busy. A model with more is spread over several."""
+        return 16 if self.gpus else 2 * self.threads
+
+    @property
     def capacity(self) -> int:
         return 96 + 4 * self.usual_requests * self.most_replicas
 

@@ -17,7 +17,8 @@ class ServeSettings(Settings):
     """By default as many as the hardware holds, up to 8."""
     gpus: float | None = Field(default=None, ge=0, le=1)
     """Of each replica. By default a whole one, if there is any."""
-    int8: bool = False
+    int8: bool | None = None
+    """By default, for the versions whose answers were found to agree with float32's."""
     model_megabytes: float = Field(default=2000, gt=0)
     """Of the weights that a replica keeps loaded."""
     rate: float = Field(default=100, gt=0)

@@ -6,7 +6,13 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
-from doctta_platform.models.attention import AllWindowsAtOnce, OneWindowAtATime, packed_attention
+from doctta_platform.models.attention import (
+    AllWindowsAtOnce,
+    OneWindowAtATime,
+    layout_bias,
+    packed_attention,
+    token_geometry,
+)
 from doctta_platform.models.config import ModelConfig
 from doctta_platform.models.network import Network, States
 from doctta_platform.windows.batch import Batch
@@ -27,6 +33,8 @@ class PackedEncoder(Network):
 
     def encode(self, batch: Batch, added: Tensor | float = 0.0) -> tuple[Tensor, Tensor]:
         """The tokens' final states, with `added` on their embeddings; and the embedding table."""
+        if self.onnx_layers:
+            return self._encode_in_onnx(batch, added), self.word_embeddings.weight
         attention = AllWindowsAtOnce if batch.token_ids.is_cuda else OneWindowAtATime
         text, table = _TiedLookup.apply(self.word_embeddings.weight, batch.token_ids)  # type: ignore[no-untyped-call]
         states = self.encoder(
@@ -36,6 +44,21 @@ class PackedEncoder(Network):
             window_attention=attention(batch, self.heads),
         ).last_hidden_state.squeeze(0)  # [tokens, width]
         return states, table
+
+    def _encode_in_onnx(self, batch: Batch, added: Tensor | float) -> Tensor:
+        """The tokens that the head does not read are left at zero."""
+        assert self.onnx_layers
+        (length,) = batch.window_lengths
+        has_types = hasattr(self.encoder.embeddings, "token_type_embeddings")
+        states: Tensor = self.encoder.embeddings(
+            input_ids=None,
+            inputs_embeds=(self.word_embeddings(batch.token_ids) + added)[None],
+            position_ids=(batch.position_ids + self.first_position)[None],
+            **({"token_type_ids": self.token_types(batch)[None]} if has_types else {}),
+        )[0]
+        bias = layout_bias(token_geometry(batch)[None], self.heads)[0].expand(-1, length, -1)
+        rows = batch.position_ids if self.head.reads_tokens else batch.first_tokens
+        return torch.zeros_like(states).index_copy_(0, rows, self.onnx_layers(states, bias, rows))
 
 
 class TextEncoder(PackedEncoder):

@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections import defaultdict
-from contextvars import Context
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -67,8 +66,7 @@ class Gateway:
     async def read(self, tenant: str, upload: ReadRequest[T]) -> T | RefusedError:
         """A reader cannot be stopped, so a caller who hangs up still holds its place."""
         await (capacity := self._reads_of[tenant]).acquire()
-        # Outside the request's context, or Serve would cancel the call along with it.
-        reading = asyncio.create_task(self.replicas.read(upload), context=Context())
+        reading = asyncio.create_task(self.replicas.read(upload))
         reading.add_done_callback(lambda _: capacity.release())
         return await asyncio.shield(reading)
 

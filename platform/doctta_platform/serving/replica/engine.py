@@ -1,10 +1,11 @@
 """A replica's work: tenants take turns, and a turn runs one version's waiting requests together."""
 
 import asyncio
+import threading
 from collections import OrderedDict, deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
@@ -44,18 +45,26 @@ class _Waiting:
     def words(self) -> int:
         return sum(one.words_to_read for _, one in self.request.inputs)
 
+    def may_join(self, other: "_Waiting") -> bool:
+        return self.tagger is other.tagger and self.adapter is other.adapter
+
 
 class Engine:
-    def __init__(self, settings: ServeSettings, threads: int) -> None:
-        self._context = DistributedContext.alone()
+    def __init__(self, settings: ServeSettings, threads: int, on_gpu: bool = False) -> None:
+        # Ray does not hide the GPUs from a replica that booked none.
+        self._context = DistributedContext.alone() if on_gpu else DistributedContext()
         self._most_tokens = settings.max_words * _MOST_TOKENS_A_WORD
         self.cache = ModelCache(
             settings.model_megabytes * 10**6, self._context.device, settings.int8
         )
         self._lines: OrderedDict[str, deque[_Waiting]] = OrderedDict()
-        # One thread, as an adapter is worn by a network that other tenants share.
-        self._thread = ThreadPoolExecutor(1, initializer=tune_process, initargs=(threads,))
-        self._taking_turns: asyncio.Task[None] | None = None
+        # One turn's pages are cut up or decoded while the other's are in the network.
+        self._most_turns = min(threads, 2)
+        self._threads = ThreadPoolExecutor(
+            self._most_turns, initializer=tune_process, initargs=(threads,)
+        )
+        self._taking_turns: list[asyncio.Task[None]] = []
+        self._whole_processor = threading.Lock()
 
     async def answer(self, request: PredictRequest) -> Reply | DamagedError:
         try:
@@ -67,30 +76,29 @@ class Engine:
         except MemoryError:
             return busy("there is no memory for this model")
         self._lines.setdefault(request.served.tenant, deque()).append(waiting)
-        if not self._taking_turns or self._taking_turns.done():
-            self._taking_turns = asyncio.create_task(self._take_turns())
+        self._taking_turns = [task for task in self._taking_turns if not task.done()]
+        if len(self._taking_turns) < self._most_turns:
+            self._taking_turns.append(asyncio.create_task(self._take_turns()))
         return await waiting.outcome
 
     async def _take_turns(self) -> None:
         while self._lines:
-            tenant, line = next(iter(self._lines.items()))
-            if batch := self._batch_from(line):
-                outcomes = await asyncio.wrap_future(self._thread.submit(self._run_apart, batch))
+            tenant, line = self._lines.popitem(last=False)
+            batch = self._batch_from(line)
+            if line:
+                self._lines[tenant] = line
+            if batch:
+                outcomes = await asyncio.wrap_future(self._threads.submit(self._run_apart, batch))
                 for waiting, outcome in zip(batch, outcomes, strict=True):
                     if not waiting.outcome.done():
                         waiting.outcome.set_result(outcome)
-            self._lines.move_to_end(tenant)
-            if not line:
-                del self._lines[tenant]
 
     def _batch_from(self, line: deque[_Waiting]) -> list[_Waiting]:
         batch, room = list[_Waiting](), _WORDS_A_TURN[self._context.device.type]
         for waiting in list(line):
             if waiting.outcome.done():
                 line.remove(waiting)  # Its caller has gone.
-            elif not batch or (
-                waiting.words <= room and waiting.request.served.key == batch[0].request.served.key
-            ):
+            elif not batch or (waiting.words <= room and waiting.may_join(batch[0])):
                 line.remove(waiting)
                 batch.append(waiting)
                 room -= waiting.words
@@ -108,9 +116,10 @@ class Engine:
     def _run(self, batch: list[_Waiting]) -> list[PredictResponse]:
         # An adapter has its own decoder, and may cut words in its own way.
         tagger = batch[0].tagger.under(batch[0].request.served.predictor.config)
-        adapter = batch[0].adapter
+        if adapter := batch[0].adapter:
+            tagger = replace(tagger, network=adapter.worn_by(tagger.network))
         encoded = [document for one in batch for document in self._encode(tagger, one.request)]
-        with adapter.applied_to(tagger.network) if adapter else nullcontext():
+        with nullcontext() if tagger.network.onnx_layers else self._whole_processor:
             predictions = iter(list(predict(tagger, encoded, self._context)))
         return [
             _response(one.request, list(islice(predictions, len(one.request.inputs))), len(batch))

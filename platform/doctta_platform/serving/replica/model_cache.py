@@ -5,7 +5,7 @@ import time
 from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from safetensors import SafetensorError
@@ -15,12 +15,21 @@ from doctta_platform.filesystem.paths import StorePath
 from doctta_platform.hardware import is_out_of_memory
 from doctta_platform.models.adapters import Adapter
 from doctta_platform.models.config import ADAPTER_FILE
-from doctta_platform.models.cpu_layers import int8_is_fast, speed_up
+from doctta_platform.models.cpu_layers import bytes_held, gains_by_int8, speed_up
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.serving.messages import Served, Weights
 
 # So that a deleted tenant's weights do not stay in memory.
 IDLE_SECONDS = 900
+
+
+class Form(NamedTuple):
+    """Weights as they are loaded. A source that serves in several forms is held once for each."""
+
+    weights: str
+    is_adapter: bool = False
+    int8: bool = False
+    takes_adapter: bool = False
 
 
 @dataclass
@@ -33,22 +42,32 @@ class _Entry:
 
 
 class ModelCache:
-    def __init__(self, most_bytes: float, device: torch.device, int8: bool) -> None:
+    def __init__(self, most_bytes: float, device: torch.device, int8: bool | None) -> None:
+        """Without `int8`, each version's own record decides."""
         self._most_bytes, self._device, self._int8 = most_bytes, device, int8
-        self._entries: OrderedDict[str, _Entry] = OrderedDict()
+        self._entries: OrderedDict[Form, _Entry] = OrderedDict()
         self._loader = ThreadPoolExecutor(1)
 
     def keys(self) -> list[str]:
-        return list(self._entries)
+        return [form.weights for form in self._entries]
 
     async def get(self, served: Served) -> tuple[Tagger, Adapter | None]:
+        own, source = Form(served.key, is_adapter=True), self._form_of_source(served)
         # The source last, so that it is evicted after the adapters that need it.
-        adapter = await self._get(served.adapter, is_adapter=True) if served.adapter else None
-        tagger = await self._get(served.whole, is_adapter=False)
-        self.evict(keep=(served.key, served.whole.key))
+        adapter = await self._get(served.adapter, own) if served.adapter else None
+        tagger = await self._get(served.whole, source)
+        self.evict(keep=(own, source))
         return tagger, adapter
 
-    def evict(self, keep: tuple[str, ...] = ()) -> None:
+    def _form_of_source(self, served: Served) -> Form:
+        if self._device.type != "cpu":
+            return Form(served.whole.key)
+        config = served.predictor.config
+        int8 = served.predictor.int8 if self._int8 is None else self._int8
+        takes_adapter = config.suits_onnx and served.adapter is not None
+        return Form(served.whole.key, False, int8 and gains_by_int8(config), takes_adapter)
+
+    def evict(self, keep: tuple[Form, ...] = ()) -> None:
         held, idle = sum(one.bytes for one in self._entries.values()), time.monotonic()
         for key, entry in list(self._entries.items()):
             if held <= self._most_bytes and entry.used > idle - IDLE_SECONDS:
@@ -56,41 +75,41 @@ class ModelCache:
             if entry.bytes and key not in keep:
                 held -= self._entries.pop(key).bytes
 
-    async def _get(self, weights: Weights, is_adapter: bool) -> Any:
-        if not (entry := self._entries.get(weights.key)):
+    async def _get(self, weights: Weights, form: Form) -> Any:
+        if not (entry := self._entries.get(form)):
             loop = asyncio.get_running_loop()
-            loading = loop.run_in_executor(self._loader, self._load, weights, is_adapter)
-            entry = self._entries[weights.key] = _Entry(loading, weights.model.folder)
-            entry.loading.add_done_callback(lambda _: self._settle(weights.key, entry))
+            loading = loop.run_in_executor(self._loader, self._load, weights, form)
+            entry = self._entries[form] = _Entry(loading, weights.model.folder)
+            entry.loading.add_done_callback(lambda _: self._settle(form, entry))
         entry.used = time.monotonic()
-        self._entries.move_to_end(weights.key)
+        self._entries.move_to_end(form)
         try:
             return (await asyncio.shield(entry.loading))[0]
         except UserError:
             if entry.folder == weights.model.folder:
                 raise
         # Another tenant's copy of these weights is damaged or gone.
-        self._settle(weights.key, entry)
-        return await self._get(weights, is_adapter)
+        self._settle(form, entry)
+        return await self._get(weights, form)
 
-    def _settle(self, key: str, entry: _Entry) -> None:
+    def _settle(self, key: Form, entry: _Entry) -> None:
         if not entry.loading.exception():
             entry.bytes = entry.loading.result()[1]
         elif self._entries.get(key) is entry:
             del self._entries[key]
 
-    def _load(self, weights: Weights, is_adapter: bool) -> tuple[Tagger | Adapter, int]:
+    def _load(self, weights: Weights, form: Form) -> tuple[Tagger | Adapter, int]:
         try:
             with weights.model.local_copy(weights.number, with_base=False) as folder:
-                if is_adapter:
+                if form.is_adapter:
                     adapter = Adapter.load(folder / ADAPTER_FILE, self._device)
                     return adapter, adapter.bytes
                 tagger = Tagger.load(folder)
             if self._device.type == "cpu":
-                speed_up(tagger.network, self._int8 and int8_is_fast())
-            tensors = tagger.network.to(self._device).state_dict().values()
+                speed_up(tagger.network, form.int8, form.takes_adapter)
+            tagger.network.to(self._device)
         except (SafetensorError, RuntimeError, FileNotFoundError) as error:
             if is_out_of_memory(error):
                 raise MemoryError from None
             raise DamagedError(f"version {weights.number} cannot be loaded: {error}") from None
-        return tagger, sum(tensor.nbytes for tensor in tensors)
+        return tagger, bytes_held(tagger.network)
