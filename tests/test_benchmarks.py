@@ -60,9 +60,10 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 """
 
 
-def test_the_cuda_check_runs_without_ray_or_a_network():
+@pytest.mark.parametrize("parts", [["--no-jobs"], pytest.param([], marks=pytest.mark.slow)])
+def test_the_cuda_check_runs_without_ray_or_a_network(parts):
     script = Path(plain.__file__).with_name("check_gpu.py")
-    arguments = ["--device=cpu", "--width=32", "--layers=1", "--pages=4"]
+    arguments = ["--device=cpu", "--width=32", "--layers=1", "--pages=4", *parts]
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-c", WITHOUT_A_NETWORK, script, *arguments],
         capture_output=True,
