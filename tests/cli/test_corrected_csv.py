@@ -65,7 +65,9 @@ def test_documents_of_one_file_are_told_apart_by_their_ids(run, office, write):
 
 
 def test_a_value_that_we_left_empty_for_doubt_is_not_absent(run, office, write):
-    table = "file,date,date (raw),due,due (raw)\ninvoice-1.json,,01/02/2024,,15 May 2024\n"
+    table = (
+        "file,date,date (raw),due,due \uff08raw\uff09\ninvoice-1.json,,01/02/2024,,15 May 2024\n"
+    )
     _, err = run("data", "add", "inbox", "--values", write("checked.csv", table))
     assert office.stored("invoice-1").fields == {"date": "01/02/2024", "due": ""}
     assert "two meanings: 'date', line 2" in err

@@ -36,5 +36,6 @@ def clear_abandoned(parent: str | None = None) -> None:
             if folder.lstat().st_uid == os.getuid() and (folder / _IN_USE).is_file():
                 with FileLock(folder / _IN_USE, blocking=False):
                     shutil.rmtree(folder, ignore_errors=True)
-        except (Timeout, FileNotFoundError):
+        # The lock makes its folder again, and fails either way if another is removing it.
+        except (Timeout, FileNotFoundError, FileExistsError):
             continue

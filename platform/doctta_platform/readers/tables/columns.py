@@ -86,4 +86,4 @@ def one_line(heading: str) -> str:
 
 
 def folded(heading: str) -> str:
-    return one_line(unicodedata.normalize("NFC", heading)).casefold()
+    return one_line(unicodedata.normalize("NFKC", heading)).casefold()

@@ -26,8 +26,7 @@ MAX_ITEMS = 5000
 
 # These two let a checked copy of our own fields-csv come back.
 _NOT_A_FIELD = re.compile(
-    r"file|document|needs review|review reasons?|.* \((raw|currency|confidence|row)\)",
-    re.IGNORECASE,
+    r"file|document|needs review|review reasons?|.* \((raw|currency|confidence|row)\)"
 )
 _FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")
 
@@ -208,7 +207,7 @@ def _field_columns(
             and NAME_HEADING.fullmatch(name)
             and layout.named.get(column, {}) == layout.named.get(layout.key)
         )
-        is_name = column == layout.key or repeats_the_key or _NOT_A_FIELD.fullmatch(name)
+        is_name = column == layout.key or repeats_the_key or _NOT_A_FIELD.fullmatch(folded(name))
         if name and not is_name and not choices.ignores(heading):
             columns[column] = name
     if not 0 < len(columns) <= MAX_FIELDS:

@@ -65,7 +65,8 @@ class _Glance:
         if readout is None:
             return cls(vocabulary, 0, 0, is_readable=False)
         rows = [row for table in readout.tables for row in table.rows]
-        flagged = sum(bool(one.reason) for one in (*readout.fields, *readout.tables, *rows))
+        reasons = [one.reason for one in readout.fields] + [one.reason for one in readout.tables]
+        flagged = sum(map(bool, reasons + [one.reason for one in rows]))
         groups = [*(field.values for field in readout.fields), *(row.cells for row in rows)]
         sure = ([one.confidence for one in group if one.confidence is not None] for group in groups)
         doubt = sum(1 - min(own, default=1) for own in sure) + _DOUBT_OF_A_FLAG * flagged

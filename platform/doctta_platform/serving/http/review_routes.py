@@ -54,6 +54,7 @@ class Choices:
     models: list[str]
     """Those that serve."""
     datasets: list[Choice]
+    """The one that served documents go to comes first."""
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,9 @@ TheDataset = Annotated[Dataset, Depends(_dataset)]
 @router.get("/review")
 def choices(tenant: TheTenant) -> Choices:
     """List the models and the datasets that can be reviewed."""
-    datasets = map(tenant.datasets.named, tenant.datasets.names())
+    kept = tenant.keeping().dataset
+    names = sorted(tenant.datasets.names(), key=lambda name: name != kept)
+    datasets = map(tenant.datasets.named, names)
     return Choices(
         [model.name for model in tenant.models.all() if model.serving()],
         [Choice(one.name, one.totals.documents) for one in datasets if one.totals.documents],

@@ -105,8 +105,8 @@ export class Desk {
       if (!saved) return this.#showState();
       this.queue.saved(checking.name);
       this.showMessage("Opening the next document…");
-      // Ranked anew, as this one has settled some of the doubt about those like it.
-      await this.queue.refresh();
+      // It has settled some doubt about those like it. While the ranking goes on, that is not waited for.
+      if (!this.queue.state?.unread) await this.queue.refresh();
       await this.#openNext();
       const lost = saved.not_placed.map((one) => `“${one.value}”`).join(", ");
       return `Saved ${checking.name}.${lost && ` No single place on its pages has ${lost}, so the model cannot learn that.`}`;

@@ -11,7 +11,9 @@ export class Queue {
   #source;
   #current;
   #timer;
-  #turn = 0;
+  #asked = 0;
+  /** An answer to an earlier request than this is out of date. */
+  #earliest = 0;
   /** In the order in which they were passed over. */
   #skipped = new Set();
   #saved = new Set();
@@ -23,17 +25,17 @@ export class Queue {
 
   follow(source) {
     clearTimeout(this.#timer);
-    this.#turn += 1;
+    this.#earliest = this.#asked + 1;
     [this.#source, this.state, this.#skipped, this.#saved] = [source, null, new Set(), new Set()];
     fill(this.root);
   }
 
   async refresh() {
-    const turn = ++this.#turn;
+    const turn = ++this.#asked;
     this.#refreshIn(PAUSE.idle);
     const state = await this.#source.queue();
-    if (turn !== this.#turn) return;
-    this.state = state;
+    if (turn < this.#earliest) return;
+    [this.state, this.#earliest] = [state, turn];
     if (state.unread) this.#refreshIn(PAUSE.ranking);
     this.show();
     this.onChange();
