@@ -1,5 +1,7 @@
 """The errors that are shown as one line. Anything else is a bug and keeps its traceback."""
 
+from collections.abc import Sequence
+
 
 class UserError(Exception):
     """A mistake in what the user gave us. The message names the file, the place and the remedy."""
@@ -29,6 +31,6 @@ def cause_of(error: BaseException) -> str:
     return f"{type(error).__name__}: {line}".removesuffix(": ")
 
 
-def some_of(names: list[str], most: int = 10) -> str:
+def some_of(names: Sequence[str], most: int = 10) -> str:
     more = len(names) - most
     return ", ".join(names[:most]) + f" and {more} more" * (more > 0)

@@ -114,3 +114,14 @@ def test_a_model_whose_splits_lost_documents_or_all_of_them_still_adapts_and_eva
     workspace.promote("bills", 2)
     workspace.delete_model("bills", 3, 4)
     assert workspace.adapt("bills", "unseen", settings=QUICK).adapted_version == 5
+
+
+@pytest.mark.slow
+def test_after_a_learn_no_corrected_document_is_left_of_a_deleted_dataset(tmp_path):
+    store = tmp_path / "store"
+    workspace = with_april(str(store), tmp_path / "april")
+    workspace.learn("bills", "april", settings=QUICK)
+    assert any("own-reviewed" in name for name in files_with(store, "zebra"))
+    assert [one.version for one in workspace.delete_dataset("april").learnt_by] == [3]
+    assert files_with(store, "zebra") == set()
+    assert workspace.adapt("bills", "unseen", settings=QUICK).adapted_version == 4

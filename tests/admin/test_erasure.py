@@ -213,7 +213,9 @@ def test_the_same_text_in_another_dataset_is_erased_or_left_only_when_asked(tena
 def test_the_jobs_that_added_or_predicted_its_file_go(tenant):
     add(tenant, "pile", *map(arrival, WORDS))
     for dataset, paths in [("pile", []), (None, ["/in/zebra.json"]), ("other", [])]:
-        request = bulk.Prediction("forms", 1, paths, dataset, Asked(ReadOptions()), "out.json", "json")
+        request = bulk.Prediction(
+            "forms", 1, paths, dataset, Asked(ReadOptions()), "out.json", "json"
+        )
         bulk.BulkPlan(tenant, request).save()
     assert len(Workspace().remove_documents("pile", "zebra").jobs_removed) == 2
     assert (len(tenant.jobs()), files_with(tenant.store, "zebra")) == (1, set())

@@ -142,7 +142,9 @@ def _begin(dataset: Dataset, contents: Contents, outstanding: Outstanding) -> Er
         if not dataset.has_changed():
             raise
         after = None
-    if after is None and name not in (after := dataset.reopened()).contents.erasing:
+    # On S3, a swap whose answer was lost may look like a lost race.
+    after = after or dataset.reopened()
+    if name not in after.contents.erasing:
         _file(dataset, name).unlink(missing_ok=True)
         return None
     return Erasure(after, name, outstanding)

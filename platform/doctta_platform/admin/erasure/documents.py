@@ -118,14 +118,12 @@ def delete_dataset(
         return erased
     _check_no_job_runs(erased.jobs_running, cancel_jobs)
     parts = set[str]() if damaged else {entry.part for entry in dataset.entries}
-    last = making_room(
-        lambda: (
-            withdraw_damaged(datasets, name)
-            if damaged
-            else withdraw(datasets, name, lambda _: True)
-        ),
-        (datasets.shard_sets.folder / name / part for part in parts),
+    take_out = (
+        partial(withdraw_damaged, datasets, name)
+        if damaged
+        else partial(withdraw, datasets, name, lambda _: True)
     )
+    last = making_room(take_out, (datasets.shard_sets.folder / name / part for part in parts))
     _finish_own(tenant, [*begun, *filter(None, [last])], cancel_jobs, progress)
     # The server may have kept another document meanwhile.
     if not (dataset := datasets.named(name)).totals.documents:
@@ -140,7 +138,7 @@ def expire(tenant: Tenant, dry_run: bool = False) -> dict[str, int]:
 
     It stops no job: the copies that a running one reads wait for a later call.
     """
-    counts = {}
+    counts: dict[str, int] = {}
     for name, retention in tenant.keeping().retention.items():
         count = sum(map(retention.has_ended_for, tenant.datasets.named(name).entries))
         if count and not dry_run:
@@ -179,19 +177,9 @@ def _named(dataset: Dataset, wanted: Sequence[str]) -> tuple[list[Entry], list[E
     for entry in dataset.entries:
         for name in _names_of(entry.file):
             by_file[name].append(entry)
-    unfinished = [
-        (
-            one,
-            {
-                name
-                for id_, file in one.outstanding.documents.items()
-                for name in (id_, *_names_of(file))
-            },
-        )
-        for one in unfinished_erasures(dataset)
-    ]
-    begun = [(one, names) for one, names in unfinished if not names.isdisjoint(wanted)]
-    entries = {}
+    begun = [one for one in unfinished_erasures(dataset) if not _names_in(one).isdisjoint(wanted)]
+    being_erased = set[str]().union(*map(_names_in, begun))
+    entries: dict[str, Entry] = {}
     for name in wanted:
         found = [by_id[name]] if name in by_id else by_file[name]
         if len(found) > 1:
@@ -199,13 +187,13 @@ def _named(dataset: Dataset, wanted: Sequence[str]) -> tuple[list[Entry], list[E
             raise UserError(
                 f"{len(found)} documents came from {name[:200]}; name them by id: {ids}"
             )
-        if not found and not any(name in names for _, names in begun):
+        if not found and name not in being_erased:
             raise NotFoundError(
                 f"{dataset.name} has no document {name[:200]!r}, so nothing was erased;"
                 f" `data show {dataset.name} --documents` lists them"
             )
         entries |= {one.id: one for one in found}
-    return list(entries.values()), [one for one, _ in begun]
+    return list(entries.values()), begun
 
 
 def _foreseen(
@@ -278,22 +266,18 @@ def _finish(tenant: Tenant, erasure: Erasure, idle_seconds: float = _IDLE_SECOND
 
 def _clear_unfinished_writes(tenant: Tenant, idle_seconds: float) -> None:
     """Splits without a manifest, and the batches of long commands. They might have any document."""
-    newest, whole = defaultdict[str, float](float), set[str]()
-    for top in (
-        tenant.work.name,
-        *(f"datasets/{name}" for name in tenant.shard_sets.names_of_splits()),
-    ):
-        is_also_a_dataset = (tenant.folder / top / CONTENTS_FILE).is_file()
-        for file in walk(tenant.folder / top):
-            name, _, rest = file.name.partition("/")
-            if rest and (name.endswith(PARTIAL) or not is_also_a_dataset):
-                newest[f"{top}/{name}"] = max(newest[f"{top}/{name}"], file.modified)
-                whole |= (
-                    {f"{top}/{name}"} if rest == MANIFEST and not name.endswith(PARTIAL) else set()
-                )
-    for name, modified in newest.items():
-        if name not in whole and (not idle_seconds or time.time() - modified > idle_seconds):
-            remove_tree(tenant.folder / name)
+    splits = (tenant.shard_sets.folder / name for name in tenant.shard_sets.names_of_splits())
+    for parent in (tenant.work, *splits):
+        folders = defaultdict[str, dict[str, float]](dict)
+        for file in (one for one in walk(parent) if "/" in one.name):
+            name, _, within = file.name.partition("/")
+            folders[name][within] = file.modified
+        is_also_a_dataset = (parent / CONTENTS_FILE).is_file()
+        for name, files in folders.items():
+            is_unfinished = name.endswith(PARTIAL) or not (MANIFEST in files or is_also_a_dataset)
+            is_idle = not idle_seconds or time.time() - max(files.values()) > idle_seconds
+            if is_unfinished and is_idle:
+                remove_tree(parent / name)
 
 
 def _stop(tenant: Tenant, reader: Reader, progress: Progress) -> None:
@@ -315,6 +299,11 @@ def _check_no_job_runs(running: Sequence[str], cancel_jobs: bool) -> None:
 def _is_among(entries: Sequence[Entry]) -> Callable[[Entry], bool]:
     keys = {entry.content_key for entry in entries}
     return lambda entry: entry.content_key in keys
+
+
+def _names_in(erasure: Erasure) -> set[str]:
+    documents = erasure.outstanding.documents
+    return set(documents).union(*map(_names_of, documents.values()))
 
 
 def _names_of(file: str) -> set[str]:
