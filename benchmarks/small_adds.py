@@ -29,8 +29,8 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.bills import NEW, bill
 from support.typed_pages import typed_page
 
-# Enough to take in three writes to the index.
-_ADDS, _ADDS_OF_THE_BASELINE = 195, 2
+# Enough to take in two writes to the index.
+_ADDS = 130
 
 
 def served(seed: int) -> ServedDocument:
@@ -38,11 +38,11 @@ def served(seed: int) -> ServedDocument:
     return ServedDocument("scan.pdf", typed_page(bill(NEW, seed)[0], "scan"), b"{}")
 
 
-def fill(tenant: Tenant, size: int) -> None:
-    """In shrinking batches, which leave as many segments as a dataset of that size can have."""
+def fill(tenant: Tenant, size: int, share: float) -> None:
+    """Each batch is that share of what is left. Just over 0.8 leaves the most segments."""
     model, done = served(-1).arrival().entry(), 0
     while done < size:
-        batch = range(done, done + max(int(0.81 * (size - done)), 1))
+        batch = range(done, done + max(int(share * (size - done)), 1))
         keys = {number: key_of(number) for number in batch}
         entries = [
             replace(model, id=f"scan-{key}", content_key=key, text_key=key, part=key, number=number)
@@ -62,9 +62,9 @@ def measured(adds: int, into: dict[str, float]) -> Iterator[None]:
     into["kb_written"] = round((after.write_chars - before.write_chars) / adds / 1000)
 
 
-def cost_of_an_add(size: int, adds: int) -> dict[str, float]:
+def cost_of_an_add(size: int, adds: int, share: float = 0.81) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
-        fill(tenant := Tenant.open(folder, "default"), size)
+        fill(tenant := Tenant.open(folder, "default"), size, share)
         with measured(adds, cost := dict[str, float]()):
             for seed in range(adds):
                 assert keep(tenant, "served", [served(seed)])["added"] == 1
@@ -73,7 +73,7 @@ def cost_of_an_add(size: int, adds: int) -> dict[str, float]:
 
 def measure(size: int) -> dict[str, object]:
     with mock.patch.object(datasets, "_MOST_RECENT_ENTRIES", sys.maxsize):
-        baseline = cost_of_an_add(size, _ADDS_OF_THE_BASELINE)
+        baseline = cost_of_an_add(size, adds=1, share=1)
     return {"documents": size, "indexed": cost_of_an_add(size, _ADDS), "one_list": baseline}
 
 
