@@ -29,6 +29,14 @@ def test_conll_names_the_lines_above_its_first_tag(write, above, said):
     assert reading.notes == ([f"{file}: passed over {said}"] if said else [])
 
 
+def test_a_note_that_many_files_have_is_counted_after_the_tenth(write, tmp_path):
+    for number in range(13):
+        write(f"{number}.conll", f"Title\n{TAGGED}")
+    reading = Reading(ReadOptions())
+    assert len(list(reading.documents(list_files([tmp_path])))) == 13
+    assert reading.describe()[10:] == [f"and 3 more: passed over 1 line {BEFORE} 1: 'Title'"]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "line"),
     [

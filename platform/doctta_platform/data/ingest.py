@@ -112,7 +112,7 @@ def add_data(
         declared = values.declarations(before, fields or {}, locale, infer_types, rules)
 
         progress.stage("Reading")
-        rereading = Rereading(before)
+        rereading = Rereading(before, fetched.fill)
         intake = _Intake(before, values, declared, fetched.shown, rereading)
         arrivals = rereading.recognised(Spool(enumerate(intake.arrivals(files, reading))))
         for line in (*reading.describe(), *rereading.describe()):

@@ -9,11 +9,11 @@ import hashlib
 import io
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count, islice
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,6 +66,8 @@ class Rereading:
     """It sees each arrival with its source, and then fetches all that they may be in one pass."""
 
     dataset: Dataset
+    fetch: Callable[[Iterable[Path]], None]
+    """Brings here the files from S3 that were read on another machine."""
     _leads: dict[str, _Leads] = field(default_factory=dict)
     """By the arrival's content key."""
     _told: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
@@ -74,11 +76,14 @@ class Rereading:
         if not self.dataset.totals.documents:
             return arrival
         document, is_without_ocr = arrival.labelled.document, source.options.ocr == "never"
+        namesakes = self._namesakes(arrival)
+        if any(one.is_text for one in namesakes):
+            self.fetch([source.file])
         certain = self.dataset.with_scan(arrival.scan_checksum) or self._as_text(arrival, source)
         # Finding a renamed file means reading every entry, which only a small dataset can afford.
         if not certain and _is_a_scan(arrival.file) and (is_without_ocr or self._is_small):
             certain = self._by_pictures.get(_key_of_pictures(document))
-        namesakes = [] if certain or not document.pages else self._namesakes(arrival)
+        namesakes = [] if certain or not document.pages else namesakes
         if (certain or namesakes) and not self.dataset.find(
             "content_key", [key := content_key(document)]
         ):

@@ -3,6 +3,7 @@
 import codecs
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -28,6 +29,7 @@ _DELIMITED_SUFFIXES = (".csv", ".tsv")
 _LITTER = ("thumbs.db", "desktop.ini", "dataset_info.json")
 _NOTES_SUFFIXES = (".txt", ".md", "")
 _SETTINGS_SUFFIXES = (".yaml", ".yml")
+_MOST_OF_ONE_NOTE = 10
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ class Reading:
     limits: RequestLimits | None = None
     on_part: Callable[[float, str], None] = lambda done, detail: None
     """Is told of progress within a file, as `Progress.advance` is."""
+    _noted: Counter[str] = field(default_factory=Counter, init=False)
 
     def __post_init__(self) -> None:
         if self.options.format:
@@ -169,11 +172,15 @@ class Reading:
         self.pages_by_ocr += source.pages_by_ocr
         self.repairs.clipped += source.repairs.clipped
         self.repairs.reordered += source.repairs.reordered
-        self.notes += [f"{source.file}: {note}" for note in source.notes]
+        self._noted.update(source.notes)
+        fresh = (note for note in source.notes if self._noted[note] <= _MOST_OF_ONE_NOTE)
+        self.notes += [f"{source.file}: {note}" for note in fresh]
 
     def describe(self) -> list[str]:
         repairs = [f"Boxes: {self.repairs}"] if self.repairs != BoxRepairs() else []
-        return [*self.notes, *repairs, *(f"Skipped {one.error}" for one in self.bad)]
+        counts = ((note, count - _MOST_OF_ONE_NOTE) for note, count in self._noted.items())
+        more = [f"and {count:,} more: {note}" for note, count in counts if count > 0]
+        return [*self.notes, *more, *repairs, *(f"Skipped {one.error}" for one in self.bad)]
 
 
 def list_files(paths: Sequence[Path]) -> list[Listed]:

@@ -44,7 +44,7 @@ class BackboneSettings(Settings):
     dropout: Real = Field(default=0.0, ge=0, lt=1)
     """Above 0, steps are slower and results depend on the number of workers."""
     word_order: Annotated[WordOrder, AnyCase] = "given"
-    """Read words as the file lists them, or sort them into lines by their boxes."""
+    """Read words as the file lists them, or sort them by their boxes: see docs/backbones.md."""
 
     @model_validator(mode="after")
     def _overlap_leaves_room(self) -> Self:
