@@ -1,6 +1,7 @@
 """Emails, as mail programs save them."""
 
 import io
+import re
 from email.message import EmailMessage
 from pathlib import Path
 
@@ -49,6 +50,14 @@ def test_the_attachments_pages_and_the_decoded_text_are_one_document():
 def test_one_without_pages_is_its_text(write, name, charset, cte):
     saved = mail(charset=charset, cte=cte).as_bytes().replace(b"\n", b"\r\n")
     assert read(write(name, saved))[0].document.text == f"{HEADING}\n\nSumme: 12,50 €"
+
+
+@pytest.mark.parametrize("lines", [rb"(?<=.)\n", rb"\n"], ids=["written", "all"])
+def test_spaces_at_the_ends_of_lines_change_nothing(write, lines):
+    saved = attach(mail(cte="quoted-printable"), "a.pdf", "One").as_bytes()
+    files = write("a.eml", saved), write("b.eml", re.sub(lines, b"  \n", saved))
+    clean, padded = (one.document.words for one in read(*files))
+    assert (padded, clean[0], clean[-1]) == (clean, "One", "€")
 
 
 def test_html_is_read_only_where_there_is_no_plain_text(write):

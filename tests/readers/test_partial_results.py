@@ -59,6 +59,13 @@ def test_a_part_alone_is_refused_though_it_has_no_token(write, kept, pages):
         read(write("a.json", part(job(pages)[kept], pages)))
 
 
+def test_a_word_of_a_misspelt_type_is_not_lost(write):
+    blocks = job(1)
+    blocks[2]["BlockType"] = "WORD."
+    with pytest.raises(UserError, match="block 2 is in a line, but its type is not WORD"):
+        read(write("a.json", part(blocks, pages=1)))
+
+
 def test_document_ais_shards_are_one_document_and_a_missing_one_is_named(write, tmp_path):
     files = [
         write(

@@ -1,6 +1,7 @@
 """An email as a mail program saves it: its decoded text, and the pages that are attached to it."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from email import message_from_bytes, policy
 from email.errors import MessageError
@@ -21,6 +22,7 @@ from doctta_platform.readers.typesetting import typeset
 
 _HEADER = re.compile(r"([!-9;-~]+):.*(?:\n[ \t].*)*\n")
 _MAILBOX_LINE = re.compile(rb"^From \S+ .*\d\d:\d\d.*\r?\n(?=[!-9;-~]+:)", re.MULTILINE)
+_ENCODING = re.compile(rb"(?im)^(content-transfer-encoding: *[\w-]+)[ \t]+")
 _SHOWN_HEADERS = ("From", "Date", "Subject")
 _BLOCKS = ("br", "div", "h1", "h2", "h3", "h4", "h5", "h6", "li", "p", "table", "tr")
 _MOST_PARTS = 200
@@ -75,6 +77,10 @@ def _contents(source: Source) -> tuple[str, list[_Attachment]]:
     content = source.content.removeprefix(b"\xef\xbb\xbf").lstrip()
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
         content = source.text.encode()
+    # The parser takes a line of spaces for a header's, and "base64 " for an unknown encoding.
+    if not re.search(rb"\n\r?\n", content):
+        content = b"\n".join(line.rstrip() for line in content.splitlines())
+    content = _ENCODING.sub(rb"\1", content)
     if content.startswith(b"From ") and len(_MAILBOX_LINE.findall(content)) > 1:
         raise UserError(f"{source.file}: a mailbox of several emails; save each as an .eml file")
     if content.lower().count(b"\ncontent-type:") > _MOST_PARTS:
@@ -95,7 +101,8 @@ def _contents(source: Source) -> tuple[str, list[_Attachment]]:
         elif part.is_attachment() or part.get_content_maintype() != "image":
             shown = name or part.get_content_type()
             source.notes.append(f"its attachment {shown} is left out, as no PDF or image")
-    return "\n\n".join(filter(None, (text.strip() for text in texts))), attachments
+    whole = "\n\n".join(filter(None, (text.strip() for text in texts)))
+    return unicodedata.normalize("NFC", whole), attachments
 
 
 def _leaves(part: EmailMessage) -> Iterator[EmailMessage]:

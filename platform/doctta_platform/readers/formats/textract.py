@@ -84,7 +84,10 @@ def read(source: Source) -> Iterator[LabelledDocument]:
     by_number: dict[int | None, list[Piece]] = {}
     # Some tools keep only the lines.
     unit = "WORD" if any(block.block_type == "WORD" for block in blocks) else "LINE"
+    in_lines = _children(blocks, "LINE")
     for number, block in enumerate(blocks):
+        if block.id in in_lines and block.block_type != "WORD":
+            raise UserError(f"{source.file}: block {number} is in a line, but its type is not WORD")
         if block.block_type == "PAGE" or (block.block_type == unit and block.page not in by_number):
             pages.append([])
             by_number[block.page] = by_number[None] = pages[-1]
@@ -107,15 +110,18 @@ def _points(geometry: _Geometry | None, where: str) -> list[float]:
 
 def _is_partial(blocks: list[_Block], pages: int, goes_on: bool) -> bool:
     """The last response has no token, nor have the files of a job. Tools may drop whole types."""
-
-    def children(*types: str) -> set[str]:
-        related = (one for b in blocks if b.block_type in types for one in b.relationships or ())
-        return {child for one in related if one.type == "CHILD" for child in one.ids}
-
     known, kinds = {block.id for block in blocks}, Counter(block.block_type for block in blocks)
-    if goes_on and not known >= children(*kinds):
+    if goes_on and not known >= _children(blocks, *kinds):
         return True
     if (kinds["PAGE"] or len({block.page for block in blocks})) < pages:
         return True
-    words, in_lines = {one.id for one in blocks if one.block_type == "WORD"}, children("LINE")
+    words, in_lines = (
+        {one.id for one in blocks if one.block_type == "WORD"},
+        _children(blocks, "LINE"),
+    )
     return bool(words and in_lines and not words <= in_lines <= known)
+
+
+def _children(blocks: list[_Block], *types: str) -> set[str]:
+    related = (one for b in blocks if b.block_type in types for one in b.relationships or ())
+    return {child for one in related if one.type == "CHILD" for child in one.ids}
