@@ -242,5 +242,8 @@ def test_without_ocr_what_needs_it_is_named(monkeypatch):
     assert scan.notes == (f"any words in its pictures are missing, since {ocr.MISSING}",)
     (note,) = read_page(FAULTS / "font-without-unicode.pdf", 0, Wanted(True, ocr="never")).notes
     assert note.endswith("OCR is off")
+    beneath = "".join(text(word, 50 + 75 * n, 95) for n, word in enumerate(["980.00"] * 3))
+    searchable = pdf(f"{beneath} q 300 0 0 200 0 0 cm {CHEQUERED} Q", SMALL)
+    assert read_page(searchable, 0, Wanted(True)).notes == ()
     bullets = mapped("A A", {"A": "\uf0b7"})
     assert read_page(bullets, 0, Wanted(True)).notes == ()

@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 import pypdfium2 as pdfium
+from numpy.typing import NDArray
 from pypdfium2 import raw
 
 from doctta_platform.documents.document import Box, Page
 from doctta_platform.documents.layout_order import layout_order
+from doctta_platform.documents.tilt import Boxes
 from doctta_platform.errors import UserError
 from doctta_platform.readers.pieces import Piece, turns_of
 from doctta_platform.readers.scans import ocr
@@ -22,7 +24,7 @@ from doctta_platform.readers.scans.pdf.canvas import Canvas
 from doctta_platform.readers.scans.pdf.fonts import illegible_glyphs, is_no_character
 from doctta_platform.readers.scans.pdf.glyphs import SPACE, Glyph, around, glyphs_of, is_blank
 from doctta_platform.readers.scans.pdf.regions import read_regions, uncovered, worth_reading
-from doctta_platform.readers.scans.pdf.visibility import hidden_glyphs, holds
+from doctta_platform.readers.scans.pdf.visibility import unseen_glyphs
 from doctta_platform.readers.scans.pdf.words import words_of
 from doctta_platform.readers.scans.scan import Scan, Wanted, as_preview
 
@@ -105,9 +107,8 @@ def _read(canvas: Canvas, glyphs: list[Glyph], typed: list[Typed], wanted: Wante
         return _wholly_by_ocr(canvas, wanted)
 
     patches = [canvas.displayed(one.box) for one in typed] + layer.hidden
-    added = [one for one in layer.legible if any(_meet(one.box, box) for box in patches)]
-    own = [one for one in layer.legible if one not in added] if added else layer.legible
-    pictures = [box for box in canvas.pictures + canvas.outlines if not _is_transcribed(box, layer)]
+    added, own = _parted(layer.legible, patches)
+    pictures = _untranscribed(canvas.pictures + canvas.outlines, layer.transcript)
     regions = worth_reading(pictures + [one.box for one in layer.illegible])
     guessed = [one for one in layer.illegible if not any(map(is_no_character, one.text))]
     if not (regions and wanted.ocr == "auto" and ocr.is_installed()):
@@ -126,7 +127,7 @@ def _read(canvas: Canvas, glyphs: list[Glyph], typed: list[Typed], wanted: Wante
 
 
 def _layer_of(glyphs: list[Glyph], canvas: Canvas) -> _Layer:
-    hidden = hidden_glyphs(glyphs, canvas)
+    hidden, transcribing = unseen_glyphs(glyphs, canvas)
     shown = [SPACE if n in hidden else one for n, one in enumerate(glyphs)]
     doubted = {shown[n] for n in illegible_glyphs(shown, canvas)}
     shown = [
@@ -134,19 +135,37 @@ def _layer_of(glyphs: list[Glyph], canvas: Canvas) -> _Layer:
         for one in shown
     ]
     invisible = {owner for owner in canvas.texts if canvas.is_invisible(owner)}
+    beneath = {glyphs[n] for n in transcribing}
     layer = _Layer([], [], {one.owner for one in doubted}, [glyphs[n].ink for n in hidden], [])
     for word in words_of(shown):
         if not canvas.shows((piece := word.piece()).box):
             continue
         is_legible = not doubted or doubted.isdisjoint(word.glyphs)
         (layer.legible if is_legible else layer.illegible).append(piece)
-        if is_legible and word.glyphs[0].owner in invisible:
+        if is_legible and (word.glyphs[0].owner in invisible or word.glyphs[0] in beneath):
             layer.transcript.append(piece.box)
     return layer
 
 
-def _is_transcribed(picture: Box, layer: _Layer) -> bool:
-    return sum(holds(picture, word) for word in layer.transcript) >= _WORDS_OF_A_TRANSCRIPT
+def _parted(pieces: list[Piece], patches: list[Box]) -> tuple[list[Piece], list[Piece]]:
+    """Those that stand on a patch, and the others."""
+    on, off, boxes = list[Piece](), list[Piece](), np.array(patches)
+    for piece in pieces:
+        own = np.array(piece.box)
+        is_on = bool(patches) and (_hold(boxes, own) | _hold(own, boxes)).any()
+        (on if is_on else off).append(piece)
+    return on, off
+
+
+def _untranscribed(pictures: list[Box], transcript: list[Box]) -> list[Box]:
+    words = np.reshape(transcript, (-1, 4))
+    return [one for one in pictures if _hold(np.array(one), words).sum() < _WORDS_OF_A_TRANSCRIPT]
+
+
+def _hold(outer: Boxes, inner: Boxes) -> NDArray[np.bool_]:
+    """Whether the inner boxes' middles are in the outer ones. Either may be a single box."""
+    middles = (inner[..., :2] + inner[..., 2:]) / 2
+    return np.asarray(((outer[..., :2] <= middles) & (middles <= outer[..., 2:])).all(axis=-1))
 
 
 def _unread(layer: _Layer, has_pictures: bool, wanted: Wanted) -> tuple[str, ...]:
@@ -167,10 +186,6 @@ def _undrawn(typed: Typed, canvas: Canvas) -> Iterator[Piece]:
         end = min(left + len(text) * height / 2, right)
         line = Piece(text, (left, top + number * height, end, top + (number + 1) * height), 0, True)
         yield from (Piece(*word) for word in line.words(line.box) if canvas.shows(word[1]))
-
-
-def _meet(one: Box, other: Box) -> bool:
-    return holds(one, other) or holds(other, one)
 
 
 def _in_place(

@@ -6,6 +6,7 @@ That finds text under a box or a picture, clipped away, in a hidden layer, or of
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,16 +26,22 @@ _SCAN_SHARE = 0.2
 _Window = tuple[slice, slice]
 
 
-def hidden_glyphs(glyphs: Sequence[Glyph], canvas: Canvas) -> set[int]:
-    """Their indices. Unseen words that transcribe a scan stand for it, and are not among them."""
+class Unseen(NamedTuple):
+    """Indices of glyphs."""
+
+    hidden: set[int]
+    transcribing: set[int]
+    """They spell what a scan shows at their place, and so stand for it."""
+
+
+def unseen_glyphs(glyphs: Sequence[Glyph], canvas: Canvas) -> Unseen:
     drawn = [n for n, one in enumerate(glyphs) if not is_blank(one) and _has_a_shape(one, canvas)]
+    unseen = _unseen_at(_PIXELS, glyphs, drawn, canvas) if drawn else Unseen(set(), set())
     # Few pages hide anything. On those, a closer look finds which letters.
-    if not (drawn and _hidden_at(_PIXELS, glyphs, drawn, canvas)):
-        return set()
-    return _hidden_at(_PIXELS_TO_BE_SURE, glyphs, drawn, canvas)
+    return _unseen_at(_PIXELS_TO_BE_SURE, glyphs, drawn, canvas) if unseen.hidden else unseen
 
 
-def _hidden_at(pixels: int, glyphs: Sequence[Glyph], drawn: list[int], canvas: Canvas) -> set[int]:
+def _unseen_at(pixels: int, glyphs: Sequence[Glyph], drawn: list[int], canvas: Canvas) -> Unseen:
     paper = canvas.greys(pixels, without=canvas.texts)
     scales = np.array(paper.shape[::-1]) / (canvas.width, canvas.height)
     cores = {n: _core_of(glyphs[n]) for n in drawn}
@@ -50,25 +57,25 @@ def _hidden_at(pixels: int, glyphs: Sequence[Glyph], drawn: list[int], canvas: C
         unseen |= {n for n in own if not inked[windows[n]].any()}
 
     scans = [box for box in canvas.pictures if _area(box) > _SCAN_SHARE * _page_area(canvas)]
-    hidden = set[int]()
+    hidden, transcribing = set[int](), set[int]()
     for word, spot in zip(words, spots, strict=True):
         if unseen.isdisjoint(word):
             continue
         first, letters = glyphs[word[0]], {n for n in word if glyphs[n].text.isalnum()}
         may_transcribe = canvas.is_invisible(first.owner) or any(
-            holds(scan, first.ink) for scan in scans
+            _holds(scan, first.ink) for scan in scans
         )
         if may_transcribe and paper[spot].size and np.ptp(paper[spot]) > _INK:
-            continue
+            transcribing.update(word)
         # Punctuation goes with its letters: it is small, and a comma's tail may peep out.
-        if unseen >= (letters or set(word)):
+        elif unseen >= (letters or set(word)):
             hidden.update(word)
         elif unseen & letters:
             hidden |= unseen.intersection(word)
-    return hidden
+    return Unseen(hidden, transcribing)
 
 
-def holds(box: Box, other: Box) -> bool:
+def _holds(box: Box, other: Box) -> bool:
     """Whether the other's middle is in it."""
     across, down = (other[0] + other[2]) / 2, (other[1] + other[3]) / 2
     return box[0] <= across <= box[2] and box[1] <= down <= box[3]
