@@ -67,7 +67,7 @@ def matched(shift: str) -> dict[str, Prediction]:
     scores = sorted(source_scores(source, pile), key=lambda one: one.id)
 
     def work() -> dict[str, Prediction]:
-        return {one.id: one for one in _work(shift).match(fitted(source), scores).pile}
+        return {one.id: one for one in field_work(shift).match(fitted(source), scores).pile}
 
     return cached(f"runs/{shift}/matched", work)
 
@@ -91,11 +91,15 @@ def model(shift: str, method: str, **settings: float) -> Read:
     return cached(f"runs/{shift}/{method}{settings or ''}", work)
 
 
-def _work(shift: str) -> FieldWork:
+def field_work(
+    shift: str,
+    pile: Sequence[LabelledDocument] | None = None,
+    reviewed: Sequence[LabelledDocument] = (),
+) -> FieldWork:
+    given = {"target": documents(shift, "pile") if pile is None else pile, "reviewed": reviewed}
+
     def rows(split: str) -> list[Row]:
-        own = (
-            documents(shift, "pile") if split == "target" else split_of(SHIFTS[shift].source, split)
-        )
+        own = given[split] if split in given else split_of(SHIFTS[shift].source, split)
         with tempfile.TemporaryDirectory() as folder:
             write_shards(own, Path(folder))
             return list(read_rows(sorted(Path(folder).iterdir()), columns_of(split)))
@@ -105,7 +109,7 @@ def _work(shift: str) -> FieldWork:
 
 def _taught(shift: str, method: str, changes: dict[str, float]) -> Tagger:
     """The true labels are of the same documents, and are learnt in the same way."""
-    tagger, work, pile = _copy(shift), _work(shift), documents(shift, "pile")
+    tagger, work, pile = copy_of_source(shift), field_work(shift), documents(shift, "pile")
     settings = TemplatesSettings(**{"epochs": template_epochs(len(pile))} | changes)
     judges = held_out(one.document.id for one in pile)
     pile = [one for one in pile if one.document.id not in judges]
@@ -116,25 +120,25 @@ def _taught(shift: str, method: str, changes: dict[str, float]) -> Tagger:
         placer = Placer(tagger.config.fields, pile)
         taught = [placer.place(one)[0] for one in pile]
     tagger = tagger.reading_like(tagger.config.able_to_learn(taught))
-    _train(make_method(tagger, settings), work.training_set(tagger, taught, settings))
+    train(make_method(tagger, settings), work.training_set(tagger, taught, settings))
     return work.with_decoder(tagger, taught)
 
 
 def _self_trained(shift: str, name: str) -> Tagger:
-    tagger, work = _copy(shift), _work(shift)
+    tagger, work = copy_of_source(shift), field_work(shift)
     method, target = make_method(tagger, _SELF_TRAINING[name]), work.data.examples(tagger, "target")
     with torch.no_grad():
         method.start(SharedTarget(target, tagger.network, work.context))
-    _train(method, target)
+    train(method, target)
     return work.with_floors(tagger)
 
 
-def _copy(shift: str) -> Tagger:
+def copy_of_source(shift: str) -> Tagger:
     torch.manual_seed(SEED)
     return fitted(SHIFTS[shift].source).copy_to(torch.device("cpu"))
 
 
-def _train(method, examples) -> None:
+def train(method, examples) -> None:
     context = DistributedContext(cpu_bfloat16=getattr(method.settings, "cpu_bfloat16", False))
     trainer = Trainer(method, examples, seed=SEED, context=context, token_budget=4096)
     while not trainer.finished:
