@@ -40,7 +40,7 @@ def review(
     print(printable(f"Wrote {len(found.pages)} tasks to {found.output}."))
     print(
         "Correct them in Label Studio, and `data add` its export as a new dataset. Give that to"
-        " `adapt` as --reviewed, to learn from, or as --check, to judge by."
+        " `learn MODEL --from`."
     )
 
 
