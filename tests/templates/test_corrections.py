@@ -3,9 +3,10 @@ from hypothesis import strategies as st
 
 from doctta_platform.documents.document import Document, LabelledDocument
 from doctta_platform.documents.tags import Entity
+from doctta_platform.specs.fields import FieldSettings
 from doctta_platform.tasks.predictions import Prediction
 from doctta_platform.templates.grouping import NO_TEMPLATE
-from doctta_platform.templates.labels import with_gaps
+from doctta_platform.templates.labels import reconciled
 from doctta_platform.templates.teaching import _spare
 
 
@@ -21,11 +22,24 @@ def test_a_template_keeps_three_teachers_and_what_has_taught_never_checks(docume
         assert len(own - checking) >= min(3, len(own))
 
 
+DOCUMENT = Document("a", ("12", "May", "12", "9"), (), (), ())
+FIELDS = {"total": FieldSettings(), "date": FieldSettings()}
+TOTAL, DATE, COPY, RIVAL = map(
+    Entity, ("total", "date", "total", "total"), [(0,), (1,), (2,), (3,)]
+)
+
+
+def taught(values, matched, **more):
+    labelled = LabelledDocument(DOCUMENT, ("B-total", *"OOO"), values, placed=(TOTAL,), **more)
+    found = reconciled(labelled, Prediction.of("a", [(one, 0.9) for one in matched], 4), FIELDS)
+    return found.placed, found.doubtful
+
+
 def test_a_field_that_a_correction_leaves_out_is_not_taught_to_be_absent():
-    document = Document("a", ("12", "May", "9"), (), (), ())
-    total, date, rival = Entity("total", (0,)), Entity("date", (1,)), Entity("total", (2,))
-    matched = Prediction.of("a", [(rival, 0.9), (date, 0.9)], 3)
-    labelled = LabelledDocument(document, ("B-total", "O", "O"), {"total": "12"}, placed=(total,))
-    assert with_gaps(labelled, matched).doubtful == (date,)
-    absent = LabelledDocument(document, labelled.tags, {"total": "12", "date": ""}, placed=(total,))
-    assert with_gaps(absent, matched).doubtful == ()
+    assert taught({"total": "12"}, [RIVAL, DATE]) == ((TOTAL,), (DATE,))
+    assert taught({"total": "12", "date": ""}, [RIVAL, DATE]) == ((TOTAL,), ())
+
+
+def test_a_typed_value_that_is_printed_twice_gets_the_matchers_place_and_a_marked_one_does_not():
+    assert taught({"total": "12"}, [COPY]) == ((COPY,), (TOTAL,))
+    assert taught({"total": "12"}, [COPY], marked=("total",)) == ((TOTAL,), ())

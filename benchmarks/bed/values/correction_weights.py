@@ -20,7 +20,7 @@ from doctta_platform.documents.field_tags.page import Page
 from doctta_platform.tasks.fields.decoder import as_decoded
 from doctta_platform.tasks.fields.scoring import ValueScores
 from doctta_platform.templates import weights
-from doctta_platform.templates.corrections import LIKENESSES, Corrections
+from doctta_platform.templates.corrections import LIKENESSES, MOST_LIKE, WHERE_RIGHT, Corrections
 from doctta_platform.templates.evidence import TAGGERS_CHOICE, Examiner
 from doctta_platform.templates.grouping import Templates, pairs_of
 from doctta_platform.templates.matching import Matching, corrections_of
@@ -94,7 +94,8 @@ def fit_on(shifts: list[str]) -> None:
     choices = defaultdict(list)
     for name in shifts:
         choices[DATA_SET[DEVELOPMENT[name].source]] += choices_of(name)[0]
-    weights.CORRECTED = fit(choices, choices_of(shifts[0])[1], LIKENESSES)
+    positive = [name + way for name in (*LIKENESSES, MOST_LIKE) for way in ("", WHERE_RIGHT)]
+    weights.CORRECTED = fit(choices, choices_of(shifts[0])[1], positive)
 
 
 def matcher_f1(name: str, corrections: Corrections, others: list[tuple]) -> float:

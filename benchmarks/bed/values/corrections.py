@@ -36,7 +36,7 @@ from doctta_platform.tasks.intervals import paired_gain
 from doctta_platform.tasks.metrics import Counts
 from doctta_platform.tasks.predictions import Prediction
 from doctta_platform.templates.grouping import Templates, pairs_of
-from doctta_platform.templates.labels import as_labels
+from doctta_platform.templates.labels import as_labels, reconciled
 from doctta_platform.templates.referee import expected_counts, held_out, judged
 from doctta_platform.templates.teaching import checking
 
@@ -80,18 +80,25 @@ def sides(shift: str, count: int) -> tuple[list, list, list]:
     return taught, checked, sorted(pile, key=lambda one: one.document.id)
 
 
-def matched(shift: str, count: int) -> Found:
+def matched(shift: str, count: int) -> tuple[Found, list[LabelledDocument]]:
+    """The pile's values, and the corrected documents as they are taught."""
     source, (taught, _, pile) = SHIFTS[shift].source, sides(shift, count)
     scores = {one.id: one for one in source_scores(source, SHIFTS[shift].pile())}
     work, own = field_work(shift, pile, taught), [scores[one.document.id] for one in pile]
-    return {one.id: one for one in work.match(fitted(source), own, bool(taught)).pile}
+    found, fields = (
+        work.match(fitted(source), own, bool(taught)),
+        fitted(source).config.single_fields,
+    )
+    guessed = {one.id: one for one in found.reviewed}
+    taught = [reconciled(one, guessed[one.document.id], fields) for one in taught]
+    return {one.id: one for one in found.pile}, taught
 
 
 def learnt(shift: str, count: int) -> tuple[Found, Found]:
     """The matcher's values on the pile, and the model's on all that scores or judges it."""
 
     def run() -> tuple[Found, Found]:
-        (taught, checked, pile), labels = sides(shift, count), matched(shift, count)
+        (_, checked, pile), (labels, taught) = sides(shift, count), matched(shift, count)
         settings = TemplatesSettings(epochs=template_epochs(len(pile)))
         judges, work = held_out(labels), field_work(shift, pile, taught)
         pseudo = [

@@ -17,6 +17,7 @@ from doctta_platform.templates.appearance import Appearance
 from doctta_platform.templates.candidates import SIDES
 from doctta_platform.templates.evidence import TAGGERS_CHOICE, Evidence, Signs
 from doctta_platform.templates.grouping import NO_TEMPLATE
+from doctta_platform.templates.labels import is_only_typed
 from doctta_platform.templates.shortlists import log_chances
 
 MOST_LESSONS = 12
@@ -24,6 +25,8 @@ MOST_LESSONS = 12
 _MOST_COPIES = 4
 _SAME_KEY = 80
 """Out of 100, since OCR misreads keys too."""
+_LIKELY = 0.03
+"""A typed value may be printed in many places. One with this chance is taken for its own."""
 _LEAST_LOG = -16.0
 _NEAR, _AROUND = (30, 12), (150, 80)
 """Across and down, in thousandths of the page."""
@@ -31,6 +34,7 @@ LIKENESSES = (
     *(f"same key {side}" for side in SIDES), "same start of cell", "same end of cell",
     "same place", "nearby", "same column", "same length", "same digits", "same value",
 )  # fmt: skip
+MOST_LIKE, WHERE_RIGHT = "most like one", ", where right"
 
 
 @dataclass(frozen=True)
@@ -120,14 +124,19 @@ class Corrections:
         spots = Spots.of(page, evidence.seen)
         for name in truth.values.keys() & evidence.rows.keys():
             rows, places = evidence.rows[name], true_places(labelled, page, [name])
+            chances = np.exp(log_chances(evidence.signs[name], weights.ALONE))
+            likely = [
+                number
+                for number in np.argsort(-chances[:-1], kind="stable")[:_MOST_COPIES]
+                if chances[number] >= _LIKELY and truth.accepts(name, candidates[rows[number]].text)
+            ]
             copies = [row for row in rows if candidates[row].place in places][:_MOST_COPIES]
+            if likely and is_only_typed(labelled, name):
+                copies = rows[likely].tolist()
             # A value that was typed in, because OCR garbled it, shows no place.
             if truth.values[name] and not copies:
                 continue
-            best = int(log_chances(evidence.signs[name], weights.ALONE).argmax())
-            was_right = not copies
-            if best < len(rows):
-                was_right = truth.accepts(name, candidates[rows[best]].text)
+            was_right = int(chances.argmax()) in (likely if copies else [len(rows)])
             if len(lessons := self.lessons[template, name]) < MOST_LESSONS:
                 lessons.append(Lesson(spots[copies] if copies else None, was_right))
 
@@ -159,13 +168,14 @@ def _signs(spots: Spots, own: NDArray[np.float64], lessons: Sequence[Lesson]) ->
     # One document without a value says less than three do.
     missing = sum(one.spots is None for one in lessons) / (len(lessons) + 0.5)
     own, absent = own.clip(min=_LEAST_LOG) / 4, np.append(np.zeros(len(spots.values)), 1)
-    found = {
-        **dict(zip(LIKENESSES, likenesses.mean(axis=0).T, strict=True)),
-        "most like one": likenesses.sum(axis=2).max(axis=0) / 4,
-    }
+    alike = dict(zip(LIKENESSES, likenesses.mean(axis=0).T, strict=True))
+    alike[MOST_LIKE] = likenesses.sum(axis=2).max(axis=0) / 4
+    # A correction that confirms the matcher should move it less than one that overrules it.
+    found = {name: one * (1 - trust) for name, one in alike.items()}
+    found |= {name + WHERE_RIGHT: one * trust for name, one in alike.items()}
     return {name: np.append(one, 0) for name, one in found.items()} | {
         "uncorrected chance": own,
-        "uncorrected chance, where right": own * trust,
+        "uncorrected chance" + WHERE_RIGHT: own * trust,
         "absent, unlike a correction": absent * bool(each),
         "absent, like a correction": absent * missing,
         # The chance above has it, and the votes must not bring back a choice that was corrected.

@@ -23,7 +23,7 @@ from doctta_platform.templates.columns import ColumnMatcher
 from doctta_platform.templates.evidence import Examiner
 from doctta_platform.templates.familiarity import fingerprints_of
 from doctta_platform.templates.grouping import Templates, pairs_of
-from doctta_platform.templates.labels import as_labels, with_gaps
+from doctta_platform.templates.labels import as_labels, reconciled
 from doctta_platform.templates.matching import Matching, assigned, corrections_of, shortlists_of
 from doctta_platform.templates.profiling import profiles_of
 from doctta_platform.templates.referee import held_out
@@ -151,10 +151,10 @@ class FieldWork:
         guessed = (assigned(one, one.logs) for one in guesses)
         return Matched(found, guessed, summarise(matching, context.gather, note))
 
-    def reviewed(self, matching: RunFolder) -> Spool[LabelledDocument]:
+    def reviewed(self, matching: RunFolder, fields: Fields) -> Spool[LabelledDocument]:
         guessed = PredictionsById(matching.predictions("reviewed"))
         return Spool(
-            (one.document.id, with_gaps(one, guessed.get(one.document.id)))
+            (one.document.id, reconciled(one, guessed.get(one.document.id), fields))
             for one in self.data.documents("reviewed")
         )
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.documents.shards import Row
 from doctta_platform.documents.spool import Spool
 from doctta_platform.documents.tags import OUTSIDE
@@ -188,7 +189,9 @@ class Worker:
         assert item.matching
         assert isinstance(settings, TemplatesSettings)
         taught = self._fields.taught(item.matching, settings.least_confidence)
-        reviewed = self._fields.reviewed(item.matching) if item.with_reviewed else Spool()
+        reviewed = Spool[LabelledDocument]()
+        if item.with_reviewed:
+            reviewed = self._fields.reviewed(item.matching, tagger.config.single_fields)
         tagger = tagger.reading_like(tagger.config.able_to_learn(chain(reviewed, taught())))
         examples = self._fields.training_set(tagger, taught(), settings, reviewed)
         if not len(examples):
