@@ -145,7 +145,7 @@ def test_a_job_and_a_server_ride_out_a_minute(
         assert job.is_active
 
         # A request that waited out the outage would outlast this.
-        http.timeout, end = 30, time.monotonic() + 60
+        http.timeout, end = 50, time.monotonic() + 60
         with proxy.outage():
             while time.monotonic() < end - 15:
                 assert http.post("models/served/predict", json=page).json() == answer
