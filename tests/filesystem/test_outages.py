@@ -13,14 +13,15 @@ import httpx
 import pytest
 
 from doctta_platform.filesystem import outages
-from doctta_platform.filesystem.outages import OUTAGES, Outages
+from doctta_platform.filesystem.outages import OUTAGES, Outages, be_impatient
 from doctta_platform.filesystem.paths import parse_path, read_tagged, remove_tree, swap, walk
-from doctta_platform.jobs.status import list_jobs
+from doctta_platform.jobs.status import list_jobs, read_log
 from doctta_platform.store.keys import Keys
 from doctta_platform.store.models import Provenance
 from doctta_platform.store.tenant import Tenant
 from support.faulty_proxy import FAULTS, faulty_proxy
 from support.forms import make_form, write_form
+from support.local_server import serving_locally
 from support.server import bearer, body_of, serving
 from support.stores import fall_silent, put
 from support.sweeps import write_job
@@ -108,12 +109,19 @@ def test_a_driver_is_not_taken_for_dead_because_the_store_was_out(proxy, folder)
     assert job.state().status == "failed"
 
 
+@pytest.fixture(params=["in this process", pytest.param("on Ray", marks=pytest.mark.ray)])
+def a_server(request, folder, tmp_path):
+    if request.param == "on Ray":
+        return serving(folder, tmp_path / "serve.log", "--max-replicas=1")
+    be_impatient()
+    return serving_locally(folder)
+
+
 @pytest.mark.slow
-@pytest.mark.ray
 def test_a_job_and_a_server_ride_out_a_minute(
-    proxy, folder, forms, tiny_encoder, source_model, tmp_path
+    a_server, proxy, folder, forms, tiny_encoder, source_model, tmp_path
 ):
-    tenant = Tenant(folder, "acme")
+    tenant, undisturbed = Tenant(folder, "acme"), Tenant(tmp_path / "store", "acme")
     model, key = tenant.models.named("served"), Keys(folder, "acme").create("").key
     source = Provenance("source", "source", "job", None, {}, {}, 0, {})
     model.promote(model.publish(source_model, source).version)
@@ -130,22 +138,23 @@ def test_a_job_and_a_server_ride_out_a_minute(
         assert process.returncode == 0
         return json.loads(output)
 
-    train = ["sweep", job_file, "--set=source.epochs=60", "--set=search.trials=1"]
+    train = ["sweep", job_file, "--set=source.epochs=40", "--set=search.trials=1"]
     with (
-        serving(folder, tmp_path / "serve.log", "--max-replicas=1") as server,
+        a_server as server,
         httpx.Client(base_url=f"{server.url}/v1/tenants/acme/", headers=bearer(key)) as http,
     ):
         http.timeout = 120
         answer = http.post("models/served/predict", json=page).json()
         training = start(*train)
-        while not [job for job in list_jobs(tenant) if job.progress > 0 and "source" in job.stage]:
+        while "Training the" not in str([list(read_log(job)) for job in tenant.jobs()]):
             assert training.poll() is None
-            time.sleep(0.2)
+            time.sleep(0.5)
         (job,) = list_jobs(tenant)
         assert job.is_active
 
         # A request that waited out the outage would outlast this.
         http.timeout, end = 50, time.monotonic() + 60
+        calm = start(*train, store=undisturbed.store)
         with proxy.outage():
             while time.monotonic() < end - 15:
                 assert http.post("models/served/predict", json=page).json() == answer
@@ -169,8 +178,7 @@ def test_a_job_and_a_server_ride_out_a_minute(
     (job,) = list_jobs(tenant)
     assert (job.status, job.attempt) == ("finished", 1)
 
-    undisturbed = Tenant(tmp_path / "store", "acme")
-    result_of(start(*train, store=undisturbed.store))
+    result_of(calm)
     weights = []
     for one in (tenant, undisturbed):
         with one.models.named("forms").local_copy(1) as copy:
