@@ -1,6 +1,6 @@
 """The comparisons of docs/results.md. Each is one resumable `compare` command.
 
-    python benchmarks/compare_methods.py [funsd sroie docvqa-t-e docvqa-e-f semeval-time adapters]
+    python benchmarks/compare_methods.py [funsd sroie semeval-time adapters]
 
 Run it at the top of the checkout, with DOCTTA_DATA set. It writes each command and its JSON to
 benchmarks/results/. All of them take about two hours on two cores.
@@ -16,7 +16,7 @@ from workload import machine
 RESULTS = Path(__file__).with_name("results")
 FUNSD_METHODS = [
     *("source-only", "bn", "tent", "shot", "adacontrast", "sct", "self-adapter", "sloughing"),
-    *("doctta", "doctta:diversity_weight=0", "dann", "cdan", "shot-uda", "docuda:epochs=4"),
+    *("doctta", "doctta:diversity_weight=1", "dann", "cdan", "shot-uda", "docuda"),
     "train-on-target",
 ]
 TWO_AT_ONCE = "--set resources.concurrent_trials=2"
@@ -33,10 +33,7 @@ ADAPTERS = ",".join(
 COMPARISONS = {
     "adapters": f"funsd --methods source-only,{ADAPTERS} --seeds 3",
     "funsd": f"funsd --methods {','.join(FUNSD_METHODS)} --seeds 3",
-    "sroie": "sroie --methods doctta,docuda:epochs=1 --seeds 1",
-    "docvqa-t-e": "docvqa --methods doctta,docuda --seeds 1",
-    "docvqa-e-f": "docvqa --methods doctta,docuda --seeds 1"
-    " --set data.source_domain=E --set data.target_domain=F",
+    "sroie": "sroie --methods doctta --seeds 1",
     "semeval-time": f"semeval-time --methods sct,self-adapter,sloughing --seeds 1 {SCORED_REPORTS}",
 }
 

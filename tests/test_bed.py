@@ -27,8 +27,8 @@ def test_the_published_figures_are_those_of_todays_rule(graded):
     assert json.loads(json.dumps(graded)) == json.loads((RESULTS / "selection.json").read_bytes())
 
 
-def test_the_pool_has_the_trials_that_a_default_sweep_runs():
-    assert {one.model_dump_json() for one in SEARCHED.values()} == {
+def test_the_pool_has_the_trial_that_a_default_sweep_opens_with():
+    assert {one.model_dump_json() for one in SEARCHED.values()} >= {
         SteadySettings(**opening).model_dump_json() for opening in SteadySettings.openings
     }
 

@@ -9,11 +9,14 @@ import torch
 
 from doctta_platform.methods.doctta import DocTTA, pseudo_labels
 from doctta_platform.methods.losses import diversity_loss, mean_cross_entropy
+from doctta_platform.methods.masking import with_measured_head
 from doctta_platform.methods.method import PreparedBatch
 from doctta_platform.methods.supervised import Supervised
 from doctta_platform.models.network import Logits
+from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.methods import DocTTASettings
 from doctta_platform.specs.settings import SourceSettings
+from doctta_platform.tasks.answers import NO_ANSWER
 from doctta_platform.windows.batch import pack
 from support.forms import document_of
 
@@ -97,13 +100,58 @@ def three_words(untrained):
 def test_doctta_adds_its_three_losses(untrained, three_words, weights):
     names = ("mvlm_weight", "pseudo_label_weight", "diversity_weight")
     settings = DocTTASettings(**dict(zip(names, weights, strict=True)))
-    loss = DocTTA(untrained, settings).loss(*three_words, alone)
+    loss = DocTTA(untrained.configured(knows_masked_words=True), settings).loss(*three_words, alone)
     mvlm, pseudo_label, diversity = log(10), -log(0.8), 0.6 * log(0.6) + 0.4 * log(0.4)
     assert {name: value.item() for name, value in loss.parts.items()} == pytest.approx(
         {"mvlm": mvlm, "pseudo_label": pseudo_label, "diversity": diversity, "kept_share": 0.5}
     )
     expected = np.dot(weights, [mvlm, pseudo_label, diversity])
     assert loss.value.item() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(("mvlm_loss", "weight"), [(0.6, 1), (0.9, 0)])
+def test_doctta_uses_an_mvlm_head_only_if_it_learnt_something(
+    untrained, three_words, mvlm_loss, weight
+):
+    guessing = log(untrained.network.word_embeddings.num_embeddings)
+    source = with_measured_head(untrained, mvlm_loss * guessing)
+    settings = DocTTASettings(pseudo_label_weight=0, diversity_weight=0)
+    loss = DocTTA(source, settings).loss(*three_words, alone)
+    assert loss.value.item() == pytest.approx(weight * log(10))
+
+
+@pytest.fixture
+def question(bench):
+    plan = bench.plan("docvqa", "doctta")
+    tagger = Tagger.from_pretrained(plan.spec.backbone, (), 0, task=plan.splits.task)
+    document = next(iter(plan.splits.target.labelled_documents())).document
+    method = DocTTA(tagger, DocTTASettings(mask_share=0, diversity_weight=0))
+    return method, tagger.processor.encode(document).windows[:1]
+
+
+@pytest.mark.parametrize("level", [-9.0, 0.0, 6.0])
+def test_an_answer_is_taught_by_cross_entropy_over_the_words_at_any_level(question, level):
+    method, windows = question
+    batch = pack(windows, torch.device("cpu"))
+    labels, taught = torch.tensor([1, 2]), torch.tensor([True, True])
+    prepared = PreparedBatch(batch, labels, taught, batch.masked_tokens)
+    # Of the two words alone, the start has 0.8 and the end 0.5.
+    tags = logits_of([0.9, 0.08, 0.02], [0.6, 0.2, 0.2]) + level
+    logits = Logits(tags, torch.zeros(0, 3), torch.zeros(0))
+    loss = method.loss(logits, prepared, alone)
+    assert loss.value.item() == pytest.approx(-(log(0.8) + log(0.5)) / 2, abs=1e-5)
+
+
+def test_doctta_never_teaches_a_window_that_it_has_no_answer(question):
+    method, windows = question
+
+    def favour_no_answer(network, inputs, logits):
+        logits.tags[:, NO_ANSWER] = 50
+
+    method.network.register_forward_hook(favour_no_answer)
+    with torch.no_grad():
+        prepared = method.prepare(windows, [np.random.default_rng(0)])
+    assert (prepared.tag_ids != NO_ANSWER).all()
 
 
 def test_source_training_adds_a_tenth_of_mvlm_to_the_tag_loss(untrained, three_words):

@@ -162,8 +162,14 @@ def test_adacontrasts_memory_keeps_its_size_and_is_renewed(traces):
     assert not torch.equal(first["keys"][-1], second["keys"][-1])
 
 
-def test_docuda_starts_from_the_pretrained_weights_with_the_sources_schedule(bench, tmp_path):
+def test_docuda_starts_from_the_source_model_like_the_methods_it_is_compared_with(bench, tmp_path):
     plan = bench.plan("funsd", "docuda", "adapt.epochs=0")
+    bench.worker(plan).run(order := bench.order(plan, tmp_path / "run"))
+    assert torch.equal(weights(order.run.model), weights(bench.source(plan)))
+
+
+def test_docuda_can_start_from_the_pretrained_weights_with_the_sources_schedule(bench, tmp_path):
+    plan = bench.plan("funsd", "docuda", "adapt.epochs=0", "adapt.start=pretrained")
     bench.worker(plan).run(order := bench.order(plan, tmp_path / "run"))
     Tagger.from_pretrained(plan.spec.backbone, plan.splits.tags(), seed=0).save(tmp_path)
     assert torch.equal(weights(order.run.model), weights(tmp_path))

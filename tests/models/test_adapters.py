@@ -32,7 +32,7 @@ def logits(tagger, count=1):
 def test_a_stored_adapter_predicts_what_it_did_in_training(bench, tmp_path, method):
     settings = ["adapt.adapter_rank=2", "adapt.learning_rate=3e-3"]
     job = "sroie" if method == "templates" else "funsd"
-    plan = bench.plan(job, method, *settings, *["adapt.start=source"] * (method == "docuda"))
+    plan = bench.plan(job, method, *settings)
     order, worker = bench.order(plan, tmp_path / "run"), bench.worker(plan)
     if method == "templates":
         worker.run(matching := MatchTemplates(RunFolder(tmp_path / "matched"), order.model))

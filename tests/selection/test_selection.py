@@ -32,13 +32,25 @@ def test_a_trusted_trial_wins_by_its_lead_whatever_its_validation_score():
     assert best_trial(trials).number == 2
 
 
-def test_the_default_search_opens_with_the_test_beds_settings_unless_the_space_forbids():
-    def opening(*overrides):
-        spec = load_job("funsd", "laptop", overrides)
-        return [propose(spec.search, 0, n, [], type(spec.adapt))["prior_reach"] for n in (1, 2, 3)]
+@pytest.mark.parametrize("preset", ["quick", "laptop"])
+def test_the_default_search_tries_the_defaults_and_then_follows_the_results(preset):
+    spec = load_job("funsd", preset)
 
-    assert opening() == [1, 2, 0]
-    assert set(opening("search.space.prior_reach=[0.5, 0.7]")) <= {0.5, 0.7}
+    def last_proposal(merits):
+        history = []
+        for number, merit in enumerate([*merits, 0], start=1):
+            params = propose(spec.search, 0, number, history, type(spec.adapt))
+            history.append(replace(trial(number, merit), params=params))
+        assert history[0].params == {"learning_rate": 5e-5, "prior_reach": 1}
+        return history[-1].params
+
+    earlier = range(spec.search.trials - 1)
+    assert last_proposal(earlier) != last_proposal(reversed(earlier))
+
+
+def test_a_search_does_not_open_with_defaults_that_its_space_forbids():
+    spec = load_job("funsd", "laptop", ["search.space.prior_reach=[0.5, 0.7]"])
+    assert propose(spec.search, 0, 1, [], type(spec.adapt))["prior_reach"] in (0.5, 0.7)
 
 
 def search_history(search, seed, objective):

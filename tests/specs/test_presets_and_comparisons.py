@@ -8,7 +8,7 @@ from doctta_platform.specs.data import BENCHMARKS
 from doctta_platform.specs.layers import fields_of
 from doctta_platform.specs.loading import load_job
 from doctta_platform.specs.methods import METHODS
-from doctta_platform.specs.presets import CASES, PRESETS
+from doctta_platform.specs.presets import CASES, PAPER_GRID, PRESETS
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -41,6 +41,16 @@ def test_the_paper_preset_tries_each_point_of_the_published_grid_once():
         1,
     )
     assert load_job("funsd", "paper", ["method=tent"]).search.trials == 3 * 2 * 8
+
+
+def test_the_job_funsd_doctta_is_the_papers_protocol_on_a_laptop():
+    spec = load_job("funsd-doctta", "laptop")
+    searched = ("learning_rate", "batch_size", "entropy_threshold")
+    assert spec.search.space == {key: tuple(PAPER_GRID[key]) for key in searched}
+    assert (spec.method, spec.select, spec.search.sampler) == ("doctta", "source-val", "tpe")
+    assert spec.search.trials >= 8 > spec.search.random_trials
+    adapt = spec.adapt
+    assert (adapt.hide_masked, adapt.diversity_weight, adapt.mvlm_weight) == (True, 1, 1)
 
 
 @pytest.mark.parametrize(

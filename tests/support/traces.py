@@ -25,7 +25,7 @@ CASES = {
     "adacontrast": ("funsd", "adacontrast", *_TWO_EPOCHS, "adapt.memory_size=100"),
     "dann": ("docvqa", "dann", *_TWO_EPOCHS),
     "cdan": ("funsd", "cdan", *_TWO_EPOCHS),
-    "docuda": ("funsd", "docuda", *_TWO_EPOCHS, "adapt.start=source"),
+    "docuda": ("funsd", "docuda", *_TWO_EPOCHS),
     "doctta": ("docvqa", "doctta", *_TWO_EPOCHS, "adapt.diversity_weight=1"),
     "steady": ("funsd", "steady", *_TWO_EPOCHS),
     "steady on questions": ("docvqa", "steady", *_TWO_EPOCHS),

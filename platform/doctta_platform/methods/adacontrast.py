@@ -10,7 +10,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from doctta_platform.methods.losses import diversity_loss, mean_of
+from doctta_platform.methods.losses import diversity_loss, mean_of, pseudo_label_loss
 from doctta_platform.methods.masking import mask_tokens
 from doctta_platform.methods.method import Loss, Method, PreparedBatch, Target, Total
 from doctta_platform.models.network import Logits
@@ -75,7 +75,7 @@ class AdaContrast(Method[AdaContrastSettings]):
             self.settings.temperature,
         )
         contrastive = mean_of(contrast(queries, prepared.entries, self.buffers, temperature), total)
-        pseudo_label = self.label_loss(logits.tags, prepared.tag_ids, prepared.taught, total)
+        pseudo_label = pseudo_label_loss(logits.tags, prepared.tag_ids, prepared.taught, total)
         diversity = diversity_loss(logits.tags[prepared.taught], total)
         return Loss(
             pseudo_label + contrastive + self.settings.diversity_weight * diversity,

@@ -7,7 +7,12 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from doctta_platform.methods.losses import diversity_loss, entropy, mean_cross_entropy
+from doctta_platform.methods.losses import (
+    diversity_loss,
+    entropy,
+    mean_cross_entropy,
+    pseudo_label_loss,
+)
 from doctta_platform.methods.masking import mask_tokens, unmasked_positions
 from doctta_platform.methods.method import Loss, Method, PreparedBatch, Total
 from doctta_platform.models.network import Logits
@@ -26,6 +31,12 @@ def pseudo_labels(logits: Tensor, settings: DocTTASettings) -> tuple[Tensor, Ten
 
 
 class DocTTA(Method[DocTTASettings]):
+    @property
+    def mvlm_weight(self) -> float:
+        """An untrained head's loss would only shake a trained model's encoder."""
+        is_of_use = self.tagger.config.knows_masked_words or self.settings.starts_pretrained
+        return self.settings.mvlm_weight * is_of_use
+
     def prepare(self, windows: Sequence[Window], randoms: Sequence[Generator]) -> PreparedBatch:
         clean = pack(windows, self.network.device)
         labels, sure = clean.positions.labels.clone(), torch.zeros_like(clean.positions.counted)
@@ -35,7 +46,8 @@ class DocTTA(Method[DocTTASettings]):
                 clean if len(of_target) == len(windows) else pack(of_target, self.network.device)
             )
             there = ~clean.positions.from_source
-            labels[there], sure[there] = pseudo_labels(self.network(alone).tags, self.settings)
+            tags = self.network.head.among_outputs(self.network(alone).tags)
+            labels[there], sure[there] = pseudo_labels(tags, self.settings)
         batch, true_tokens = mask_tokens(clean, randoms, self.settings.mask_share, self.tagger)
         if self.settings.hide_masked:
             batch = replace(batch, hidden_tokens=batch.masked_tokens)
@@ -43,11 +55,12 @@ class DocTTA(Method[DocTTASettings]):
 
     def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
         kept, unmasked = prepared.taught, unmasked_positions(prepared.batch)
+        tags = self.network.head.among_outputs(logits.tags)
         mvlm = mean_cross_entropy(logits.vocabulary, prepared.true_tokens, total)
-        pseudo_label = self.label_loss(logits.tags, prepared.tag_ids, kept, total)
-        diversity = diversity_loss(logits.tags[unmasked], total)
+        pseudo_label = pseudo_label_loss(tags, prepared.tag_ids, kept, total)
+        diversity = diversity_loss(tags[unmasked], total)
         return Loss(
-            self.settings.mvlm_weight * mvlm
+            self.mvlm_weight * mvlm
             + self.settings.pseudo_label_weight * pseudo_label
             + self.settings.diversity_weight * diversity,
             parts={

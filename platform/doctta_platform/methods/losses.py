@@ -14,6 +14,14 @@ def mean_cross_entropy(logits: Tensor, targets: Tensor, total: Total) -> Tensor:
     return mean_of(cross_entropy(logits, targets, reduction="none"), total)
 
 
+def pseudo_label_loss(logits: Tensor, labels: Tensor, where: Tensor, total: Total) -> Tensor:
+    """Cross-entropy on any task, since these labels were picked by a softmax.
+
+    The binary loss that true answers are taught by would drive all of a window's logits down.
+    """
+    return mean_cross_entropy(logits[where], labels[where], total)
+
+
 def entropy(logits: Tensor) -> Tensor:
     """Of each row's distribution, in nats."""
     return -(logits.softmax(dim=-1) * logits.log_softmax(dim=-1)).sum(dim=-1)

@@ -1,5 +1,6 @@
 """The corruption that masked visual-language modelling (MVLM) asks a model to undo."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ from doctta_platform.models.tagger import Tagger
 from doctta_platform.windows.batch import Batch
 
 _BECOME_MASK_TOKEN = 0.8
+# Of the loss of guessing at random, about what the words' frequencies alone would reach.
+_KNOWING_LOSS = 0.7
 
 
 def mask_tokens(
@@ -35,6 +38,14 @@ def mask_tokens(
     replacements = torch.where(kind[picked] < _BECOME_MASK_TOKEN, mask_token, random_tokens)
     corrupted = batch.token_ids.index_copy(0, picked, replacements)
     return replace(batch, token_ids=corrupted, masked_tokens=picked), batch.token_ids[picked]
+
+
+def with_measured_head(tagger: Tagger, mvlm_loss: float) -> Tagger:
+    """Records whether training left the MVLM head of any use. A loss of 0 measured nothing."""
+    if not mvlm_loss:
+        return tagger
+    guessing = math.log(tagger.network.word_embeddings.num_embeddings)
+    return tagger.configured(knows_masked_words=mvlm_loss < _KNOWING_LOSS * guessing)
 
 
 def unmasked_positions(batch: Batch) -> Tensor:

@@ -121,7 +121,7 @@ class Method(Generic[S]):
         """After the last epoch, without gradients."""
 
     def label_loss(self, logits: Tensor, labels: Tensor, where: Tensor, total: Total) -> Tensor:
-        """The task's mean loss over the whole batch. With no position it is zero."""
+        """The task's mean loss on true labels over the whole batch, or zero if it has none."""
         summed = total(self.network.head.loss(logits[where], labels[where]))
         return summed / total(where.sum()).clamp(min=1)
 

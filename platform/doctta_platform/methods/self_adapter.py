@@ -7,7 +7,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from doctta_platform.methods.losses import entropy
+from doctta_platform.methods.losses import entropy, pseudo_label_loss
 from doctta_platform.methods.method import Loss, Method, PreparedBatch, Stage, Target, Total
 from doctta_platform.models.network import Logits
 from doctta_platform.specs.methods import SelfAdapterSettings, SloughingSettings
@@ -43,14 +43,16 @@ class SelfAdapter(Method[S]):
         return [Stage(epochs, label_buffers=both), *later]
 
     def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
-        pseudo_label = self.label_loss(logits.tags, prepared.tag_ids, prepared.taught, total)
+        tags = self.network.head.among_outputs(logits.tags)
+        pseudo_label = pseudo_label_loss(tags, prepared.tag_ids, prepared.taught, total)
         return Loss(pseudo_label, parts={"pseudo_label": pseudo_label})
 
     def reliable_labels(self, theta: float) -> Tensor:
         def labelled() -> Iterator[tuple[Tensor, Tensor]]:
             for positions, logits in self.target.read():
-                reliable = reliable_positions(logits.tags, positions, theta)
-                yield positions.numbers, torch.where(reliable, logits.tags.argmax(dim=-1), NO_LABEL)
+                tags = self.network.head.among_outputs(logits.tags)
+                reliable = reliable_positions(tags, positions, theta)
+                yield positions.numbers, torch.where(reliable, tags.argmax(dim=-1), NO_LABEL)
 
         return self.labels_of_target(labelled())
 

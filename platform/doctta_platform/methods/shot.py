@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize, one_hot, pad
 
-from doctta_platform.methods.losses import diversity_loss, entropy, mean_of
+from doctta_platform.methods.losses import diversity_loss, entropy, mean_of, pseudo_label_loss
 from doctta_platform.methods.method import (
     Loss,
     Method,
@@ -40,7 +40,7 @@ class Shot(Method[ShotSettings]):
     def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
         on_target = logits.tags[target_positions(prepared.batch)]
         certainty, diversity = mean_of(entropy(on_target), total), diversity_loss(on_target, total)
-        pseudo_label = self.label_loss(logits.tags, prepared.tag_ids, prepared.taught, total)
+        pseudo_label = pseudo_label_loss(logits.tags, prepared.tag_ids, prepared.taught, total)
         return Loss(
             certainty
             + self.settings.diversity_weight * diversity

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from doctta_platform.methods.augmenting import augmented_batch
+from doctta_platform.methods.losses import pseudo_label_loss
 from doctta_platform.methods.method import (
     Loss,
     Method,
@@ -40,7 +41,7 @@ class Steady(Method[SteadySettings]):
         return augmented_batch(windows, randoms, self.settings, self.tagger)
 
     def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
-        pseudo_label = self.label_loss(logits.tags, prepared.tag_ids, prepared.taught, total)
+        pseudo_label = pseudo_label_loss(logits.tags, prepared.tag_ids, prepared.taught, total)
         reviewed = self.source_loss(logits, prepared, total)
         return Loss(pseudo_label + reviewed, {"pseudo_label": pseudo_label, "reviewed": reviewed})
 

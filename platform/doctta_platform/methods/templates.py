@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from numpy.random import Generator
 
 from doctta_platform.methods.augmenting import augmented_batch
+from doctta_platform.methods.losses import pseudo_label_loss
 from doctta_platform.methods.method import Loss, Method, PreparedBatch, Total
 from doctta_platform.models.network import Logits
 from doctta_platform.specs.methods import TemplatesSettings
@@ -19,5 +20,5 @@ class TemplateTraining(Method[TemplatesSettings]):
         return augmented_batch(windows, randoms, self.settings, self.tagger)
 
     def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
-        pseudo_label = self.label_loss(logits.tags, prepared.tag_ids, prepared.taught, total)
+        pseudo_label = pseudo_label_loss(logits.tags, prepared.tag_ids, prepared.taught, total)
         return Loss(pseudo_label, {"pseudo_label": pseudo_label})

@@ -18,5 +18,6 @@ class Tent(Method[TentSettings]):
                 yield from module.parameters()
 
     def loss(self, logits: Logits, prepared: PreparedBatch, total: Total) -> Loss:
-        mean = mean_of(entropy(logits.tags[target_positions(prepared.batch)]), total)
+        tags = self.network.head.among_outputs(logits.tags)
+        mean = mean_of(entropy(tags[target_positions(prepared.batch)]), total)
         return Loss(mean, parts={"entropy": mean})

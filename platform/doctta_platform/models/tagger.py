@@ -77,7 +77,8 @@ class Tagger:
         torch.manual_seed(seed)
         network = build_network(config)
         copy_weights(pretrained, network.encoder)
-        take_heads(network, checkpoint.weights)
+        knows = take_heads(network, checkpoint.weights)
+        config = config.model_copy(update={"knows_masked_words": knows})
         return cls(config, DocumentProcessor(config, tokenizer), network.eval())
 
     @classmethod
@@ -118,8 +119,8 @@ class Tagger:
 
     def to_train_on(self, tags: Sequence[str], seed: int) -> "Tagger":
         """With a head for these tags, which keeps what it knows of each that it had."""
-        changes = {"tags": tuple(tags), "imported_labels": (), "knows_masked_words": True}
-        config = self.config.model_copy(update=changes | {"decoder": {}})
+        changes = {"tags": tuple(tags), "imported_labels": (), "decoder": {}}
+        config = self.config.model_copy(update=changes)
         torch.manual_seed(seed)
         network = build_network(config)
         weights = self.network.state_dict()

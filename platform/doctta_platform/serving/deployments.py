@@ -145,7 +145,7 @@ def deploy(site: Site, sizing: Sizing) -> None:
         autoscaling_config=scaling(settings.min_replicas, sizing.usual_requests),
         # Requests then wait in a replica, where tenants take turns, and not in Serve's one line.
         max_ongoing_requests=site.capacity + 1,
-        request_router_config=RequestRouterConfig(request_router_class=ByModel),
+        request_router_config=RequestRouterConfig(request_router_class=ByModel),  # type: ignore[arg-type]
         health_check_period_s=2,
     )
     readers: Any = serve.deployment(

@@ -114,9 +114,7 @@ class SteadySettings(AugmentingSettings):
         "learning_rate": {"low": 1e-5, "high": 1e-4, "log": True},
         "prior_reach": {"low": 0.0, "high": 3.0},
     }
-    openings: ClassVar[list[dict[str, float]]] = [
-        {"learning_rate": 5e-5, "prior_reach": reach} for reach in (1.0, 2.0, 0.0)
-    ]
+    openings: ClassVar[list[dict[str, float]]] = [{"learning_rate": 5e-5, "prior_reach": 1.0}]
 
     prior_reach: Real = Field(default=1.0, ge=0)
     """The most, in nats, that a tag's logit is moved toward the source's mix of tags."""
@@ -172,8 +170,6 @@ class DocUDASettings(WithSourceSettings, DocTTASettings):
         "entropy_threshold": _ENTROPIES,
         "diversity_weight": _DIVERSITIES,
     }
-
-    start: Start = "pretrained"
 
 
 class TentSettings(TrainingSettings):

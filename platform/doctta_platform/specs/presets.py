@@ -35,6 +35,8 @@ _EVERY_PRESET: list[dict[str, Any]] = [
         "adapt": {"diversity_weight": 0},
         "search": {"space": {"diversity_weight": None}},
     },
+    # On FUNSD a search may still try it.
+    {"preset": _OURS, "method": ["doctta", "docuda"], "adapt": {"diversity_weight": 0}},
     # The paper hides masked tokens from attention. Our source models are trained with them in view.
     {"preset": _OURS, "benchmark": [*_VRDU, "own"], "adapt": {"hide_masked": False}},
 ]
@@ -42,7 +44,7 @@ _EVERY_PRESET: list[dict[str, Any]] = [
 _ON_A_LAPTOP: list[dict[str, Any]] = [
     {
         "preset": _SMALL,
-        "method": ["dann", "cdan", "shot-uda", *_SELF_ADAPTERS],
+        "method": ["dann", "cdan", "shot-uda", "docuda", *_SELF_ADAPTERS],
         "adapt": {"epochs": 1},
     },
     {"preset": _SMALL, "method": _SELF_ADAPTERS, "adapt": {"batch_size": 4}},
@@ -52,7 +54,7 @@ _ON_A_LAPTOP: list[dict[str, Any]] = [
         "method": "train-on-target",
         "adapt": {"batch_size": 2, "learning_rate": 2e-4},
     },
-    {"preset": _SMALL, "method": "steady", "search": {"trials": 3}},
+    {"preset": _SMALL, "method": "steady", "search": {"trials": 4, "random_trials": 2}},
     {"preset": _SMALL, "method": "templates", "search": {"trials": 2}},
     {"preset": _SMALL, "benchmark": "sroie", "source": {"epochs": 2}, "search": {"trials": 3}},
     {
@@ -73,6 +75,13 @@ _ON_A_LAPTOP: list[dict[str, Any]] = [
         "benchmark": ["sroie", "docvqa", *_VRDU],
         "method": _PUBLISHED_FOR_PAGES,
         "adapt": {"epochs": 1},
+    },
+    # Its short source training leaves the MVLM head untrained, as pipelines/defaults.py explains.
+    {
+        "preset": _SMALL,
+        "benchmark": "docvqa",
+        "method": ["doctta", "docuda"],
+        "adapt": {"learning_rate": 1e-5},
     },
     {
         "preset": _SMALL,
@@ -114,11 +123,11 @@ _ON_A_LAPTOP: list[dict[str, Any]] = [
 _ON_A_GPU: list[dict[str, Any]] = [
     {
         "preset": "gpu",
-        # Of the pretrained layout models, only LiLT and the older LayoutLM allow commercial use.
-        "backbone": {"encoder": "SCUT-DLVCLab/lilt-roberta-en-base"},
+        # Of the two layout models that allow commercial use, the one whose weights we have run.
+        "backbone": {"encoder": "microsoft/layoutlm-base-uncased"},
         "source": {"epochs": 40, "batch_size": 4, "learning_rate": 5e-5, "new_layer_boost": 20},
         "search": {"trials": 32, "random_trials": 10},
-        # Training keeps 0.65 GiB for each of these 16 windows of LiLT, and an A10G has 22.
+        # Training keeps up to 0.65 GiB for each of these 16 windows, and an A10G has 22.
         "resources": {"token_budget": 8192},
     },
     {
@@ -151,7 +160,7 @@ _AS_PUBLISHED: list[dict[str, Any]] = [
         "select": "source-val",
         "resources": {"token_budget": 8192},
     },
-    {"preset": "paper", "method": ["dann", "cdan"], "adapt": {"start": "pretrained"}},
+    {"preset": "paper", "method": ["dann", "cdan", "docuda"], "adapt": {"start": "pretrained"}},
     {"preset": "paper", "method": "train-on-target", "adapt": {"epochs": 200, "batch_size": 32}},
     {"preset": "paper", "benchmark": "docvqa", "source": {"epochs": 70, "batch_size": 64}},
     {

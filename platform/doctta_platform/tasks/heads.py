@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from doctta_platform.tasks.answers import NO_ANSWER
 from doctta_platform.windows.batch import Batch
 
 IMPOSSIBLE = -1e4
@@ -35,7 +36,11 @@ class Head(ABC):
 
     @abstractmethod
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
-        """Summed over the positions."""
+        """For true labels, summed over the positions."""
+
+    def among_outputs(self, logits: Tensor) -> Tensor:
+        """With only the choices that a prediction can make, for a model that teaches itself."""
+        return logits
 
 
 class TokenClassificationHead(Head):
@@ -73,6 +78,10 @@ class SpanHead(Head):
     def loss(self, logits: Tensor, labels: Tensor) -> Tensor:
         chosen = torch.zeros_like(logits).scatter(1, labels[:, None], 1.0)
         return binary_cross_entropy_with_logits(logits, chosen, reduction="sum")
+
+    def among_outputs(self, logits: Tensor) -> Tensor:
+        """Left to itself, every window of a question would learn that it has no answer."""
+        return logits.index_fill(1, torch.tensor(NO_ANSWER, device=logits.device), IMPOSSIBLE)
 
 
 def slot_logits(token_scores: Tensor, batch: Batch, slots: int) -> Tensor:

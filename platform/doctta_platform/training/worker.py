@@ -24,6 +24,7 @@ from doctta_platform.filesystem.paths import (
     writing_folder,
 )
 from doctta_platform.hardware import is_out_of_memory
+from doctta_platform.methods.masking import with_measured_head
 from doctta_platform.methods.method import Method
 from doctta_platform.methods.registry import make_method
 from doctta_platform.models.adapters import attach_adapter
@@ -131,6 +132,7 @@ class Worker:
         if not len(examples):
             return RunResult(failure=_NOTHING_TO_LEARN)
         history = self._train(make_method(tagger, item.settings), examples, None, item)
+        tagger = with_measured_head(tagger, history.epochs[-1]["mvlm"])
         tagger = self._fields.with_profiles(self._fields.with_decoder(tagger))
         judged = self._evaluator.on_labels(tagger)
         self._save(tagger.configured(calibration=judged.calibration).save, item.run)
