@@ -29,7 +29,8 @@ from doctta_platform.tasks.predictions import Prediction
 
 RESULTS = Path(__file__).with_name("results") / "line-items.json"
 STORE = user_cache_path("doctta-platform") / "bed" / "line-items"
-SEEN, DEVELOPMENT, UNSEEN = (1, 3, 5), (2,), (6, 7, 9)
+# Layout 2 was used in development, so it is not scored.
+SEEN, UNSEEN = (1, 3, 5), (6, 7, 9)
 HEADER = {
     "number": "invoice_number",
     "date": "invoice_date",

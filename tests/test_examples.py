@@ -1,6 +1,5 @@
 """The examples' own commands, as their READMEs give them, with real OCR and a real encoder."""
 
-import csv
 import os
 import re
 import runpy
@@ -13,13 +12,9 @@ import pytest
 
 from doctta_platform import Workspace
 from doctta_platform.specs.loading import load_job
+from support.csv_files import read_csv
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-
-
-def rows_of(file):
-    with file.open(encoding="utf-8-sig", newline="") as stream:
-        return list(csv.DictReader(stream))
 
 
 @pytest.mark.slow
@@ -41,12 +36,12 @@ def test_a_new_template_is_learnt_from_scans_without_labels(tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     maker = runpy.run_path(str(folder / "make_scans.py"))
     maker["write_folder"]("march", 20, [maker["TENANT_LAYOUT"]], with_values=True)
-    true = rows_of(tmp_path / "march/values.csv")
-    fields = {Path(row["file"]).name: row for row in rows_of(folder / "fields.csv")}
+    true = read_csv(tmp_path / "march/values.csv")
+    fields = {Path(row["file"]).name: row for row in read_csv(folder / "fields.csv")}
     assert sum(fields[row["file"]]["total"] == row["total"] for row in true) >= 0.9 * len(true)
     items = {
         (Path(row["file"]).name, row["items.description"], row["items.amount"])
-        for row in rows_of(folder / "items.csv")
+        for row in read_csv(folder / "items.csv")
     }
     assert sum((r["file"], r["description"], r["amount"]) in items for r in true) >= 0.9 * len(true)
 

@@ -42,13 +42,8 @@ def released(request, tmp_path):
 
 
 @pytest.fixture
-def command(cli, released):
-    def command(*arguments):
-        status, out, err = cli(*arguments, "--store", released / "store", "--json")
-        assert status == 0, err
-        return json.loads(out)
-
-    return command
+def command(ask, released):
+    return lambda *arguments: ask(*arguments, "--store", released / "store")
 
 
 @pytest.mark.parametrize("version", [1, 2])

@@ -1,6 +1,5 @@
 """A real `adapt`, and then what erasure leaves of a document."""
 
-import csv
 import re
 import shutil
 from pathlib import Path
@@ -12,6 +11,7 @@ from doctta_platform.filesystem.paths import parse_path
 from doctta_platform.store.tenant import Tenant
 from support.arrivals import add, arrival
 from support.bills import FIELDS, NEW, OWN, bill
+from support.csv_files import write_csv
 from support.formats import pdf
 from support.searching import files_with
 from support.stores import contents, put
@@ -44,10 +44,7 @@ def with_april(store, folder):
     workspace.add_data("april", folder)
     # The values come later, so that each document also lies in a part that no longer counts.
     for part in (rows[:1], rows[1:]):
-        with (folder.parent / "values.csv").open("w", newline="") as stream:
-            writer = csv.DictWriter(stream, rows[0])
-            writer.writeheader()
-            writer.writerows(part)
+        write_csv(folder.parent / "values.csv", part)
         workspace.add_data("april", values=folder.parent / "values.csv", fields=FIELDS)
     return workspace
 

@@ -1,6 +1,5 @@
 """`data add`, `show` and `list`."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -14,13 +13,8 @@ from support.forms import make_form
 
 
 @pytest.fixture
-def data(cli, tmp_path):
-    def data(*arguments):
-        status, out, err = cli("data", *arguments, "--store", tmp_path / ".store", "--json")
-        assert status == 0, err
-        return json.loads(out)
-
-    return data
+def data(ask, tmp_path):
+    return lambda *arguments: ask("data", *arguments, "--store", tmp_path / ".store")
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from seqeval.metrics import classification_report, f1_score
 from doctta_platform import UserError, Workspace
 from doctta_platform.reports.result_files import as_cell
 from support import formats
+from support.csv_files import read_csv
 from support.formats import read
 from support.forms import make_form
 from support.stores import serve
@@ -50,11 +51,6 @@ def pages(write, tmp_path):
     return tmp_path / "pages"
 
 
-def rows_of(file):
-    with file.open(encoding="utf-8-sig", newline="") as stream:
-        return list(csv.DictReader(stream))
-
-
 def test_a_field_comes_back_raw_and_normalised_or_null(run, pages):
     full, blank = json.loads(run("predict", "dates", pages, "--json"))
     date = full["fields"]["answer"]
@@ -73,7 +69,7 @@ def test_every_output_format_holds_the_same_entities(run, pages, tmp_path):
     assert [row["entities"] for row in table] == [expected, []]
     assert table[0]["fields"][0]["normalised"] == "1998-05-12"
 
-    *rows, blank = rows_of(tmp_path / "out.csv")
+    *rows, blank = read_csv(tmp_path / "out.csv")
     assert [(row["text"], float(row["right"])) for row in rows] == [
         (one["text"], one["box"][2]) for one in expected
     ]
@@ -113,7 +109,7 @@ def test_a_formula_stays_text_in_a_csv(run, write, tmp_path, output_format):
         "-o",
         tmp_path / "out",
     )
-    cells = [cell for row in rows_of(tmp_path / "out") for cell in row.values()]
+    cells = [cell for row in read_csv(tmp_path / "out") for cell in row.values()]
     assert "'@a" in cells
     assert any(cell.startswith("'=1+1") for cell in cells)
     assert not any(cell.startswith(("=", "@")) for cell in cells)

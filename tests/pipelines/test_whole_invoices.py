@@ -1,6 +1,5 @@
 """Line items, rules and flags, from an ERP's export to the files that a user gets."""
 
-import csv
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -12,6 +11,8 @@ import pytest
 from doctta_platform import Workspace, load_model
 from doctta_platform.inference.predictor import Predictor
 from doctta_platform.templates.columns import ColumnMatcher
+from support.bills import FAST
+from support.csv_files import read_csv
 from support.invoices import (
     COLUMNS,
     NEW,
@@ -22,8 +23,6 @@ from support.invoices import (
     write_invoices,
 )
 from support.typed_pages import write_typed_page
-
-FAST = {"adapt.learning_rate": 4e-3, "adapt.new_layer_boost": 1}
 
 
 @pytest.fixture(scope="module")
@@ -69,10 +68,7 @@ def test_a_broken_rule_is_flagged_with_its_reason_in_every_format(model, tmp_pat
     ) | {"items": f"row 1: {row_reason}"}
     for name in ("fields-csv", "rows-csv", "parquet"):
         model.write(page, tmp_path / name, name, precision=0.01)
-    (fields,), items = (
-        list(csv.DictReader((tmp_path / name).read_text("utf-8-sig").splitlines()))
-        for name in ("fields-csv", "rows-csv")
-    )
+    (fields,), items = read_csv(tmp_path / "fields-csv"), read_csv(tmp_path / "rows-csv")
     assert "total: it breaks the rule net + tax = total" in fields["review reasons"]
     assert [one["items.description"] for one in items] == [row["description"] for row in rows]
     assert [one["review reason"] for one in items] == [row_reason] + [""] * (len(rows) - 1)

@@ -36,7 +36,7 @@ class Bench:
         tenant = Tenant.open(str(self.folder / "store"), "default")
         return plan_job("sweep", spec, tenant, Progress())
 
-    def worker(self, plan, context=None, token_budget=4096, **options):
+    def worker(self, plan, **options):
         """Its `fetched` lists the splits that it has asked for."""
         shards, fetched = plan.demand().shards, []
 
@@ -44,7 +44,7 @@ class Bench:
             fetched.append(split)
             return read_rows(shards[split], UNLABELLED_COLUMNS if split == "target" else None)
 
-        worker = Worker(rows, context or DistributedContext(), token_budget, **options)
+        worker = Worker(rows, DistributedContext(), token_budget=4096, **options)
         worker.fetched = fetched
         return worker
 

@@ -1,9 +1,9 @@
 """Made-up bills in a few printed templates, with their values."""
 
-import csv
 import random
 from datetime import date, timedelta
 
+from support.csv_files import write_csv
 from support.typed_pages import write_typed_page
 
 FIELDS = {"number": "text", "date": "date", "total": "amount"}
@@ -59,16 +59,13 @@ def add_bills(workspace, folder, name, template, seeds, labels=lambda values: va
         write_typed_page(folder / name / f"bill-{seed}.json", text)
         rows.append({"file": f"bill-{seed}.json"} | (labels(values) if labels else {}))
     if labels:
-        with (folder / name / "values.csv").open("w", newline="") as stream:
-            writer = csv.DictWriter(stream, rows[0])
-            writer.writeheader()
-            writer.writerows(rows)
+        write_csv(folder / name / "values.csv", rows)
     fields = {field: kind for field, kind in FIELDS.items() if field in rows[0]}
     workspace.add_data(name, folder / name, fields=fields)
 
 
-def train_on_bills(workspace, folder, encoder, name="bills"):
-    add_bills(workspace, folder, name, OWN, range(24))
+def train_on_bills(workspace, folder, encoder):
+    add_bills(workspace, folder, "bills", OWN, range(24))
     backbone = {"encoder": str(encoder), "window_tokens": 256, "window_overlap": 16}
     source = {"epochs": 8, "batch_size": 2, "learning_rate": 4e-3}
-    return workspace.train(name, settings={"backbone": backbone, "source": source})
+    return workspace.train("bills", settings={"backbone": backbone, "source": source})

@@ -1,9 +1,9 @@
 """Made-up invoices with line items, in two printed templates."""
 
-import csv
 import random
 
 from doctta_platform.specs.fields import FieldSettings
+from support.csv_files import write_csv
 from support.typed_pages import write_typed_page
 
 COLUMNS = ["description", "quantity", "price", "amount"]
@@ -58,10 +58,7 @@ def write_invoices(folder, template, seeds, labelled=True):
         write_typed_page(folder / f"invoice-{seed}.json", text)
         rows += [{"file": f"invoice-{seed}.json"} | row for row in own]
     if labelled:
-        with (folder / "values.csv").open("w", newline="") as stream:
-            writer = csv.DictWriter(stream, rows[0])
-            writer.writeheader()
-            writer.writerows(rows)
+        write_csv(folder / "values.csv", rows)
     return folder
 
 

@@ -54,7 +54,12 @@ _TRIES, _LONGEST_PAUSE, _POLL_SECONDS = 5, 5, 1
 
 
 class RemoteWorkspace(JobCommands[Trained, SweepSummary]):
-    """It has those of `Workspace`'s methods that the HTTP API has a route for."""
+    """`Workspace`'s methods for datasets, keeping, erasure, jobs and versions, over HTTP.
+
+    It lacks those that the HTTP API has no route for: `draw`, `evaluate`, `review`, `calibrate`,
+    `diff`, `import_model`, `export_model`, `adapt_due`, `as_job` and `as_detached_job`. In place of
+    `model`, it has `predict`, which sends the files to the server.
+    """
 
     def __init__(self, url: str, tenant: str | None, progress: Progress, detach: bool = False):
         self._url, self._progress, self._detach = url.strip().rstrip("/"), progress, detach

@@ -191,13 +191,13 @@ class Sheet:
             before = self._phrase(range(cell.tokens.start, place[0]))
             self._keys_of_cells[ends] = (
                 Key(before, 0, 1.0) if before else None,
-                self._key_beside(cell, "left", place[0]),
-                self._key_beside(cell, "above", place[0]),
-                self._key_beside(last, "below", place[0]),
+                self._key_beside(cell, "left"),
+                self._key_beside(cell, "above"),
+                self._key_beside(last, "below"),
             )
         return self._keys_of_cells[ends]
 
-    def _key_beside(self, cell: Cell, side: str, first: int) -> Key | None:
+    def _key_beside(self, cell: Cell, side: str) -> Key | None:
         other = cell
         for steps in range(_CELLS_TO_A_KEY):
             index = next(iter(other.below), None) if side == "below" else getattr(other, side)
