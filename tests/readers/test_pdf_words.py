@@ -74,6 +74,11 @@ VISIBILITY = {
         AMOUNT + text("Thanks", y=100) + BOX.format("1 g") + text("72.40", 80),
         "Total 72.40 Thanks",
     ),
+    "a like amount": (AMOUNT + BOX.format("1 g") + text("930.00", 80), "Total 930.00"),
+    "a like amount within a string": (
+        text("Total due: 980.00 net") + "q 1 g 75 146 39 14 re f Q " + text("930.00", 76.04),
+        "Total due: 930.00 net",
+    ),
     "one digit": (AMOUNT + "q 1 g 86.7 146 6.6 14 re f Q " + text("3", 86.7), "Total 930.00"),
     "erased and drawn again": (AMOUNT + BOX.format("1 g") + text("980.00", 80), "Total 980.00"),
     "white on a bar": (
@@ -153,6 +158,22 @@ def test_what_a_viewer_added_is_read_if_it_shows():
     assert seen(annotated(stamp, more=[stream(text("PAID", 2, 5), form)])).endswith("980.00 PAID")
 
 
+@pytest.mark.parametrize(
+    ("entry", "expected"),
+    [
+        (r"/Contents (Paid 12\r34)", "Paid 12 34"),
+        ("/Contents (Paid by card on the 14th)", "Paid by card on the 14th"),
+        ("/Contents <FEFF652F6255>", "支払"),
+        ("/RC (<body><p>A &amp; <b>B</b></p><p>Ltd</p></body>)", "A & B Ltd"),
+    ],
+)
+def test_typed_text_that_the_viewer_must_set_is_read_whole(entry, expected):
+    typed = f"/Subtype /FreeText /DA (/Helv 11 Tf 0 g) /Rect [20 20 90 60] {entry}"
+    file = annotated(typed)
+    with_a_form = file.replace(b"/Catalog", b"/Catalog /AcroForm << /Fields [] >>")
+    assert seen(file) == seen(with_a_form) == f"Name Amount 980.00 {expected}"
+
+
 def test_a_page_with_an_annotation_keeps_the_size_that_it_inherits():
     marked = "/Annots [<< /Subtype /Square /C [1 0 0] /Rect [5 5 20 20] >>]"
     file = pdf(text("Top", y=820), marked).replace(b"/Count 1", b"/Count 1 /MediaBox [0 0 595 842]")
@@ -177,6 +198,7 @@ def test_text_that_is_drawn_again_comes_once_and_true_repeats_stay(offsets):
         (one_by_one("VAT", 12) + text("number", 70), "VAT number"),
         (text("INVOICE No 4711", before="4 Tc"), "INVOICE No 4711"),
         (f"BT /F 12 Tf 20 150 Td [{KERNED}] TJ ET", "DUE 45.10"),
+        (one_by_one("1,070.42", 18), "1,070.42"),
         (text("I N V O I C E"), "INVOICE"),
         (text("2 x 3 m"), "2 x 3 m"),
         (one_by_one("....8", 10), ". . . . 8"),
@@ -186,6 +208,24 @@ def test_text_that_is_drawn_again_comes_once_and_true_repeats_stay(offsets):
 )
 def test_letters_that_are_set_apart_are_one_word_but_separate_figures_are_not(content, expected):
     assert seen(pdf(content, SMALL).replace(b"Helvetica", b"Courier")) == expected
+
+
+def test_letters_that_pdfium_parts_only_here_and_there_are_one_word():
+    places = [20, 29.33, 40.67, 50, 60]
+    assert seen(pdf("".join(map(text, "TOTAL", places)), SMALL)) == "TOTAL"
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (text("$35", size=20) + text("Thanks", y=100) + text("99", 54, 157, 10), "$35.99 Thanks"),
+        (text("$35") + text("99", 40, 154), "$35.99"),
+        (text("417") + text("22", 43.3, 154), "417 22"),
+    ],
+    ids=["drawn later", "as large", "a crooked line"],
+)
+def test_cents_are_known_by_their_place(content, expected):
+    assert seen(pdf(content, SMALL)) == expected
 
 
 @pytest.mark.parametrize(
@@ -245,5 +285,7 @@ def test_without_ocr_what_needs_it_is_named(monkeypatch):
     beneath = "".join(text(word, 50 + 75 * n, 95) for n, word in enumerate(["980.00"] * 3))
     searchable = pdf(f"{beneath} q 300 0 0 200 0 0 cm {CHEQUERED} Q", SMALL)
     assert read_page(searchable, 0, Wanted(True)).notes == ()
+    total = mapped("ABB", {"A": "\ue001", "B": "\ue002"})
+    assert read_page(total, 0, Wanted(True, ocr="never")).notes == (note,)
     bullets = mapped("A A", {"A": "\uf0b7"})
     assert read_page(bullets, 0, Wanted(True)).notes == ()

@@ -72,7 +72,8 @@ class Sandbox:
         except UserError as error:
             raise UserError(f"{where}: {error}") from None
         except Exception as error:  # A decoder raises whatever a damaged file leads it to.
-            raise UserError(f"{where}: cannot be read: {error or type(error).__name__}") from None
+            why = str(error).strip() or type(error).__name__
+            raise UserError(f"{where}: cannot be read: {why}") from None
         else:
             return result
         self.close()

@@ -59,12 +59,12 @@ class Canvas:
         return min(math.sqrt(pixels / (self.width * self.height)), _MOST_DOTS_A_POINT)
 
     def picture(self, pixels: float, without: Collection[int] = ()) -> Image.Image:
-        with self._leaving_out(without):
+        with self.leaving_out(without):
             image: Image.Image = self.page.render(scale=self.scale_for(pixels)).to_pil()
         return image.convert("RGB")
 
     def greys(self, pixels: float, without: Collection[int]) -> NDArray[np.int16]:
-        with self._leaving_out(without):
+        with self.leaving_out(without):
             bitmap = self.page.render(scale=self.scale_for(pixels), grayscale=True)
         return np.array(bitmap.to_numpy(), np.int16).reshape(bitmap.height, bitmap.width)
 
@@ -82,7 +82,7 @@ class Canvas:
         return 0 if handle is None else address_of(raw.FPDFTextObj_GetFont(handle))
 
     @contextmanager
-    def _leaving_out(self, texts: Collection[int]) -> Iterator[None]:
+    def leaving_out(self, texts: Collection[int]) -> Iterator[None]:
         handles = [self._texts[text] for text in texts if text in self._texts]
         for handle in handles:
             raw.FPDFPageObj_SetIsActive(handle, False)

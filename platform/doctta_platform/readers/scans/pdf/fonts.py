@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 
 from doctta_platform.readers.scans.pdf.canvas import Canvas
 from doctta_platform.readers.scans.pdf.glyphs import Glyph, is_blank
@@ -24,7 +25,9 @@ def illegible_glyphs(glyphs: Sequence[Glyph], canvas: Canvas) -> set[int]:
     illegible = set[int]()
     for own in by_font.values():
         counts = Counter(glyphs[n].text for n in own)
-        if len(counts) <= _MOST_ORNAMENTS:
+        # A bold font may be used for nothing but a total of 100.00.
+        spells = any(b == a + 1 and glyphs[a].text != glyphs[b].text for a, b in pairwise(own))
+        if len(counts) <= _MOST_ORNAMENTS and not spells:
             continue
         doubtful = {n for n in own if glyphs[n].is_unmapped or is_no_character(glyphs[n].text)}
         odd = [count for text, count in counts.items() if text in _SELDOM_PRINTED]

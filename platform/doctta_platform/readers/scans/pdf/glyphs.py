@@ -2,8 +2,10 @@
 
 import ctypes
 import math
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
+from itertools import groupby
 from typing import NamedTuple
 
 from pypdfium2 import raw
@@ -68,6 +70,29 @@ def glyphs_of(canvas: Canvas) -> Iterator[Glyph]:
                 is_unmapped,
                 ends_line,
             )
+
+
+def with_overprinted(glyphs: list[Glyph], beneath: Collection[int], canvas: Canvas) -> list[Glyph]:
+    """PDFium drops a character that stands where a like one does, though that was painted over."""
+    with canvas.leaving_out(beneath):
+        alone = list(glyphs_of(canvas))
+    whole, restored = _spans(alone), list(glyphs)
+    for owner, span in reversed(_spans(glyphs).items()):
+        if owner in whole:
+            restored[span] = max(glyphs[span], alone[whole[owner]], key=_count_drawn)
+    return restored
+
+
+def _spans(glyphs: Sequence[Glyph]) -> dict[int, slice]:
+    """Of the objects whose glyphs come in one run, in their order."""
+    drawn = (n for n, one in enumerate(glyphs) if not is_blank(one))
+    runs = [(owner, list(run)) for owner, run in groupby(drawn, lambda n: glyphs[n].owner)]
+    counts = Counter(owner for owner, _ in runs)
+    return {owner: slice(run[0], run[-1] + 1) for owner, run in runs if counts[owner] == 1}
+
+
+def _count_drawn(glyphs: Sequence[Glyph]) -> int:
+    return sum(not is_blank(one) for one in glyphs)
 
 
 def is_blank(glyph: Glyph) -> bool:

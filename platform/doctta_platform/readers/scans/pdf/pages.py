@@ -22,7 +22,14 @@ from doctta_platform.readers.scans import ocr
 from doctta_platform.readers.scans.pdf.annotations import Typed, flatten
 from doctta_platform.readers.scans.pdf.canvas import Canvas
 from doctta_platform.readers.scans.pdf.fonts import illegible_glyphs, is_no_character
-from doctta_platform.readers.scans.pdf.glyphs import SPACE, Glyph, around, glyphs_of, is_blank
+from doctta_platform.readers.scans.pdf.glyphs import (
+    SPACE,
+    Glyph,
+    around,
+    glyphs_of,
+    is_blank,
+    with_overprinted,
+)
 from doctta_platform.readers.scans.pdf.regions import read_regions, uncovered, worth_reading
 from doctta_platform.readers.scans.pdf.visibility import unseen_glyphs
 from doctta_platform.readers.scans.pdf.words import words_of
@@ -129,6 +136,8 @@ def _read(canvas: Canvas, glyphs: list[Glyph], typed: list[Typed], wanted: Wante
 def _layer_of(glyphs: list[Glyph], canvas: Canvas) -> _Layer:
     hidden, transcribing = unseen_glyphs(glyphs, canvas)
     shown = [SPACE if n in hidden else one for n, one in enumerate(glyphs)]
+    if hidden:
+        shown = with_overprinted(shown, {glyphs[n].owner for n in hidden}, canvas)
     doubted = {shown[n] for n in illegible_glyphs(shown, canvas)}
     shown = [
         SPACE if one.is_unmapped and one.text.isspace() and one not in doubted else one

@@ -1,7 +1,9 @@
 """From glyphs to words as they look: each once, and whole however it was spaced or raised."""
 
+import math
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -20,7 +22,10 @@ _POINTS_GROUP = re.compile(r"\d\.\d{3}$")
 _ARABIC_FORMS = range(0xFB50, 0xFF00)
 # All in line heights.
 _SAME_LINE, _SMALLER, _NARROWER_THAN_A_SPACE, _WIDEST_TRACKING = 0.3, 0.85, 0.18, 0.6
-_WIDER = 0.1
+_WIDER, _RAISED = 0.1, 0.2
+_COLUMN = 20
+"""In points."""
+_NUMBERS_BACK = 100
 
 
 @dataclass
@@ -125,7 +130,7 @@ def _without_tracking(words: list[Word]) -> list[Word]:
         gaps[n] for n in range(1, len(words)) if gaps[n] < 1 and not any(is_short[n - 1 : n + 1])
     ]
     space = median(between_words) if between_words else np.inf
-    joins = set[int]()
+    joins = {n for n in range(1, len(words)) if _is_spaced_alike(words[n - 1], words[n], gaps[n])}
     # Kerning may have closed the gap in a pair such as "TA".
     links = (
         n > 0 and gaps[n] < 2 and len(words[n - 1].glyphs) + len(words[n].glyphs) <= 3
@@ -133,10 +138,9 @@ def _without_tracking(words: list[Word]) -> list[Word]:
     )
     for is_run, group in groupby(enumerate(links), lambda pair: pair[1]):
         places = [n for n, _ in group]
-        if not is_run or (usual := sorted(gaps[n] for n in places)[(len(places) - 1) // 2]) > (
-            _WIDEST_TRACKING
-        ):
+        if not is_run:
             continue
+        usual = sorted(gaps[n] for n in places)[(len(places) - 1) // 2]
         run = words[places[0] - 1 : places[-1] + 1]
         if _is_tracked(run, usual, space):
             is_typed = all(word.follows_a_space for word in run[1:])
@@ -154,12 +158,23 @@ def _without_tracking(words: list[Word]) -> list[Word]:
     return joined
 
 
+def _is_spaced_alike(before: Word, after: Word, gap: float) -> bool:
+    """At a tracking near PDFium's own limit, it parts some of a word's letters and not others."""
+    if after.follows_a_space or gap >= _NARROWER_THAN_A_SPACE:
+        return False
+    inner = [_gap(*pair) for word in (before, after) for pair in pairwise(word.glyphs)]
+    return bool(inner) and gap > _WIDER and abs(gap - median(inner)) < gap / 10
+
+
 def _is_tracked(run: list[Word], gap: float, space: float) -> bool:
     """The more its gaps are like the page's spaces, the more it takes to say so: not `2 x 3`."""
     text = "".join(glyph.text for word in run for glyph in word.glyphs)
     is_leader = 2 * sum(map(str.isalnum, text)) < len(text)
     if is_leader or 4 * (len(text) - len(run)) > len(run):
         return False
+    if gap > _WIDEST_TRACKING:
+        # Columns are this far apart too, but none holds a number's point alone.
+        return len(run) == len(text) >= 5 and bool(re.search(r"\d[.,]\d\d", text))
     if all(word.follows_a_space for word in run[1:]) or abs(gap - space) < space / 10:
         has_a_number = re.search(r"\d[.,/-]\d\d", text)
         return len(run) >= 5 and bool(text.isalpha() or has_a_number)
@@ -169,15 +184,7 @@ def _is_tracked(run: list[Word], gap: float, space: float) -> bool:
 
 def _with_raised_digits(words: list[Word]) -> Iterator[Word]:
     """Two small digits after a whole number are its cents. Any others are a footnote's mark."""
-    joined: list[Word] = []
-    for word in words:
-        if joined and _goes_on_smaller(joined[-1].glyphs, word.glyphs[0]):
-            digits = [one for one in word.glyphs if one.text.isdigit()]
-            if len(digits) == 2:
-                joined[-1].glyphs += word.glyphs
-                continue
-        joined.append(word)
-    for word in joined:
+    for word in _with_cents_joined(words):
         glyphs = word.glyphs
         raised = (n for n in range(1, len(glyphs)) if glyphs[n].text.isdigit())
         start = next(
@@ -197,6 +204,27 @@ def _with_raised_digits(words: list[Word]) -> Iterator[Word]:
         yield Word([*whole, small[0]._replace(text=mark), *cents])
 
 
+def _with_cents_joined(words: list[Word]) -> list[Word]:
+    """A file may draw all its small print last, so a number is looked for by where it ends."""
+    ending_at, joined = defaultdict[int, list[Word]](list), list[Word]()
+    for word in words:
+        first, number = word.glyphs[0], None
+        if first.text.isdigit() and sum(one.text.isdigit() for one in word.glyphs) == 2:
+            column = _column_of(first.box[0])
+            near = (one for n in (-1, 0, 1) for one in ending_at[column + n][-_NUMBERS_BACK:])
+            number = next((one for one in near if _goes_on_smaller(one.glyphs, first)), None)
+        if number:
+            number.glyphs += word.glyphs
+        else:
+            joined.append(word)
+            ending_at[_column_of(word.glyphs[-1].box[2])].append(word)
+    return joined
+
+
+def _column_of(across: float) -> int:
+    return int(across // _COLUMN) if math.isfinite(across) else 0
+
+
 def _goes_on_smaller(number: list[Glyph], digit: Glyph) -> bool:
     last = number[-2] if len(number) > 1 and number[-1].text in ".," else number[-1]
     if not (digit.text.isdigit() and last.text.isdecimal()) or digit.turns:
@@ -204,5 +232,8 @@ def _goes_on_smaller(number: list[Glyph], digit: Glyph) -> bool:
     (_, top, _, bottom), (left, own_top, _, own_bottom) = last.box, digit.box
     height = bottom - top
     is_smaller = digit.text in _SUPERSCRIPTS or own_bottom - own_top < _SMALLER * height
-    is_beside = abs(left - number[-1].box[2]) < _SAME_LINE * height
-    return is_smaller and is_beside and top < own_bottom and own_top < (top + bottom) / 2
+    apart = abs(left - number[-1].box[2])
+    # One that is as large must touch it, since the words of a scan's transcript are never level.
+    is_raised = _RAISED * height < bottom - own_bottom < height / 2 and apart < _WIDER * height
+    is_level = top < own_bottom and own_top < (top + bottom) / 2
+    return (is_smaller or is_raised) and apart < _SAME_LINE * height and is_level
