@@ -86,6 +86,48 @@ def test_several_attachments_are_a_document_each_and_other_kinds_are_named(write
     assert note.endswith("its attachment terms.docx is left out, as no PDF or image")
 
 
+def words_and_notes(file):
+    reading = Reading(ReadOptions(ocr="never"))
+    ((_, one),) = reading.documents(list_files([file]))
+    return " ".join(one.document.words), len(one.document.pages), reading.notes
+
+
+def test_a_small_picture_is_a_logo_only_if_it_is_a_part_of_the_text(write):
+    Image.new("L", (40, 20)).save(image := io.BytesIO(), "PNG")
+    scan, signed, odd = mail(), mail('<img src="cid:logo">', subtype="html"), mail()
+    scan.add_attachment(image.getvalue(), "image", "png", disposition="inline", filename="a.png")
+    signed.add_related(image.getvalue(), "image", "png", disposition="attachment", cid="<logo>")
+    odd.add_attachment(b"GIF89a", "image", "gif", disposition="inline", filename="a.gif")
+    found = [words_and_notes(write("a.eml", one.as_bytes())) for one in (scan, signed, odd)]
+    assert [(pages, len(notes)) for _, pages, notes in found] == [(2, 0), (0, 0), (0, 1)]
+
+
+@pytest.mark.parametrize("kind", [b"application/octet-stream", b"message/rfc822"])
+def test_an_email_that_is_attached_in_base64_is_opened(write, kind):
+    inner = attach(mail("Forwarded"), "a.pdf", "One").as_bytes()
+    (message := mail()).add_attachment(inner, "application", "octet-stream", filename="b.eml")
+    saved = message.as_bytes().replace(b"application/octet-stream", kind)
+    words, _, notes = words_and_notes(write("a.eml", saved))
+    assert (words[:3], words[-9:], notes) == ("One", "Forwarded", [])
+
+
+def test_apple_mails_length_and_properties_are_no_part_of_the_text(write):
+    saved = mail(cte="quoted-printable").as_bytes()
+    file = write("1.emlx", b"%d   \n%s<?xml version='1.0'?><plist/>" % (len(saved), saved))
+    assert read(file)[0].document.text == f"{HEADING}\n\nSumme: 12,50 €"
+
+
+def test_a_malformed_sender_and_broken_lines_in_koi8_lose_nothing(write):
+    kind = "text/plain; charset=koi8-r; format=flowed; delsp=yes"
+    file = write("a.eml", f"From: a@\nContent-Type: {kind}\n\nИщи 12 \n84\n".encode("koi8-r"))
+    assert words_and_notes(file) == ("From : a @ Ищи 1284", 0, [])
+
+
+def test_an_empty_body_or_file_logs_no_failure_to_decode(write, caplog):
+    assert len(read(write("a.eml", "From: a\nSubject: b\n\n"), write("b.txt", ""))) == 2
+    assert caplog.records == []
+
+
 def test_a_memo_stays_plain_text(write):
     memo = "From: Accounts\nTo: All\nSubject: 1=20\n\nPay by May."
     assert read(write("memo.txt", memo))[0].document.text == memo

@@ -70,6 +70,8 @@ class Source:
     @cached_property
     def text(self) -> str:
         """Any line ending counts as one character."""
+        if not self.content:
+            return ""  # The decoder would log that it had failed.
         if encoding := self.options.encoding:
             try:
                 text = self.content.decode(encoding).removeprefix("\ufeff")
