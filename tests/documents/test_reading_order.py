@@ -15,6 +15,13 @@ Fenwick and Daughters      Unit 4 Canal Yard
 220 Mill Lane              Dock Road
 Otley LS21 3AB             Hull HU1 2PQ
 """
+SHORT_ADDRESSES = """
+Rechnungsadresse           Lieferadresse
+Talwind AG                 Eisvogel
+Hauptstrasse 12            Ringweg 9
+10115 Berlin               80331 Muenchen
+Deutschland                Deutschland
+"""
 ADDRESS_AND_KEYS = """
 Harrow Bakery              Invoice no     QM-40817
 18 Linden Road             Due date       14.03.2025
@@ -78,13 +85,14 @@ def by_columns(typed, *cuts):
     ("typed", "cuts"),
     [
         (ADDRESSES, [26]),
+        (SHORT_ADDRESSES, [26]),
         (ADDRESS_AND_KEYS, [26]),
         (PROSE, [36]),
         (KEYS, []),
         (TABLE, []),
         (SUMS, []),
     ],
-    ids=["addresses", "address and keys", "prose", "keys", "table", "sums"],
+    ids=["addresses", "short addresses", "address and keys", "prose", "keys", "table", "sums"],
 )
 def test_blocks_are_read_whole_and_rows_across_at_any_tilt(typed, cuts, degrees):
     assert text(shuffled(page(typed, degrees)), "layout") == by_columns(typed, *cuts)

@@ -119,7 +119,7 @@ def _continues(above: Phrase, below: Phrase) -> bool:
 def _reads_downwards(stack: list[Phrase]) -> bool:
     """Prose, or unlike lines as an address has. A column's cells are alike, and so are keys."""
     words = sum(len(phrase.words) for phrase in stack) / len(stack)
-    if len(stack) < 2 or words < 1.7 or 2 * sum(one.text[-1] == ":" for one in stack) > len(stack):
+    if len(stack) < 2 or 2 * sum(one.text[-1] == ":" for one in stack) > len(stack):
         return False
     shapes = Counter(
         tuple(kind for kind, _ in groupby(bool(_DIGIT.search(word)) for word in one.text.split()))
@@ -127,6 +127,9 @@ def _reads_downwards(stack: list[Phrase]) -> bool:
     )
     if words >= _WORDS_OF_PROSE:
         return True
+    # Lines of one word may surround a street and a town, which have their numbers at other ends.
+    if words < 1.7 and sum(len(shape) > 1 for shape in shapes) < 2:
+        return False
     with_digits = [count for shape, count in shapes.items() if True in shape]
     return len(stack) > 2 and len(shapes) > 1 and 2 * max(with_digits) <= len(stack)
 
