@@ -47,9 +47,10 @@ def test_a_textract_jobs_numbered_files_are_one_document(write, tmp_path, size):
         assert found.document.word_pages == (0,) * 5 + (1,) * 5
 
 
-def test_whole_results_with_numbers_for_names_stay_apart(write, tmp_path):
+@pytest.mark.parametrize("dropped", [0, 2], ids=["whole", "only words"])
+def test_whole_results_with_numbers_for_names_stay_apart(write, tmp_path, dropped):
     for name in ("1.json", "2.json"):
-        write(name, part(job(1), pages=1))
+        write(name, part(job(1)[dropped:], pages=1))
     assert [one.document.id for one in read(tmp_path)] == ["1", "2"]
 
 
@@ -96,6 +97,38 @@ def test_a_result_for_a_later_page_gets_that_pages_picture(write, tmp_path):
         Image.open(io.BytesIO(one.document.images[0])) for one in read(tmp_path, keep_images=True)
     ]
     assert [one.convert("L").getpixel((9, 9)) for one in images] == [100, 200, 100, 0]
+
+
+def test_open_engines_results_for_a_later_page_get_that_pages_picture(write, tmp_path):
+    doctr = formats.doctr(PAGE)["pages"][0] | {"page_idx": 1}
+    paddle = {"rec_texts": ["a"], "rec_boxes": [[1, 1, 20, 9]], "page_index": 1}
+    write("a.json", doctr)
+    write("b.json", paddle)
+    write("c.hocr", "<div class='ocr_page' title='bbox 0 0 60 80; ppageno 1'></div>")
+    write("d.xml", '<alto><Layout><Page PHYSICAL_IMG_NR="2"/></Layout></alto>')
+    first, *others = (Image.new("L", (60, 80), level) for level in (0, 100, 200))
+    for name in "abcd":
+        first.save(tmp_path / f"{name}.tif", save_all=True, append_images=others)
+    images = [one.document.images[0] for one in read(tmp_path, keep_images=True)]
+    assert [Image.open(io.BytesIO(one)).convert("L").getpixel((9, 9)) for one in images] == [
+        100
+    ] * 4
+
+
+def test_visions_files_of_pages_are_one_document_as_far_as_they_follow_on(write, tmp_path):
+    for pages in ("1-to-9", "10-to-18", "19-to-19", "28-to-30"):
+        page = formats.Page(words={pages: (9, 9, 50, 20)})
+        write(f"bill/output-{pages}.json", formats.vision_sdk(page))
+    assert [(one.document.id, one.document.words) for one in read(tmp_path)] == [
+        ("bill", ("1-to-9", "10-to-18", "19-to-19")),
+        ("output-28-to-30", ("28-to-30",)),
+    ]
+
+
+def test_tesseracts_table_without_its_text_is_refused(write):
+    rows = (row.rpartition("\t")[0] for row in formats.tesseract_tsv(PAGE).split("\n"))
+    with pytest.raises(UserError, match=r"a\.tsv: no header with .* and text"):
+        read(write("a.tsv", "\n".join(rows)))
 
 
 def test_altos_tenths_of_a_millimetre_are_not_taken_for_pixels(write, tmp_path):

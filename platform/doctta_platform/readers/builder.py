@@ -164,5 +164,11 @@ def page_if_known(width: float | None, height: float | None) -> Page | None:
     return Page(width, height) if width and height else None
 
 
+def page_number(given: object, first: int) -> int | None:
+    """From 1, for a format that counts from `first`. An odd one is no reason to refuse a file."""
+    text = str(given).strip()
+    return int(text) - first + 1 if text.isdecimal() and len(text) < 9 else None
+
+
 def _turned_page(page: Page, turns: int) -> Page:
     return Page(page.height, page.width) if turns % 2 else page

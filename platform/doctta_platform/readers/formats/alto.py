@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from doctta_platform.documents.document import Box, LabelledDocument
 from doctta_platform.errors import UserError
-from doctta_platform.readers.builder import DocumentBuilder, page_if_known
+from doctta_platform.readers.builder import DocumentBuilder, page_if_known, page_number
 from doctta_platform.readers.formats.shapes import numbers, xml_root
 from doctta_platform.readers.images import page_around
 from doctta_platform.readers.pieces import Piece, quarter_turns
@@ -22,7 +22,9 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Iterator[LabelledDocument]:
     builder = DocumentBuilder.for_file(source)
     unit = (source.xml.findtext("Description/MeasurementUnit") or "").strip().lower()
-    for number, page in enumerate(source.xml.iterfind("Layout/Page"), start=1):
+    pages = source.xml.findall("Layout/Page")
+    builder.expect_pages([page_number(page.get("PHYSICAL_IMG_NR"), first=1) for page in pages])
+    for number, page in enumerate(pages, start=1):
         where = f"{source.file}: page {number}"
         size = page_if_known(*numbers((page.get(side) or "0" for side in _POSITION[2:]), where))
         pieces = [piece for block in page.iter("TextBlock") for piece in _pieces(block, where)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from doctta_platform.documents.document import LabelledDocument, Page
-from doctta_platform.readers.builder import DocumentBuilder
+from doctta_platform.readers.builder import DocumentBuilder, page_number
 from doctta_platform.readers.files import Points, Record, Side, checked
 from doctta_platform.readers.formats.shapes import first_record, member
 from doctta_platform.readers.pieces import Piece
@@ -24,6 +24,7 @@ class _Block(Record):
 
 
 class _Page(Record):
+    page_idx: object = None
     dimensions: tuple[Side, Side]
     """The height first."""
     blocks: list[_Block]
@@ -41,11 +42,14 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[LabelledDocument]:
-    builder = DocumentBuilder.for_file(source)
+    pages = []
     for where, record in source.records:
         export = record if member(record, "pages") is not None else {"pages": [record]}
-        for page in checked(_Export, export, where).pages:
-            words = (word for block in page.blocks for line in block.lines for word in line.words)
-            pieces = [Piece.within(word.value, word.geometry) for word in words]
-            builder.add_page(Page(*reversed(page.dimensions)), pieces, units=1)
+        pages += checked(_Export, export, where).pages
+    builder = DocumentBuilder.for_file(source)
+    builder.expect_pages([page_number(page.page_idx, first=0) for page in pages])
+    for page in pages:
+        words = (word for block in page.blocks for line in block.lines for word in line.words)
+        pieces = [Piece.within(word.value, word.geometry) for word in words]
+        builder.add_page(Page(*reversed(page.dimensions)), pieces, units=1)
     yield builder.finish()

@@ -10,6 +10,7 @@ from doctta_platform.errors import UserError
 from doctta_platform.readers.builder import DocumentBuilder, page_if_known
 from doctta_platform.readers.files import LongText, Points, Record, checked
 from doctta_platform.readers.formats.shapes import first_record, member
+from doctta_platform.readers.parts import with_later_parts
 from doctta_platform.readers.pieces import Piece
 from doctta_platform.readers.source import Source
 
@@ -84,7 +85,8 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Iterator[LabelledDocument]:
     responses = [
         (where, checked(_Response, one, where))
-        for where, record in source.records
+        for part in with_later_parts(source)
+        for where, record in part.records
         for one in _responses(record)
     ]
     builder = DocumentBuilder.for_file(source)

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 
 from doctta_platform.documents.document import Box, LabelledDocument, Page
 from doctta_platform.errors import UserError
-from doctta_platform.readers.builder import DocumentBuilder
+from doctta_platform.readers.builder import DocumentBuilder, page_number
 from doctta_platform.readers.files import MAX_NESTING
 from doctta_platform.readers.formats.shapes import numbers
 from doctta_platform.readers.pieces import Piece, quarter_turns
@@ -17,6 +17,7 @@ _PAGE = re.compile(r"""class\s*=\s*["']?[\w ]{0,100}\bocr_page\b""", re.IGNORECA
 _WORDS = {"ocrx_word", "ocr_word"}
 _LINES = {"ocr_line", "ocrx_line", "ocr_header", "ocr_footer", "ocr_caption", "ocr_textfloat"}
 # HTML lets these stay open.
+_NUMBER = re.compile(r"\bppageno\s+(\d+)")
 _OPEN_ENDED = {"area", "br", "col", "hr", "img", "input", "li", "link", "meta", "p", "td", "tr"}
 
 
@@ -26,6 +27,7 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[LabelledDocument]:
     parser = _Parser(source)
+    parser.builder.expect_pages([page_number(n, first=0) for n in _NUMBER.findall(source.text)])
     try:
         parser.feed(source.text)
         parser.close()

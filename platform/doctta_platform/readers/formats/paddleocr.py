@@ -9,7 +9,7 @@ from pydantic import AliasChoices, Field, RootModel
 
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.errors import UserError
-from doctta_platform.readers.builder import DocumentBuilder
+from doctta_platform.readers.builder import DocumentBuilder, page_number
 from doctta_platform.readers.files import Points, Record, Text, checked
 from doctta_platform.readers.formats.shapes import first_record, member, unwrapped
 from doctta_platform.readers.pieces import Piece
@@ -53,10 +53,14 @@ def read(source: Source) -> Iterator[LabelledDocument]:
     builder, records = DocumentBuilder.for_file(source), source.records
     if _is_line(first_record(source)):
         records = [(str(source.file), [line for _, line in records])]
+    pages = []
     for where, record in records:
         served = member(unwrapped(record, *_WRAPPERS), "ocrresults")
         for page in served if isinstance(served, list) else [record]:
-            builder.add_page(None, _lines(unwrapped(page, *_WRAPPERS), where))
+            pages.append((unwrapped(page, *_WRAPPERS), where))
+    builder.expect_pages([page_number(member(page, "pageindex"), first=0) for page, _ in pages])
+    for page, where in pages:
+        builder.add_page(None, _lines(page, where))
     yield builder.finish()
 
 

@@ -29,7 +29,8 @@ _MOST_TITLE_LINES = 20
 
 
 def recognises(source: Source) -> bool:
-    return _header(source) is not None
+    # One that has lost a column is refused as this format, and not misread as another.
+    return _header(source) is not None or source.opening.startswith("level\tpage_num\t")
 
 
 def read(source: Source) -> Iterator[LabelledDocument]:
