@@ -2,6 +2,7 @@
 
 import json
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,6 +12,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from doctta_platform.errors import JobFailedError, UserError
+
+_MOST_STACKED = 3
 
 
 def print_json(value: Any) -> None:
@@ -30,7 +33,7 @@ def _plain(value: Any) -> Any:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    columns = (Column(name.replace(" ", "\n"), overflow="fold") for name in header)
+    columns = (Column(_stacked(name), overflow="fold") for name in header)
     table = Table(
         *columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
     )
@@ -40,6 +43,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     if not console.is_terminal:
         console.width = 200
     console.print(table)
+
+
+def _stacked(heading: str) -> str:
+    """A word a line keeps a column narrow, but a whole phrase would then be too tall."""
+    words = heading.split(" ")
+    return "\n".join(words) if len(words) <= _MOST_STACKED else textwrap.fill(heading, 14)
 
 
 def printable(text: str) -> str:

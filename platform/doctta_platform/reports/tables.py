@@ -61,9 +61,9 @@ def learnt_table(learnt: Learnt) -> tuple[list[str], list[list[str]]]:
 
     header = [
         "field",
-        f"F1 on the {learnt.taught_documents} that taught",
-        f"F1 on the {learnt.checked_documents} that checked",
-        f"changed, of {learnt.pile_documents} in the pile",
+        f"F1 on the {learnt.taught_documents} trained on",
+        f"F1 on the {learnt.checked_documents} held out",
+        f"changed, of {learnt.pile_documents} unlabelled",
     ]
     rows = [
         [one.field, arrow(one.taught), arrow(one.checked), str(one.changed_documents)]
