@@ -210,6 +210,16 @@ def test_the_same_text_in_another_dataset_is_erased_or_left_only_when_asked(tena
     assert files_with(tenant.store, "zebra") == set()
 
 
+def test_another_dataset_that_is_damaged_is_named_and_can_be_left(tenant, cli, ask):
+    for name in ("march", "april"):
+        add(tenant, name, arrival("zebra"), arrival("otter"))
+    put(tenant.shard_sets.folder / "april" / "contents.json", b"{")
+    status, _, err = cli("data", "remove", "march", "zebra", "--everywhere")
+    assert (status, "april/contents.json" in err, "--only-here" in err) == (2, True, True)
+    assert ask("data", "remove", "march", "zebra", "--only-here")["documents"] == ["zebra"]
+    assert files_with(tenant.shard_sets.folder / "march", "zebra") == set()
+
+
 def test_the_jobs_that_added_or_predicted_its_file_go(tenant):
     add(tenant, "pile", *map(arrival, WORDS))
     for dataset, paths in [("pile", []), (None, ["/in/zebra.json"]), ("other", [])]:

@@ -84,10 +84,13 @@ def test_many_are_divided_and_what_has_taught_never_checks(learnt, tmp_path, pla
 
 def test_a_correction_of_one_field_with_no_pile_leaves_the_others(trained_on_bills, tmp_path):
     workspace = copy_of(trained_on_bills[0], tmp_path)
-    add_bills(workspace, tmp_path, "fixed", NEW, [1, 2], lambda one: {"total": one["total"]})
+    add_bills(
+        workspace, tmp_path, "fixed", NEW, [1, 2], lambda one: {"total": one["total"], "note": "ok"}
+    )
     summary = workspace.learn("bills", "fixed", settings=QUICK)
     assert (summary.learnt.taught_documents, summary.target) == (2, None)
-    assert {one.field for one in summary.learnt.fields if one.taught} >= {"total"}
+    taught = {one.field for one in summary.learnt.fields if one.taught}
+    assert ("total" in taught, "note" in taught) == (True, False)
 
 
 def test_a_dataset_without_corrections_is_named(adapted_to_bills):

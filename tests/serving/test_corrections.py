@@ -1,19 +1,23 @@
 """The review routes, with a clerk's key."""
 
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import httpx
 import pytest
 
+from doctta_platform.data import merging
 from doctta_platform.data.view import View
 from doctta_platform.store.tenant import Tenant
 from doctta_platform.tasks.fields.scoring import Truth
 from doctta_platform.tasks.tagging import Tagging
+from support.arrivals import add, arrival
 from support.invoices import FIELDS, NEW, OWN, invoice, write_invoices
 from support.reviewing import index_of, marked_texts
 from support.server import bearer
-from support.stores import contents
+from support.stores import contents, put
 
 QUEUE = "models/invoices/review/inbox"
 FIRST = f"{QUEUE}/invoice-1"
@@ -133,6 +137,43 @@ def test_the_queue_has_doubt_first_then_another_template_and_marks_what_is_open(
     http.put(f"{QUEUE}/{first}", json={})
     assert int(ranked(http)["documents"][0]["document"].split("-")[1]) // 10 == names[1] // 10
     assert ranked(http)["last_corrected"] == [first]
+
+
+def test_what_another_model_served_comes_last_in_the_queue(http, office):
+    for model in ("receipts", "invoices"):
+        add(office.tenant, "inbox", arrival(model, result=json.dumps({"model": model})))
+    queue = {one["document"]: one["flagged"] for one in ranked(http)["documents"]}
+    assert ([*queue][-1], queue["receipts"], queue["invoices"] > 0) == ("receipts", 0, True)
+
+
+def test_a_damaged_record_or_part_hides_nothing_else_from_a_clerk(http, office):
+    for name in ("inbox", "other"):
+        add(office.tenant, name, arrival("zebra"))
+    inbox = office.tenant.datasets.named("inbox")
+    put(next((inbox.folder / inbox.entries[-1].part).glob("shard*")), b"cut")
+    put(inbox.folder.parent / "other" / "contents.json", b"{")
+    assert [one["name"] for one in http.get("review").json()["datasets"]] == ["inbox"]
+    assert len(ranked(http)["documents"]) == 3
+    assert add(office.tenant, "inbox", arrival("zebra")) == {"mended": 1}
+    assert len(ranked(http)["documents"]) == 4
+
+
+def test_a_clerk_can_neither_change_nor_use_up_a_check_set(http, office, local_client, monkeypatch):
+    def change(client, path, number):
+        body = {"fields": {"number": number}, "revision": client.get(path).json()["revision"]}
+        return client.put(path, json=body).status_code
+
+    assert change(http, FIRST, "N1") == 200
+    model = office.tenant.models.named("invoices")
+    made = replace(model.version(1).provenance, recipe="checked", settings={"check": "inbox"})
+    model.publish(model.folder_of(1), made)
+    monkeypatch.setattr(merging, "now", lambda: "2999-01-01T00:00:00+00:00")
+    assert (change(http, FIRST, "N2"), office.stored("invoice-1").fields["number"]) == (403, "N1")
+    assert http.post("models/invoices/learn", json={"from": "inbox"}).status_code == 403
+    # No version relies on what is labelled from now on.
+    assert [change(http, f"{QUEUE}/invoice-2", one) for one in ("N3", "N4")] == [200, 200]
+    with local_client(office.tenant.name) as owner:
+        assert change(owner, FIRST, "N5") == 200
 
 
 def test_a_clerks_key_opens_only_the_routes_that_are_for_clerks(local, office, ask):

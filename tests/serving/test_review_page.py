@@ -136,3 +136,15 @@ def test_on_a_phone_taps_mark_words_and_markup_stays_text(clerk, office, write):
     expect(one.status).to_contain_text(f"Saved {name}.")
     assert office.stored(name).fields["number"].startswith(MARKUP)
     assert one.page.locator("img, b").count() == 0
+
+
+def test_learning_again_after_a_rollback_does_not_say_that_a_new_version_serves(clerk):
+    one = clerk()
+    one.save()
+    result = {"verdict": "promoted", "version": 1, "adapted_version": 2, "reason": "It is better."}
+    job = {"job": "invoices-0", "status": "finished", "result": result}
+    one.page.route("**/learn", lambda route: route.fulfill(json=job))
+    one.button("Learn from 1 document").click()
+    expect(one.page.get_by_role("dialog").get_by_role("heading")).to_have_text(
+        "Version 1 keeps serving"
+    )

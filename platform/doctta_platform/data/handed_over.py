@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from doctta_platform.data.labels import labelled_entries
 from doctta_platform.data.leakage import also_in, shard_sets_learnt
 from doctta_platform.data.split_writer import Part, SplitWriter, distinct, keys_of
+from doctta_platform.data.view import spelt_like
 from doctta_platform.documents.document import Document
-from doctta_platform.errors import UserError
+from doctta_platform.errors import UserError, some_of
 from doctta_platform.specs.data import Split
 from doctta_platform.store.datasets import Dataset
 from doctta_platform.store.models import ModelVersion
@@ -53,7 +54,13 @@ def write_handed_over(
                     " add a CSV of their values with `data add --values`"
                 )
         # Where a document was corrected twice, the latest dataset counts.
-        parts = distinct(labelled(name, [validation]) for name in reversed(data.corrected))
+        every = (labelled(name, [validation]) for name in reversed(data.corrected))
+        parts = distinct(_for_this_model(writer, part) for part in every)
+        if not parts:
+            raise UserError(
+                f"no correction in {', '.join(data.corrected)} is of one of this model's fields,"
+                f" which are {some_of(writer.view.labels)}"
+            )
         writer.notes.append(f"Learning from the corrections in {', '.join(data.corrected)}")
         keys = set[str]()
         if check in (None, *data.corrected):
@@ -67,6 +74,23 @@ def write_handed_over(
     if check:
         write("check", labelled(check, [*learnt, *written.values()]))
     return written, check
+
+
+def _for_this_model(writer: SplitWriter, part: Part) -> Part:
+    """Less the documents that were corrected for another, as in a dataset that several serve."""
+    (dataset, entries), known = part, writer.view.labels
+    unknown, foreign = set[str](), set[str]()
+    for one in dataset.documents({entry.id for entry in entries}) if known else ():
+        names = {*one.fields, *(entity.label for entity in one.entities)}
+        unknown |= (strange := {name for name in names if spelt_like(name, known) not in known})
+        if names and strange == names:
+            foreign.add(one.document.id)
+    if unknown:
+        writer.notes.append(
+            f"Not learnt from {dataset.name}, as the model has no such field:"
+            f" {some_of(sorted(unknown))}"
+        )
+    return dataset, [entry for entry in entries if entry.id not in foreign]
 
 
 def _checking(
@@ -93,7 +117,13 @@ def _standing_check(
     data, datasets = writer.data, writer.tenant.datasets
     # A shared model's settings name another tenant's datasets.
     made = [version.provenance.settings for version in versions if not version.pooled]
-    names = [one[key] for key in ("calibrated_on", "check") for one in made if key in one]
+    names = [one["calibrated_on"] for one in made if "calibrated_on" in one]
+    # Corrections that were only kept back to check go with the others, as at a rollback.
+    names += [
+        one["check"]
+        for one in made
+        if "check" in one and one["check"] not in one.get("corrected", ())
+    ]
     if not names or "check" in data.model_fields_set or names[-1] in data.corrected:
         return None
     dataset = datasets.named(names[-1])

@@ -22,6 +22,9 @@ def what_was_learnt(plan: Plan, conclusion: Conclusion) -> Learnt | None:
     changed, taught = _changed(plan, run, job.trial_run(trial.number)), trial.values.reviewed
     columns = {name for own in tables_of(plan.value_fields).values() for name in own}
     names = {name for page in (*taught, *trial.checked) for name in page} | changed.keys()
+    if labels := plan.splits.labels:
+        # A spreadsheet of corrections may have further columns, such as for remarks.
+        names &= {*labels, *tables_of(plan.value_fields)}
     fields = [
         FieldChange(
             name,

@@ -31,7 +31,9 @@ class Learner:
     shared_as: str | None
 
 
-def twins_of(tenant: Tenant, dataset: Dataset, entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+def twins_of(
+    tenant: Tenant, dataset: Dataset, entries: Sequence[Entry], damaged: list[str]
+) -> dict[str, list[Entry]]:
     """By dataset, the other documents with the text of one of these, or of one of its pages."""
     keys, own = {entry.text_key for entry in entries}, {entry.id for entry in entries}
     with suppress(DamagedError):
@@ -39,10 +41,13 @@ def twins_of(tenant: Tenant, dataset: Dataset, entries: Sequence[Entry]) -> dict
             keys.update(page_keys(one.document).values())
     keys.discard(_NO_TEXT)
     twins = defaultdict[str, list[Entry]](list)
-    for name in tenant.datasets.names() if keys else ():
+
+    def look_in(name: str) -> None:
         for entry in (dataset if name == dataset.name else tenant.datasets.named(name)).entries:
             if entry.text_key in keys and not (name == dataset.name and entry.id in own):
                 twins[name].append(entry)
+
+    those_readable(tenant.datasets.names() if keys else (), look_in, damaged)
     return dict(twins)
 
 

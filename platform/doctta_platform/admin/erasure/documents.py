@@ -70,7 +70,12 @@ def remove_documents(
     if not dataset.as_read:
         tenant.datasets.existing(name)
     entries, begun = _named(dataset, wanted)
-    twins = twins_of(tenant, dataset, entries)
+    twins = twins_of(tenant, dataset, entries, damaged := list[str]())
+    if damaged and everywhere is not False:
+        raise DamagedError(
+            f"{damaged[0]}. That dataset may have the same text, so nothing was erased; give"
+            " --only-here to leave it"
+        )
     if twins and everywhere is None and not dry_run:
         places = "; ".join(
             f"{other}: {some_of([one.id for one in own])}" for other, own in twins.items()

@@ -8,6 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from doctta_platform.readers.files import MAX_FILE_BYTES
 from doctta_platform.serving.http.body_limits import LimitedBody
+from doctta_platform.serving.http.clerks import admit_clerk
 from doctta_platform.serving.http.gateway import Gateway
 from doctta_platform.serving.problems import RefusedError, our_fault
 from doctta_platform.specs.names import is_name
@@ -86,8 +87,8 @@ class Guard:
             raise RefusedError(401, "send a valid key as `Authorization: Bearer KEY`")
         if owner != wanted:
             raise RefusedError(403, "this key is not for this route")
-        if found.clerk and not _is_for_clerks(request):
-            raise RefusedError(403, "a clerk's key may only review documents, and start `learn`")
+        if found.clerk:
+            admit_clerk(request)
         ACTING_AS.set(f"key {found.id}")
 
     def _limited(self, request: Request, receive: Receive) -> Receive:
@@ -103,16 +104,6 @@ class Guard:
             case ["datasets", _]:
                 most = MAX_FILE_BYTES
         return LimitedBody(request, receive, most)
-
-
-def _is_for_clerks(request: Request) -> bool:
-    """Any route that is not listed here is closed to them."""
-    match request.method, request.scope["path"].split("/")[4:]:
-        case "GET", ["review"] | ["jobs", _] | ["models", _, "review", _, *_]:
-            return True
-        case ("PUT", ["models", _, "review", _, _, *_]) | ("POST", ["models", _, "learn"]):
-            return True
-    return False
 
 
 def is_form(request: Request) -> bool:

@@ -2,14 +2,17 @@
 
 import asyncio
 import heapq
+import json
 import time
 import zlib
 from array import array
 from collections import OrderedDict, defaultdict
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from doctta_platform.documents.document import Document
+from doctta_platform.errors import DamagedError
 from doctta_platform.reports.readout import Readout
 from doctta_platform.selection.pages import Doubt, most_worth_checking
 from doctta_platform.serving.messages import Served
@@ -104,7 +107,7 @@ class Seats:
 class ReviewQueues:
     def __init__(self) -> None:
         self.seats = Seats()
-        self._glances: OrderedDict[tuple[str, str, str], _Glance] = OrderedDict()
+        self._glances: OrderedDict[tuple[str, ...], _Glance] = OrderedDict()
         self._turn_of = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     async def queue(self, served: Served, dataset: Dataset, read: Read, seat: str) -> Queue:
@@ -136,13 +139,19 @@ class ReviewQueues:
     ) -> None:
         """At those that are not known yet, and for so long only that the clerk need not wait."""
         unknown = [one for one in entries if _key(served, one) not in self._glances]
-        wanted = {one.id: one for one in unknown[:_READ_AT_ONCE]}
+        wanted = unknown[:_READ_AT_ONCE]
         images = bool(read) and served.predictor.config.kind.needs_images
-        stored = await asyncio.to_thread(lambda: list(dataset.documents(wanted, images)))
-        until = time.monotonic() + _READING_SECONDS
-        for document in (one.document for one in stored):
-            glance = _Glance.of(document, await read(document) if read else None)
-            self._glances[_key(served, wanted[document.id])] = glance
+        documents, served_by = await asyncio.to_thread(_fetched, dataset, wanted, images)
+        until, model = time.monotonic() + _READING_SECONDS, served.predictor.name
+        for entry in wanted:
+            if not (document := documents.get(entry.id)):
+                glance = _Glance(array("I"), 0, 0, is_readable=False)
+            elif served_by.get(entry.id, model) != model:
+                # It would come first, as this model can make least of it.
+                glance = _Glance.of(document, Readout([], []))
+            else:
+                glance = _Glance.of(document, await read(document) if read else None)
+            self._glances[_key(served, entry)] = glance
             if len(self._glances) > _MOST_KEPT:
                 self._glances.popitem(last=False)
             if time.monotonic() > until:
@@ -153,6 +162,19 @@ class ReviewQueues:
         return {name: glance for name, glance in found if glance}
 
 
+def _fetched(
+    dataset: Dataset, entries: Sequence[Entry], images: bool
+) -> tuple[dict[str, Document], dict[str, str]]:
+    """By id, those that are not damaged, and the model that served each one that was kept."""
+    documents, served_by = dict[str, Document](), dict[str, str]()
+    for part in {entry.part for entry in entries}:
+        ids = {entry.id for entry in entries if entry.part == part}
+        with suppress(DamagedError):
+            documents |= {one.document.id: one.document for one in dataset.documents(ids, images)}
+            served_by |= {name: json.loads(one)["model"] for name, one in dataset.results(ids)}
+    return documents, served_by
+
+
 def _most_useful(waiting: dict[str, _Glance], checked: dict[str, _Glance]) -> list[str]:
     readable = (name for name, one in waiting.items() if one.is_readable)
     shortlist = heapq.nlargest(_SHORTLIST, readable, lambda name: waiting[name].doubt)
@@ -161,9 +183,12 @@ def _most_useful(waiting: dict[str, _Glance], checked: dict[str, _Glance]) -> li
     return [one.document for one in most_worth_checking(doubts, _LISTED, settled)]
 
 
-def _key(served: Served, entry: Entry) -> tuple[str, str, str]:
-    """A labelled document is not read by the model, so its glance suits any version."""
-    return served.tenant, "" if entry.labels_key else served.manifest, entry.content_key
+def _key(served: Served, entry: Entry) -> tuple[str, ...]:
+    """A labelled document is not read by the model, so its glance suits any version.
+
+    A damaged one lies in another part once it is mended.
+    """
+    return served.tenant, "" if entry.labels_key else served.manifest, entry.content_key, entry.part
 
 
 def _when_labelled(entry: Entry) -> str:

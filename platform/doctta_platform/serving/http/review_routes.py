@@ -24,12 +24,14 @@ from doctta_platform.reports.preview import preview_of
 from doctta_platform.reports.readout import Readout, blank_readout, readout_of, with_labels
 from doctta_platform.serving.http.answering import answer, damaged
 from doctta_platform.serving.http.bodies import described, parsed
+from doctta_platform.serving.http.clerks import check_may_correct
 from doctta_platform.serving.http.gateway import Gateway, TheGateway
 from doctta_platform.serving.http.management_routes import TheTenant
 from doctta_platform.serving.http.review_queue import Queue
 from doctta_platform.serving.messages import PredictRequest, Served
 from doctta_platform.serving.problems import RefusedError
 from doctta_platform.store.datasets import Dataset
+from doctta_platform.store.files import those_readable
 from doctta_platform.tasks.fields.flags import USUAL_PRECISION
 
 router = APIRouter(tags=["review"])
@@ -126,9 +128,10 @@ def choices(tenant: TheTenant) -> Choices:
     """List the models and the datasets that can be reviewed."""
     kept = tenant.keeping().dataset
     names = sorted(tenant.datasets.names(), key=lambda name: name != kept)
-    datasets = map(tenant.datasets.named, names)
+    datasets = those_readable(names, tenant.datasets.named, [])
+    models = those_readable(tenant.models.all(), lambda one: (one.name, one.serving()), [])
     return Choices(
-        [model.name for model in tenant.models.all() if model.serving()],
+        [name for name, serving in models if serving],
         [Choice(one.name, one.totals.documents) for one in datasets if one.totals.documents],
     )
 
@@ -177,6 +180,7 @@ async def correct_document(
     """Label a document with its corrected values. 409 if someone else has done so meanwhile."""
     correction, config = parsed(Correction, await request.body()), reader.served.predictor.config
     entry, stored = await asyncio.to_thread(stored_document, opened, document, images=True)
+    await asyncio.to_thread(check_may_correct, request, tenant, opened.name, entry)
     shown = blank_readout(config.value_fields, config.labels)
     if not correction.covers(shown):
         shown = await asyncio.to_thread(

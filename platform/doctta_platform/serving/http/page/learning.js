@@ -91,7 +91,12 @@ function failureOf(cause) {
   ];
 }
 
-function verdictOf({ verdict, version, reason, learnt }) {
+function verdictOf({ verdict, version, adapted_version: made, reason, learnt }) {
+  // The same corrections find their finished job again, whose version may since have been rolled back.
+  if (verdict === "promoted" && version !== made) {
+    const since = `Version ${made} has learnt these corrections already, and was replaced afterwards.`;
+    return [element("h2", {}, `Version ${version} keeps serving`), element("p", {}, since)];
+  }
   const heading = verdict === "promoted" ? `Version ${version} now serves` : `Version ${version} keeps serving`;
   return [element("h2", { class: verdict }, heading), element("p", {}, reason), learnt && changesOf(learnt)];
 }
