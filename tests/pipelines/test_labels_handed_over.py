@@ -30,7 +30,7 @@ def publish_with(tenant, **settings):
     model = tenant.models.named("bills")
     made = model.version(2).provenance
     made = replace(made, recipe=str(settings), settings=made.settings | settings)
-    model.publish(model.folder_of(2), made)
+    return model.publish(model.folder_of(2), made).version
 
 
 def test_the_piles_labels_change_nothing_that_a_learn_is_given(workspace, tmp_path, plan_of, write):
@@ -53,6 +53,16 @@ def test_corrections_that_were_taken_back_do_not_stay_as_a_check_set(
     add_bills(workspace, tmp_path, "gold", NEW, [2])
     publish_with(tenant, calibrated_on="gold")
     assert plan_of(workspace.adapt, "bills", "march").splits.check_name == "gold"
+
+
+def test_a_job_that_leaves_out_the_serving_versions_corrections_says_so(
+    tenant, workspace, tmp_path, plan_of
+):
+    for seed, name in enumerate(("fixed", "more")):
+        add_bills(workspace, tmp_path, name, NEW, [seed])
+    workspace.promote("bills", publish_with(tenant, corrected=["fixed"]))
+    plans = (plan_of(workspace.adapt, "bills", "march", reviewed=one) for one in (None, "more"))
+    assert ["may undo them" in "".join(one.splits.notes) for one in plans] == [False, True]
 
 
 def test_a_document_that_was_corrected_for_another_model_teaches_nothing(

@@ -88,6 +88,18 @@ def test_nothing_is_kept_until_the_tenant_asks_nor_after_it_stops(served):
     }
 
 
+def test_a_document_whose_id_no_url_can_name_goes_by_its_request(served):
+    async def scenario():
+        await served.http.put("keeping", json=KEEP)
+        for word, name in [("a", ""), ("b", "..")]:
+            await served.predict(word, id=name)
+        assert await served.counted() == {"kept": 2}
+
+    asyncio.run(scenario())
+    entries = served.tenant.datasets.existing("served").entries
+    assert [entry.id for entry in entries] == ["request-1", "request-2"]
+
+
 def test_a_pdfs_pages_are_drawn_after_its_answer_and_kept(served, ask):
     ask("data", "keep", "served", "--days=7", "--store", served.tenant.store, "--tenant=acme")
 

@@ -25,7 +25,8 @@ class ServedDocument:
         """One that came without a name goes by its result's `request_id`, which its sender has."""
         result, document = json.loads(self.result), self.document
         result.pop("sheets", None)  # The pages' pictures, which the document has.
-        if self.file is None and document.id == _UNNAMED:
+        # No URL can name one whose id is blank or only dots, so no clerk could open it.
+        if (self.file is None and document.id == _UNNAMED) or not document.id.strip(". "):
             document = replace(document, id=result.get("request_id", _UNNAMED))
         bare = LabelledDocument.without_labels(document)
         return Arrival(bare, self.file or document.id, None, json.dumps(result))

@@ -79,6 +79,12 @@ def write_own_splits(
             f"{pile[0].name} has no questions to adapt on; ask some with --question TEXT"
         )
 
+    if pile and (lost := _corrections_left_out(spec, data, tenant)):
+        writer.notes.append(
+            f"The serving version learnt the corrections in {', '.join(lost)}. This job does not,"
+            " so it may undo them"
+        )
+
     others = (
         tenant.datasets.existing(name) for name in (check, data.reviewed, *data.corrected) if name
     )
@@ -110,6 +116,12 @@ def _pile_of(spec: JobSpec, data: OwnData, tenant: Tenant) -> list[str]:
         return [data.target] if data.target else []
     past = PastAdaptation.of(tenant, tenant.models.named(spec.name))
     return list(dict.fromkeys([*past.pile, *data.joining]))
+
+
+def _corrections_left_out(spec: JobSpec, data: OwnData, tenant: Tenant) -> list[str]:
+    """As with `--reviewed`, or a method that learns from no labels."""
+    past = PastAdaptation.of(tenant, tenant.models.named(spec.name))
+    return [name for name in past.corrected if name not in (*data.corrected, data.reviewed)]
 
 
 def _write_target(writer: SplitWriter, pile: Sequence[Dataset], taken: set[str]) -> ShardSet:
