@@ -7,7 +7,7 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
-from pydantic import Field, StrictBool
+from pydantic import ConfigDict, Field, StrictBool
 
 from doctta_platform.admin.erasure.documents import Erased, delete_dataset, remove_documents
 from doctta_platform.admin.erasure.versions import DeletedVersions
@@ -25,14 +25,17 @@ _CANCEL_JOBS = "Cancel the running jobs that read them, instead of refusing."
 
 
 class Removal(Settings):
-    documents: list[str] = Field(
-        max_length=10_000, fail_fast=True, description="Ids or files.", examples=[["invoice-17"]]
+    # The viewer would otherwise fill in `everywhere` as true.
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"documents": ["invoice-1"], "dry_run": True}]}
     )
+
+    documents: list[str] = Field(max_length=10_000, fail_fast=True, description="Ids or files.")
     everywhere: StrictBool | None = Field(
         None, description="Whether the same text goes from other datasets too, if any has it."
     )
     cancel_jobs: StrictBool = Field(False, description=_CANCEL_JOBS)
-    dry_run: StrictBool = Field(False, description=_DRY_RUN, examples=[True])
+    dry_run: StrictBool = Field(False, description=_DRY_RUN)
 
 
 @router.post("/datasets/{name}/remove", openapi_extra=described(Removal))
