@@ -21,7 +21,7 @@ NEVER_RETURN_HERE = ("connect", "serve")
 def commands_in(page):
     """Without the synopses, which have names in capitals or options in brackets."""
     lines = re.findall(
-        r"(?:^|&& )(?:doctta-platform|scripts/run) ([^&\n]+)",
+        r"(?:^|^\$ |&& )(?:doctta-platform|scripts/run) ([^&\n]+)",
         page.read_text().replace("\\\n", ""),
         re.M,
     )

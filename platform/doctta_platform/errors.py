@@ -31,6 +31,10 @@ def cause_of(error: BaseException) -> str:
     return f"{type(error).__name__}: {line}".removesuffix(": ")
 
 
+def number_of(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def some_of(names: Sequence[str], most: int = 10) -> str:
     more = len(names) - most
     return ", ".join(names[:most]) + f" and {more} more" * (more > 0)

@@ -71,3 +71,9 @@ def test_a_value_that_we_left_empty_for_doubt_is_not_absent(run, office, write):
     _, err = run("data", "add", "inbox", "--values", write("checked.csv", table))
     assert office.stored("invoice-1").fields == {"date": "01/02/2024", "due": ""}
     assert "two meanings: 'date', line 2" in err
+
+
+def test_an_emptied_number_stays_empty_though_it_could_be_read_as_an_amount(run, office, write):
+    table = "file,number,number (raw)\ninvoice-1.json,,RE-40240\n"
+    run("data", "add", "inbox", "--values", write("checked.csv", table))
+    assert office.stored("invoice-1").fields == {"number": ""}

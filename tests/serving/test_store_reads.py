@@ -13,6 +13,7 @@ from doctta_platform.serving.http.app import build_app
 from doctta_platform.serving.http.gateway import Gateway, Site
 from doctta_platform.serving.http.ttl_cache import FRESH_SECONDS
 from doctta_platform.serving.messages import PredictResponse
+from doctta_platform.serving.monitoring.drift import Sighting
 from doctta_platform.specs.serving import ServeSettings
 from doctta_platform.store.keys import Keys
 from support.server import bearer
@@ -23,7 +24,8 @@ PAGE = {"words": ["Total"], "boxes": [[0, 0, 9, 9]]}
 class NamesItsWeights:
     async def answer(self, request):
         version = request.served.predictor.version
-        return PredictResponse([f'[{version}, "{request.served.key}"]'.encode()], [Counter()], 1)
+        body = f'[{version}, "{request.served.key}"]'.encode()
+        return PredictResponse([body], [Sighting(Counter(), None)], 1)
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ from doctta_platform.cli.output import (
     printable,
 )
 from doctta_platform.cli.results import print_result
-from doctta_platform.errors import UserError
+from doctta_platform.errors import UserError, number_of
 
 if TYPE_CHECKING:
     from doctta_platform.data.ingest import Added
@@ -204,17 +204,18 @@ def _describe_columns(added: "Added", inferred: bool) -> list[str]:
 
 def _describe(added: "Added") -> list[str]:
     counts = {
-        "already there": added.duplicates,
-        "with new labels": added.relabelled,
-        "mended": added.mended,
-        "of those without the labels that they had": added.labels_lost,
-        "pages by OCR": added.pages_by_ocr,
-        "files skipped": len(added.skipped),
+        f"{added.duplicates} already there": added.duplicates,
+        f"{added.relabelled} with new labels": added.relabelled,
+        f"{added.mended} mended": added.mended,
+        f"{added.labels_lost} of those without the labels that they had": added.labels_lost,
+        f"{number_of(added.pages_by_ocr, 'page')} by OCR": added.pages_by_ocr,
+        f"{number_of(len(added.skipped), 'file')} skipped": len(added.skipped),
     }
-    others = "".join(f", {count} {what}" for what, count in counts.items() if count)
+    others = "".join(f", {what}" for what, count in counts.items() if count)
     lines = [
-        f"{added.added} documents added{others}.",
-        f"{added.name} has {added.documents} documents, {added.pages} pages, {added.words} words.",
+        f"{number_of(added.added, 'document')} added{others}.",
+        f"{added.name} has {number_of(added.documents, 'document')},"
+        f" {number_of(added.pages, 'page')}, {number_of(added.words, 'word')}.",
     ]
     if added.values:
         by_field = Counter(one.field for one in added.not_found).most_common()

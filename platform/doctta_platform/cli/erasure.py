@@ -11,7 +11,7 @@ from doctta_platform.cli.display import progress_display
 from doctta_platform.cli.option_groups import WorkspaceOptions
 from doctta_platform.cli.options import ModelArgument, YesOption
 from doctta_platform.cli.output import confirm, print_json, printable
-from doctta_platform.errors import some_of
+from doctta_platform.errors import number_of, some_of
 
 if TYPE_CHECKING:
     from doctta_platform.admin.erasure.documents import Erased
@@ -104,14 +104,14 @@ def _print(outcome: object, lines: list[str], as_json: bool) -> None:
 def _describe(erased: "Erased", is_whole: bool) -> list[str]:
     did, documents = "Would erase" if erased.dry_run else "Erased", erased.documents
     lines = [
-        f"{did} {erased.dataset} and its {_count(len(documents), 'document')}."
+        f"{did} {erased.dataset} and its {number_of(len(documents), 'document')}."
         if is_whole
         else f"{did} from {erased.dataset}: {some_of(documents)}"
     ]
     lines += [f"{did} from {name}: {some_of(ids)}" for name, ids in erased.elsewhere.items()]
     if erased.splits:
-        jobs = _count(len(erased.jobs_rewritten), "finished job")
-        lines.append(f"{did} the copies in {_count(erased.splits, 'split')} and {jobs}.")
+        jobs = number_of(len(erased.jobs_rewritten), "finished job")
+        lines.append(f"{did} the copies in {number_of(erased.splits, 'split')} and {jobs}.")
     if erased.jobs_removed:
         lines.append(f"{did} these jobs whole: {some_of(erased.jobs_removed)}")
     if erased.jobs_running and erased.dry_run:
@@ -132,13 +132,9 @@ def _describe(erased: "Erased", is_whole: bool) -> list[str]:
 def _describe_versions(deleted: "DeletedVersions") -> list[str]:
     did, versions = "Would delete" if deleted.dry_run else "Deleted", deleted.versions
     which = f"version{'s' * (len(versions) != 1)} {', '.join(map(str, versions))}"
-    jobs = _count(len(deleted.jobs), "job")
+    jobs = number_of(len(deleted.jobs), "job")
     lines = [f"{did} {deleted.model} {which} and {jobs}: {decimal(deleted.bytes)}."]
     if deleted.serving:
         back = f"version {deleted.rollback_to}" if deleted.rollback_to else "none"
         lines.append(f"Version {deleted.serving} serves, and there is {back} to roll back to.")
     return lines
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

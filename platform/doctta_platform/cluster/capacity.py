@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from doctta_platform.errors import UserError
+from doctta_platform.errors import UserError, number_of
 from doctta_platform.specs.job import ResourceSettings
 
 
@@ -32,8 +32,8 @@ class Placement:
         return self.workers * self.gpus
 
     def __str__(self) -> str:
-        each = f"{self.gpus:.2g} GPU" if self.gpus else _count(self.threads, "thread")
-        trials, workers = _count(self.groups, "trial"), _count(self.workers, "worker")
+        each = f"{self.gpus:.2g} GPU" if self.gpus else number_of(self.threads, "thread")
+        trials, workers = number_of(self.groups, "trial"), number_of(self.workers, "worker")
         return f"{trials} at once, on {workers} with {each} each"
 
 
@@ -85,7 +85,3 @@ def place(
     # Rounded down, or three thirds would not fit one GPU.
     share = int(1000 / wanted.trials_per_gpu) / 1000 if use_gpus else 0
     return Placement(groups, workers, threads, share)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -86,7 +86,7 @@ class ValueComparison:
         if self.checked.wins:
             return str(self.checked)
         validation = f", and its value F1 on the validation split by {self.validation:+z.1f}"
-        rules = f", the share of rules that it keeps by {self.rules}" if self.rules else ""
+        rules = f", and the share of rules that it keeps by {self.rules}" if self.rules else ""
         expected = (
             f"on {self.documents} documents whose matched values it was not taught, its expected"
             f" value F1 changes by {self.gain}{rules}{validation * bool(self.validation)}"

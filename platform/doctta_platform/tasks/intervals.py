@@ -19,7 +19,7 @@ class Gain:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:+z.1f}, between {self.low:+z.1f} and {self.high:+z.1f}"
+        return f"{self.value:+z.1f} (likely {self.low:+z.1f} to {self.high:+z.1f})"
 
 
 def paired_gain(before: Sequence[Counts], after: Sequence[Counts], *, level: float = 95) -> Gain:

@@ -10,7 +10,8 @@ from doctta_platform.readers.tables.columns import folded
 from doctta_platform.readers.tables.grid import Row
 from doctta_platform.specs.fields import FieldSettings
 
-_TYPES = (FieldSettings(type="date"), FieldSettings(type="amount"))
+_DATE = FieldSettings(type="date")
+_TYPES = (_DATE, FieldSettings(type="amount"))
 
 
 class RawColumns:
@@ -18,6 +19,14 @@ class RawColumns:
         places = {folded(heading): column for column, heading in enumerate(header.cells)}
         names = {column: f"{folded(header.at(column))} (raw)" for column in columns}
         self._raw_of = {column: places[name] for column, name in names.items() if name in places}
+        # A number such as RE-40240 has two meanings as an amount. Only an amount has a currency.
+        has_rows = any(heading.endswith(" (row)") for heading in places)
+        self._types_of = {
+            column: _TYPES
+            if has_rows or f"{folded(header.at(column))} (currency)" in places
+            else (_DATE,)
+            for column in self._raw_of
+        }
         self._in_doubt: list[str] = []
         self._differing: list[str] = []
 
@@ -29,7 +38,7 @@ class RawColumns:
         values, differs = [], False
         parts = (map(str.strip, one.split(BETWEEN_VALUES)) for one in (own, raw))
         for value, read in zip_longest(*parts, fillvalue=""):
-            if not value and any(len(readings(read, one)) > 1 for one in _TYPES):
+            if not value and any(len(readings(read, one)) > 1 for one in self._types_of[column]):
                 self._in_doubt.append(where)
                 values.append(read)
             else:
