@@ -53,6 +53,14 @@ def test_a_search_does_not_open_with_defaults_that_its_space_forbids():
     assert propose(spec.search, 0, 1, [], type(spec.adapt))["prior_reach"] in (0.5, 0.7)
 
 
+def test_a_search_among_choices_does_not_repeat_a_trial():
+    spec, history = load_job("funsd-doctta", "laptop"), []
+    for number in range(1, 13):
+        params = propose(spec.search, 0, number, history)
+        history.append(replace(trial(number, params["batch_size"]), params=params))
+    assert len({tuple(one.params.values()) for one in history}) == 12
+
+
 def search_history(search, seed, objective):
     history = []
     for number in range(1, search.trials + 1):

@@ -49,6 +49,8 @@ class Cores:
                 ahead.popleft().result()
                 ahead.extend(islice(sent, 1))
                 yield
+            # Killed, the workers would leave their semaphores for loky to warn of.
+            pool.shutdown()
         except BrokenProcessPool:
             raise JobFailedError(
                 "a worker was killed, perhaps for lack of memory. The same command goes on from"

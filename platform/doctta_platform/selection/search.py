@@ -19,6 +19,8 @@ from doctta_platform.store.trials import Trial
 
 _TRIALS_TO_RANK = 4
 _FAILED = -150.0
+_MOST_DRAWS = 20
+"""For a point that is new. The second half of them are random."""
 
 
 def propose(
@@ -41,10 +43,18 @@ def propose(
             _admits(axis, opening[key]) for key, axis in search.space.items()
         ):
             return {key: opening[key] for key in distributions}
-    sampler = optuna.samplers.TPESampler(
-        seed=hash((seed, number)) % 2**32, n_startup_trials=search.random_trials
-    )
-    return _study_of(history, distributions, sampler).ask(distributions).params
+    history = list(history)
+    tried = [trial.params for trial in history]
+    # Among choices TPE soon repeats its best point, and one seed would then give the same model.
+    for draw in range(_MOST_DRAWS):
+        sampler = optuna.samplers.TPESampler(
+            seed=(hash((seed, number)) + draw) % 2**32,
+            n_startup_trials=search.random_trials if draw < _MOST_DRAWS // 2 else number,
+        )
+        params = _study_of(history, distributions, sampler).ask(distributions).params
+        if params not in tried:
+            break
+    return params
 
 
 def importances(
