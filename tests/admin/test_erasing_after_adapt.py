@@ -10,7 +10,7 @@ from doctta_platform import Workspace
 from doctta_platform.filesystem.paths import parse_path
 from doctta_platform.store.tenant import Tenant
 from support.arrivals import add, arrival
-from support.bills import FIELDS, NEW, OWN, bill
+from support.bills import FIELDS, NEW, OWN, add_bills, bill
 from support.csv_files import write_csv
 from support.formats import pdf
 from support.searching import files_with
@@ -105,7 +105,8 @@ def test_a_model_whose_splits_lost_documents_or_all_of_them_still_adapts_and_eva
     workspace.delete_dataset("bills")
     assert not files_with(tmp_path, "Harbour")
     assert workspace.adapt("bills", "unseen", settings=QUICK).adapted_version == 4
-    assert workspace.evaluate("bills", "unseen").values.f1 > 50
+    add_bills(workspace, tmp_path / "pages", "checked", NEW, range(900, 905))
+    assert workspace.evaluate("bills", "checked").values.f1 > 50
 
     # The same job as one that was deleted with its version.
     workspace.promote("bills", 2)

@@ -138,13 +138,16 @@ def test_a_job_and_a_server_ride_out_a_minute(
         assert process.returncode == 0
         return json.loads(output)
 
+    def predicted():
+        return http.post("models/served/predict", json=page).raise_for_status().json()["entities"]
+
     train = ["sweep", job_file, "--set=source.epochs=40", "--set=search.trials=1"]
     with (
         a_server as server,
         httpx.Client(base_url=f"{server.url}/v1/tenants/acme/", headers=bearer(key)) as http,
     ):
         http.timeout = 120
-        answer = http.post("models/served/predict", json=page).json()
+        assert (answer := predicted())
         training = start(*train)
         while "Training the" not in str([list(read_log(job)) for job in tenant.jobs()]):
             assert training.poll() is None
@@ -157,7 +160,7 @@ def test_a_job_and_a_server_ride_out_a_minute(
         calm = start(*train, store=undisturbed.store)
         with proxy.outage():
             while time.monotonic() < end - 15:
-                assert http.post("models/served/predict", json=page).json() == answer
+                assert predicted() == answer
                 refused = [
                     http.post("datasets/march", files={"file": form.read_bytes()}),
                     http.post("models/other/predict", json=page),
@@ -173,7 +176,7 @@ def test_a_job_and_a_server_ride_out_a_minute(
 
         http.timeout = 120
         assert http.post("datasets/march", files={"file": form.read_bytes()}).json()["added"] == 1
-        assert http.post("models/served/predict", json=page).json() == answer
+        assert predicted() == answer
     result_of(training)
     (job,) = list_jobs(tenant)
     assert (job.status, job.attempt) == ("finished", 1)
