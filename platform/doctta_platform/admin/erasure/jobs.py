@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any, TypeVar
 
 from doctta_platform.documents.shards import copy_without, read_rows
@@ -139,9 +139,10 @@ def _rewrite(tenant: Tenant, reader: Reader) -> None:
             _change_bytes(file, _emptied_log)
         elif name.startswith("anafora/"):
             if name.split("/", 2)[2].rpartition("/")[0] in ids:
-                _remove_with_its_folders(file, job.anafora)
+                file.unlink(missing_ok=True)
         elif not (file == job.report and keeps_report):
             file.unlink(missing_ok=True)
+    _remove_empty_folders(job.anafora)
     if not keeps_report and reader.state and reader.state.command == "sweep":
         _report_again(tenant, job)
 
@@ -216,10 +217,8 @@ def _change_bytes(file: StorePath, change: Callable[[bytes], bytes]) -> None:
             return
 
 
-def _remove_with_its_folders(file: StorePath, top: StorePath) -> None:
-    """They are named after the document."""
-    file.unlink(missing_ok=True)
-    folder = file.parent
-    while folder != top and not any(walk(folder)):
-        remove_tree(folder)
-        folder = folder.parent
+def _remove_empty_folders(top: StorePath) -> None:
+    """They are named after documents, and a kill may have left one without its file."""
+    for folder in sorted(top.glob("**/*"), reverse=True) if isinstance(top, Path) else ():
+        if folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
