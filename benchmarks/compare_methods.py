@@ -16,7 +16,7 @@ from workload import machine
 RESULTS = Path(__file__).with_name("results")
 FUNSD_METHODS = [
     *("source-only", "bn", "tent", "shot", "adacontrast", "sct", "self-adapter", "sloughing"),
-    *("doctta", "doctta:diversity_weight=1", "dann", "cdan", "shot-uda", "docuda"),
+    *("doctta:diversity_weight=1", "doctta:diversity_weight=0", "dann", "cdan", "shot-uda"),
     "train-on-target",
 ]
 TWO_AT_ONCE = "--set resources.concurrent_trials=2"

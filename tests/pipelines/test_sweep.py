@@ -151,7 +151,9 @@ def short_of_memory(monkeypatch, when):
     monkeypatch.setattr(Worker, "_adapt", starved)
 
 
-@pytest.mark.parametrize("remedy", ["a lower budget", "jobs resume"])
+@pytest.mark.parametrize(
+    "remedy", ["a lower budget", pytest.param("jobs resume", marks=pytest.mark.slow)]
+)
 def test_trials_that_ran_out_of_memory_run_again(
     remedy, finished, run_sweep, tmp_path, monkeypatch, ask
 ):
@@ -197,7 +199,7 @@ def test_a_bug_in_a_trial_is_status_1_with_its_cause_and_the_job_goes_on_later(
     assert [trial["status"] for trial in ask(*command)["trials"]] == ["finished"]
 
 
-@pytest.mark.parametrize("first", [1, 4])
+@pytest.mark.parametrize("first", [1, pytest.param(4, marks=pytest.mark.slow)])
 def test_more_trials_go_on_from_the_finished_ones_and_end_as_one_search_would(
     first, finished, run_sweep, tmp_path, monkeypatch
 ):

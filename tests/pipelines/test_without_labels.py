@@ -83,6 +83,7 @@ def test_wrong_target_labels_change_nothing_and_manual_promotion_only_what_serve
     assert summary.reason.startswith(f"{expected.reason} This tenant promotes by hand")
 
 
+@pytest.mark.slow
 def test_a_search_needs_no_source_data_and_passes_over_a_ruinous_trial(workspace, tmp_path, write):
     workspace.export_model("forms", tmp_path / "export")
     workspace.import_model(tmp_path / "export", "imported")

@@ -214,6 +214,7 @@ def assert_each_is_its_versions(answers, http):
     assert all(one.json()["tags"] == tags[one.json()["version"]] for one in answers)
 
 
+@pytest.mark.slow
 def test_twenty_promotions_under_load_fail_no_request(server, client, furnish, ask):
     furnish(server.store, "busy")
     http, options = client("busy"), ["--store", server.store, "--tenant=busy"]
@@ -227,6 +228,7 @@ def test_twenty_promotions_under_load_fail_no_request(server, client, furnish, a
     assert_each_is_its_versions(answers, http)
 
 
+@pytest.mark.slow
 def test_a_killed_replica_causes_only_retryable_errors(server, client, furnish):
     furnish(server.store, "unlucky").promote(2)
     http = client("unlucky")

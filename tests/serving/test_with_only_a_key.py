@@ -21,6 +21,7 @@ def key_of(keys, monkeypatch):
     return lambda tenant: monkeypatch.setenv("DOCTTA_API_KEY", keys[tenant])
 
 
+@pytest.mark.slow
 def test_a_tenant_uploads_adapts_a_shared_model_and_promotes_its_adapter(
     server, ask, cli, key_of, keys, tmp_path
 ):
