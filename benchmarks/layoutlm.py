@@ -26,6 +26,7 @@ from workload import DEFAULT_STORE, machine
 RESULTS = Path(__file__).with_name("results")
 # The LayoutLM paper neither masks words nor reorders them in fine-tuning.
 PLAIN = ["source.mask_share=0", "source.geometric_share=0"]
+ON_A_CPU = ["source.batch_size=2", "source.cpu_bfloat16=true"]
 _VALIDATION_FORMS = 4
 
 
@@ -58,7 +59,7 @@ def command(part: str) -> tuple[str, list[str]]:
 
 def run(part: str) -> dict[str, object]:
     words, settings = command(part)
-    options = [f"--set={one}" for one in ["source.batch_size=2", *settings]]
+    options = [f"--set={one}" for one in [*ON_A_CPU, *settings]]
     arguments = [*words.split(), "--preset=gpu", f"--store={DEFAULT_STORE}", "--json", *options]
     output = subprocess.check_output([sys.executable, "-m", "doctta_platform", *arguments])
     if part == "standard":
