@@ -26,7 +26,7 @@ from workload import DEFAULT_STORE, machine
 RESULTS = Path(__file__).with_name("results")
 # The LayoutLM paper neither masks words nor reorders them in fine-tuning.
 PLAIN = ["source.mask_share=0", "source.geometric_share=0"]
-ON_A_CPU = ["source.batch_size=2", "source.cpu_bfloat16=true"]
+ON_A_CPU = ["source.batch_size=2", "source.cpu_bfloat16=true", "adapt.cpu_bfloat16=true"]
 _VALIDATION_FORMS = 4
 
 

@@ -9,13 +9,14 @@ import torch
 from doctta_platform.documents.document import LabelledDocument
 from doctta_platform.models import distributed
 from doctta_platform.selection.trials import floors_by_epoch
+from doctta_platform.specs.methods import DocTTASettings
 from doctta_platform.specs.search import SearchSettings
 from doctta_platform.specs.settings import SourceSettings
 from doctta_platform.store.runs import RunFolder
 from doctta_platform.store.trials import Trial
 from doctta_platform.training import stopping
 from doctta_platform.training.datasets import Examples, FewerEmptyWindows
-from doctta_platform.training.work_items import TrainSource
+from doctta_platform.training.work_items import Adapt, TrainSource
 from support.training import TAGS, make_worker, pages, weights
 
 
@@ -73,12 +74,16 @@ def test_training_ends_one_epoch_after_a_plateau_and_so_does_a_resumed_run(
 def test_steps_in_bfloat16_learn_as_those_in_float32_do(tiny_backbone, tmp_path, monkeypatch):
     """Any processor can emulate it."""
     monkeypatch.setattr(distributed, "cpu_has_bfloat16", lambda: True)
-    losses = []
+    source, trained, adapted = RunFolder(tmp_path / "False"), [], []
     for flag in (False, True):
         settings = SourceSettings(epochs=2, learning_rate=2e-3, cpu_bfloat16=flag)
         item = TrainSource(RunFolder(tmp_path / str(flag)), tiny_backbone, TAGS, settings, seed=0)
-        losses.append(make_worker().run(item).epochs[-1]["loss"])
-    assert losses[0] != losses[1] == pytest.approx(losses[0], rel=0.1)
+        trained.append(make_worker().run(item).epochs[-1]["loss"])
+        settings = DocTTASettings(epochs=1, cpu_bfloat16=flag)
+        item = Adapt(RunFolder(tmp_path / f"adapted-{flag}"), source.model, settings, seed=0)
+        adapted.append(make_worker().run(item).epochs[-1]["loss"])
+    for losses in (trained, adapted):
+        assert losses[0] != losses[1] == pytest.approx(losses[0], rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,8 @@ class LoopSettings(Settings):
     """`linear` warms up for a tenth of the run, then falls to 0. `inverse` falls to a sixth."""
     train_word_embeddings: bool = True
     """Off, the vocabulary's table stays fixed, which makes a step cheaper."""
+    cpu_bfloat16: bool = False
+    """Take the steps in bfloat16, if the processor has it. A GPU that has it always does."""
 
 
 class MaskingSettings(LoopSettings):
@@ -93,5 +95,3 @@ class SourceSettings(MaskingSettings):
     """Of the windows that hold no entity, the share that an epoch trains on."""
     patience: Whole = Field(default=0, ge=0)
     """Above 0, after this many epochs that gain under a point, one last epoch follows."""
-    cpu_bfloat16: bool = False
-    """Take the steps in bfloat16, if the processor has it. A GPU that has it always does."""

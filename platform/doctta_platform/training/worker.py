@@ -32,7 +32,7 @@ from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.specs.data import Split
 from doctta_platform.specs.methods import TemplatesSettings
-from doctta_platform.specs.settings import BackboneSettings, SourceSettings
+from doctta_platform.specs.settings import BackboneSettings, LoopSettings
 from doctta_platform.store.runs import (
     OUT_OF_HOST_MEMORY,
     OUT_OF_MEMORY,
@@ -233,7 +233,7 @@ class Worker:
             floors = item.give_up_under
         else:
             patience = item.settings.patience
-        if isinstance(item.settings, SourceSettings | TemplatesSettings):
+        if isinstance(item.settings, LoopSettings):
             context = replace(context, cpu_bfloat16=item.settings.cpu_bfloat16)
         trainer = Trainer(
             method,
