@@ -71,6 +71,12 @@ class Spots:
     def __getitem__(self, rows: Sequence[int] | NDArray[np.intp]) -> "Spots":
         return Spots(*(one[rows] for one in vars(self).values()))
 
+    def slots(self) -> int:
+        """How many places on the paper they take: a heading that every page repeats has one."""
+        corners = self.edges[:, [0, 2]]
+        near = (abs(corners[:, None] - corners) <= _NEAR).all(axis=2)
+        return int((~np.tril(near, -1).any(axis=1)).sum())
+
     def likeness(self, true: "Spots") -> NDArray[np.float64]:
         """[candidates, LIKENESSES], each from 0 to 1, to whichever copy of a value is most like."""
         keys = []
@@ -130,15 +136,15 @@ class Corrections:
                 for number in np.argsort(-chances[:-1], kind="stable")[:_MOST_COPIES]
                 if chances[number] >= _LIKELY and truth.accepts(name, candidates[rows[number]].text)
             ]
-            copies = [row for row in rows if candidates[row].place in places][:_MOST_COPIES]
-            if likely and is_only_typed(labelled, name):
+            copies = [row for row in rows if candidates[row].place in places]
+            if is_only_typed(labelled, name) and (likely or spots[copies].slots() > _MOST_COPIES):
                 copies = rows[likely].tolist()
-            # A value that was typed in, because OCR garbled it, shows no place.
+            # A typed value shows no place if OCR garbled it, or if it is printed all over the page.
             if truth.values[name] and not copies:
                 continue
             was_right = int(chances.argmax()) in (likely if copies else [len(rows)])
             if len(lessons := self.lessons[template, name]) < MOST_LESSONS:
-                lessons.append(Lesson(spots[copies] if copies else None, was_right))
+                lessons.append(Lesson(spots[copies[:_MOST_COPIES]] if copies else None, was_right))
 
     def applied(self, page: Page, template: int, evidence: Evidence) -> Evidence:
         """A field that was corrected on this template gets the signs of `weights.CORRECTED`."""
