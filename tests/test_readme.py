@@ -58,7 +58,7 @@ def test_the_readmes_commands_work_in_order(tiny_encoder, cli, tmp_path, monkeyp
     with Path("fields.csv").open(encoding="utf-8-sig", newline="") as stream:
         assert len({row["document"] for row in csv.DictReader(stream)}) == 12
     assert len(list(tmp_path.glob("drawn/*.png"))) == 12
-    assert len(list(tmp_path.glob("store/tenants/*/jobs/*/report.html"))) == 4
+    assert len(list(tmp_path.glob("store/tenants/*/jobs/*/report.html"))) == 5
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
