@@ -14,13 +14,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+from bed.entities.runs import gain, score
 from doctta_platform.data.benchmarks.corpus import set_validation_apart
 from doctta_platform.data.benchmarks.splits import write_splits
-from doctta_platform.pipelines.scoring import target_score
 from doctta_platform.progress import Progress
 from doctta_platform.specs.loading import load_job
+from doctta_platform.store.runs import RunFolder
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.store.trials import Trial
+from doctta_platform.tasks.grading import Marks
+from doctta_platform.tasks.predictions import PredictionsById
 from workload import DEFAULT_STORE, machine
 
 RESULTS = Path(__file__).with_name("results")
@@ -75,14 +77,21 @@ def scored_trials(job_id: str) -> list[dict[str, object]]:
     job, data = tenant.job_of(job_id), load_job("funsd-doctta", "gpu").data
     splits = write_splits(data, tenant, Progress())
 
-    def score(trial: Trial) -> float | None:
-        return target_score(job.trial_run(trial.number), splits.target, splits.task.metric, "given")
+    pages = list(splits.target.labelled_documents())
 
-    return [
-        {"params": one.params, "status": one.status, "validation": one.objective}
-        | {"target": score(one), "epochs": one.epochs, "seconds": one.seconds}
-        for one in job.trials()
-    ]
+    def marks(run: RunFolder) -> list[Marks]:
+        found = PredictionsById(run.predictions())
+        return [Marks.of(page, found[page.document.id], splits.task, "given") for page in pages]
+
+    source, rows = marks(job.run("source")), []
+    for one in job.trials():
+        own = marks(job.trial_run(one.number))
+        rows.append(
+            {"params": one.params, "status": one.status, "validation": one.objective}
+            | {"target": score(own), "gain": gain([source], [own])}
+            | {"epochs": one.epochs, "seconds": one.seconds}
+        )
+    return rows
 
 
 if __name__ == "__main__":
