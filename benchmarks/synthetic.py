@@ -48,6 +48,8 @@ def write_random_model(folder: Path, width: int, layers: int, vocabulary: int = 
         tags = tag_set(["answer", "header", "question"])
         folder.mkdir()
         tagger = Tagger.from_pretrained(BackboneSettings(encoder=encoder), tags, seed=0)
+        # Or DocTTA would leave out its masked-word loss, which is to be checked and timed too.
+        tagger = tagger.configured(knows_masked_words=True)
         # It starts at zero, which would keep the layout out of the encoder.
         torch.nn.init.normal_(tagger.network.layout_to_tokens.weight, std=0.01)
         tagger.save(folder)

@@ -19,7 +19,8 @@ from support.training import pages
 @pytest.mark.parametrize(("pad_to", "hide_masked"), [(None, True), (512, False)])
 def test_the_baselines_compute_our_loss_and_gradient(source_model, pad_to, hide_masked):
     settings = DocTTASettings(entropy_threshold=0.1, hide_masked=hide_masked)
-    tagger, baseline = Tagger.load(source_model), plain.PlainModel(source_model)
+    tagger = Tagger.load(source_model).configured(knows_masked_words=True)
+    baseline = plain.PlainModel(source_model)
     documents = [pages(1, lines)[0].document for lines in (1, 6, 3)]
     windows = [window for one in documents for window in tagger.processor.encode(one).windows]
     method = DocTTA(tagger, settings)

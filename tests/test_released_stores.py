@@ -187,6 +187,10 @@ def test_doctta_on_funsd_has_the_key_that_it_had_in_format_1(real_data, tmp_path
     """So its source model and trials are found again."""
     as_then = ["method=doctta", "select=source-val", f"data.folder={real_data('funsd')}"]
     spec = load_job("funsd", "laptop", as_then)
+    # The default has changed since, and `--set` would also take it out of the search.
+    spec = spec.model_copy(
+        update={"adapt": spec.adapt.model_copy(update={"diversity_weight": 1.0})}
+    )
     tenant = Tenant.open(str(tmp_path), "default")
     cell = cell_of(spec, write_splits(spec.data, tenant, Progress()), KINDS["bert"])
     assert cell.job == "funsd-29ea5dab85794da6"

@@ -82,7 +82,8 @@ def test_cdan_projects_a_product_that_is_too_wide(tiny_backbone):
 def test_docuda_masks_and_pseudo_labels_the_target_and_learns_the_sources_labels(
     untrained, both_domains
 ):
-    method = DocUDA(untrained, DocUDASettings(entropy_threshold=2, mask_share=0.5))
+    tagger = untrained.configured(knows_masked_words=True)
+    method = DocUDA(tagger, DocUDASettings(entropy_threshold=2, mask_share=0.5))
     prepared = lesson_for(method, both_domains)
     logits, of_source = untrained.network(prepared.batch), prepared.batch.words_from_source
     assert prepared.taught.any()

@@ -51,13 +51,18 @@ def test_the_seed_alone_decides_an_adaptation(adapt):
     assert not torch.equal(first, weights_after(adapt("other-seed", seed=1)))
 
 
-def test_doctta_moves_every_weight(adapt, source_model):
-    order = adapt("all", weight_decay=0)
+@pytest.mark.parametrize(("knows", "unmoved"), [(True, set()), (False, {"mvlm_head"})])
+def test_doctta_moves_every_weight_but_an_untrained_mvlm_head(
+    adapt, source_model, tmp_path, knows, unmoved
+):
+    source = Tagger.load(source_model)
+    assert not source.config.knows_masked_words, "three epochs leave a random head guessing"
+    source.configured(knows_masked_words=knows).save(tmp_path)
+    order = replace(adapt("all", weight_decay=0), model=tmp_path)
     make_worker().run(order)
-    before, after = (
-        Tagger.load(one).network.state_dict() for one in (source_model, order.run.model)
-    )
-    assert [name for name in before if torch.equal(before[name], after[name])] == []
+    before, after = source.network.state_dict(), Tagger.load(order.run.model).network.state_dict()
+    same = {name.split(".")[0] for name in before if torch.equal(before[name], after[name])}
+    assert same == unmoved
 
 
 def test_a_warm_worker_carries_nothing_from_one_trial_to_the_next(adapt):
