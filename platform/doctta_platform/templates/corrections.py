@@ -74,8 +74,10 @@ class Spots:
     def slots(self) -> int:
         """How many places on the paper they take: a heading that every page repeats has one."""
         corners = self.edges[:, [0, 2]]
-        near = (abs(corners[:, None] - corners) <= _NEAR).all(axis=2)
-        return int((~np.tril(near, -1).any(axis=1)).sum())
+        near_earlier = (
+            (abs(corners[:number] - one) <= _NEAR).all(axis=1) for number, one in enumerate(corners)
+        )
+        return sum(not near.any() for near in near_earlier)
 
     def likeness(self, true: "Spots") -> NDArray[np.float64]:
         """[candidates, LIKENESSES], each from 0 to 1, to whichever copy of a value is most like."""
