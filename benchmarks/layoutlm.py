@@ -14,15 +14,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bed.entities.runs import gain, score
+from bed.entities.runs import gain, score, stored_marks
 from doctta_platform.data.benchmarks.corpus import set_validation_apart
 from doctta_platform.data.benchmarks.splits import write_splits
 from doctta_platform.progress import Progress
 from doctta_platform.specs.loading import load_job
-from doctta_platform.store.runs import RunFolder
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.tasks.grading import Marks
-from doctta_platform.tasks.predictions import PredictionsById
 from workload import DEFAULT_STORE, machine
 
 RESULTS = Path(__file__).with_name("results")
@@ -76,16 +73,10 @@ def scored_trials(job_id: str) -> list[dict[str, object]]:
     tenant = Tenant.open(DEFAULT_STORE, "default")
     job, data = tenant.job_of(job_id), load_job("funsd-doctta", "gpu").data
     splits = write_splits(data, tenant, Progress())
-
     pages = list(splits.target.labelled_documents())
-
-    def marks(run: RunFolder) -> list[Marks]:
-        found = PredictionsById(run.predictions())
-        return [Marks.of(page, found[page.document.id], splits.task, "given") for page in pages]
-
-    source, rows = marks(job.run("source")), []
+    source, rows = stored_marks(job.run("source"), pages, splits.task), []
     for one in job.trials():
-        own = marks(job.trial_run(one.number))
+        own = stored_marks(job.trial_run(one.number), pages, splits.task)
         rows.append(
             {"params": one.params, "status": one.status, "validation": one.objective}
             | {"target": score(own), "gain": gain([source], [own])}

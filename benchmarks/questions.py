@@ -8,12 +8,11 @@ Set DOCTTA_DATA first. It goes on where it stopped.
 import subprocess
 import sys
 
-from bed.entities.runs import gain, record, score
+from bed.entities.runs import gain, record, score, stored_marks
 from doctta_platform.pipelines.planning import plan_comparison
 from doctta_platform.progress import Progress
 from doctta_platform.specs.comparison import load_comparison
 from doctta_platform.store.tenant import Tenant
-from doctta_platform.tasks.grading import Marks
 from doctta_platform.tasks.predictions import PredictionsById
 from workload import DEFAULT_STORE, machine
 
@@ -33,9 +32,7 @@ def measure(source: str, target: str) -> dict[str, object]:
     for run in (plan.baseline.job.run("source"), plan.job.trial_run(trial.number)):
         found = PredictionsById(run.predictions())
         answers.append([one.words for page in pages for one in found[page.document.id].entities])
-        marks.append(
-            [Marks.of(page, found[page.document.id], plan.task, "given") for page in pages]
-        )
+        marks.append(stored_marks(run, pages, plan.task))
     return {
         "questions": len(answers[0]),
         "source": round(score(marks[0]), 2),

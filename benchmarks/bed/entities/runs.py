@@ -17,10 +17,12 @@ from doctta_platform.models.distributed import DistributedContext
 from doctta_platform.models.tagger import Tagger
 from doctta_platform.selection.evidence import Candidate
 from doctta_platform.specs.methods import AdaptSettings
+from doctta_platform.store.runs import RunFolder
 from doctta_platform.tasks.grading import Marks
 from doctta_platform.tasks.intervals import paired_gain
 from doctta_platform.tasks.metrics import Counts
-from doctta_platform.tasks.predictions import Prediction
+from doctta_platform.tasks.predictions import Prediction, PredictionsById
+from doctta_platform.tasks.task import Task
 from doctta_platform.training.datasets import Examples
 from doctta_platform.training.loop import Trainer
 from doctta_platform.training.shared_target import SharedTarget
@@ -63,6 +65,12 @@ def read(tagger: Tagger, pages: Pages, augmented: bool = False) -> list[Predicti
 def marks(tagger: Tagger, pages: Pages, found: Sequence[Prediction] = ()) -> list[Marks]:
     pairs = zip(pages, found or read(tagger, pages), strict=True)
     return [Marks.of(*pair, tagger.config.task, "given") for pair in pairs]
+
+
+def stored_marks(run: RunFolder, pages: Pages, task: Task) -> list[Marks]:
+    """Of the predictions that a job's run left in the store."""
+    found = PredictionsById(run.predictions())
+    return [Marks.of(page, found[page.document.id], task, "given") for page in pages]
 
 
 def tallies(pages: Sequence[Marks]) -> list[Counts]:
